@@ -1,0 +1,1 @@
+"""Boxes, patches, verdicts and settings: the vocabulary that every other package shares."""

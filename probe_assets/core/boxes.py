@@ -1,0 +1,64 @@
+"""Geometry of boxes and pixel windows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from probe_assets.core.arrays import Floats
+
+
+class Window(NamedTuple):
+    """A block of whole pixels; `bottom` and `right` are exclusive."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def is_empty(self) -> bool:
+        return self.height <= 0 or self.width <= 0
+
+    def union(self, other: "Window") -> "Window":
+        return Window(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
+
+    def intersection(self, other: "Window") -> "Window":
+        return Window(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+
+    def within(self, outer: "Window") -> "Window":
+        """The same pixels, counted from the corner of `outer`."""
+        top, left = self.top - outer.top, self.left - outer.left
+        return Window(top, left, top + self.height, left + self.width)
+
+
+def areas(xyxy: Floats) -> Floats:
+    return (xyxy[:, 2] - xyxy[:, 0]) * (xyxy[:, 3] - xyxy[:, 1])
+
+
+def pairwise_iou(first: Floats, second: Floats) -> Floats:
+    """IoU of every row of `first` with every row of `second`; both start with `x1 y1 x2 y2`."""
+    near = np.maximum(first[:, None, :2], second[None, :, :2])
+    far = np.minimum(first[:, None, 2:4], second[None, :, 2:4])
+    shared = np.maximum(far - near, 0).prod(axis=2)
+    union = areas(first)[:, None] + areas(second)[None] - shared
+    return np.asarray(np.divide(shared, union, out=np.zeros_like(shared), where=union > 0))
+
+
+def corners_from_centres(xywh: Floats) -> Floats:
+    return np.hstack([xywh[:, :2] - xywh[:, 2:4] / 2, xywh[:, :2] + xywh[:, 2:4] / 2])
+
+
+def clip_to_frame(xyxy: Floats, height: int, width: int) -> Floats:
+    return np.clip(xyxy, 0, [width, height, width, height])

@@ -1,0 +1,236 @@
+"""Every setting, defined once: the keys of `params.yaml` and of `--settings FILE`."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    model_validator,
+)
+
+NO_PARENT = "none"
+"""`dvc.yaml` has no optional dependency, so a version without a parent names a placeholder."""
+
+
+def canonical_split(name: Any) -> Any:
+    aliases = {"valid": "val", "validation": "val", "training": "train", "testing": "test"}
+    return aliases.get(name.lower(), name.lower()) if isinstance(name, str) else name
+
+
+def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("the lower bound must come first")
+    return bounds
+
+
+def _usable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name) or name.lower() == NO_PARENT:
+        raise ValueError(f"a name is letters, digits, `_` and `-`, and not `{NO_PARENT}`")
+    return name
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("a number is needed, not true or false")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0)]
+Count = Annotated[Whole, Field(ge=1)]
+Share = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, le=1)]
+Positive = Annotated[float, BeforeValidator(_not_a_flag), Field(gt=0)]
+Range = Annotated[tuple[Positive, Positive], AfterValidator(_ascending)]
+Name = Annotated[str, AfterValidator(_usable_name)]
+Split = Annotated[Literal["train", "val", "test"], BeforeValidator(canonical_split)]
+Method = Literal["targeted", "nsga2", "random"]
+ImageSize = Annotated[int, Field(ge=32, le=4096, multiple_of=32)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_defaults(cls, value: Any) -> Any:
+        return {} if value is None else value
+
+
+class ModelSettings(Section):
+    imgsz: ImageSize | None = None
+    confidence_floor: Annotated[Share, Field(gt=0)] = 0.05
+    nms_iou: Share = 0.5
+    classes: dict[str, str] = {}
+    trust: bool = False
+
+
+class PatchBounds(Section):
+    radius: Range = (8.0, 80.0)
+    radius_share: Range | None = None
+    spread: Range = (0.15, 0.80)
+    epsilon: Annotated[Positive, Field(ge=1, le=255)] = 48.0
+    cutoff: Positive = 2.0
+    margin: Annotated[float, Field(ge=0)] = 5.0
+
+
+class Thresholds(Section):
+    confidence: Annotated[Share, Field(gt=0)] = 0.25
+    iou: Annotated[Share, Field(gt=0)] = 0.50
+    localization: Share = 0.70
+    clearance: Annotated[Share, Field(le=0.05)] = 0.001
+    spurious_iou: Share = 0.10
+    borderline: Share = 0.05
+
+
+class SearchSettings(Section):
+    method: Method = "targeted"
+    split: Split | None = None
+    images: Count = 40
+    evaluations: Count | None = None
+    evaluations_per_image: Count = 400
+    evaluations_per_object: Whole = 64
+    patches: Annotated[Count, Field(le=16)] = 1
+    population: Annotated[Count, Field(ge=4)] = 40
+
+    def evaluations_for(self, objects: int) -> int:
+        floor = max(self.evaluations_per_image, self.evaluations_per_object * objects)
+        return self.evaluations or floor
+
+
+class StabilitySettings(Section):
+    images: Count = 20
+    patches: Count = 64
+    minor: Share = 0.01
+    small: Share = 0.05
+    moderate: Share = 0.10
+
+    @model_validator(mode="after")
+    def _levels_ascend(self) -> Self:
+        if not self.minor < self.small < self.moderate:
+            raise ValueError("minor, small and moderate must ascend")
+        return self
+
+
+class StudySettings(Section):
+    enabled: bool = False
+    preset: Literal["quick", "paper"] = "quick"
+    images: Count | None = None
+    transfer_images: Count | None = None
+    runs: Count | None = None
+    generations: Count | None = None
+    population: Annotated[Count, Field(ge=4)] = 40
+
+
+class MetamorphicSettings(Section):
+    preset: Literal["paper", "indoor"] = "paper"
+    split: Split | None = None
+    images: Count = 50
+    transformations: Annotated[list[str], Field(min_length=1)] | None = None
+    levels: Count | dict[str, Annotated[list[Count], Field(min_length=1)]] | None = None
+    draw_size: Count = 50
+    draws: Count = 100
+
+
+class ComputeSettings(Section):
+    """Where work runs. None of this changes a result, so no stage depends on it."""
+
+    workers: Annotated[Count, Field(le=256)] | None = None
+    device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")] = "cpu"
+    scheduler: str | None = None
+
+
+class RenderSettings(Section):
+    train: Count = 96
+    val: Whole = 0
+    test: Count = 24
+    holders: bool = True
+    seed: Whole = 0
+
+
+class DatasetSettings(Section):
+    source: str | None = None
+    render: RenderSettings | None = None
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if (self.source is None) == (self.render is None):
+            raise ValueError("a dataset needs either `source` or `render`")
+        return self
+
+
+class TrainingSettings(Section):
+    epochs: Count = 10
+    imgsz: ImageSize | None = None
+    batch: Count = 16
+    learning_rate: Positive = 0.001
+    seed: Whole = 0
+    architecture: Annotated[str, Field(pattern=r"^yolo(v8|11|26)[nsmlx]$")] = "yolo11n"
+    mosaic: Share = 0.0
+    patched_share: Share = 0.7
+
+
+class PerturbationSettings(Section):
+    method: Method = "targeted"
+    images: Count = 100
+    evaluations: Count = 128
+
+
+class VersionSettings(Section):
+    """Imported (`weights` alone), trained (`training`), or retrained on a `parent`'s failures."""
+
+    dataset: Name
+    parent: str
+    weights: str | None = None
+    training: TrainingSettings | None = None
+    perturbations: PerturbationSettings = PerturbationSettings()
+
+    @property
+    def has_parent(self) -> bool:
+        return self.parent != NO_PARENT
+
+    @property
+    def is_imported(self) -> bool:
+        return self.weights is not None and self.training is None
+
+    @property
+    def learns_from_failures(self) -> bool:
+        return self.has_parent and not self.is_imported
+
+
+class Settings(Section):
+    seed: Whole = 0
+    model: ModelSettings = ModelSettings()
+    patch: PatchBounds = PatchBounds()
+    verdicts: Thresholds = Thresholds()
+    search: SearchSettings = SearchSettings()
+    stability: StabilitySettings = StabilitySettings()
+    study: StudySettings = StudySettings()
+    metamorphic: MetamorphicSettings = MetamorphicSettings()
+    compute: ComputeSettings = ComputeSettings()
+    datasets: dict[Name, DatasetSettings] = {}
+    versions: dict[Name, VersionSettings] = {}
+
+    @model_validator(mode="after")
+    def _floor_is_below_the_verdict(self) -> Self:
+        if self.model.confidence_floor > self.verdicts.confidence - self.verdicts.clearance:
+            raise ValueError("model.confidence_floor must be below verdicts.confidence")
+        return self
+
+    @model_validator(mode="after")
+    def _lineage_is_sound(self) -> Self:
+        for name, version in self.versions.items():
+            if version.dataset not in self.datasets:
+                raise ValueError(f"versions.{name}.dataset: `{version.dataset}` is not in datasets")
+            line = [name]
+            while (parent := self.versions[line[-1]].parent) != NO_PARENT:
+                if parent not in self.versions:
+                    raise ValueError(f"versions.{line[-1]}.parent: `{parent}` is not in versions")
+                if parent in line:
+                    raise ValueError(f"the parents form a cycle: {' -> '.join([*line, parent])}")
+                line.append(parent)
+        return self

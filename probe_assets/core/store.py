@@ -1,0 +1,191 @@
+"""Result folders: written whole or not at all, and stamped with their format's version."""
+
+import json
+import math
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from probe_assets.core.errors import ProbeError, describe
+
+FORMAT_VERSION = 1
+SUMMARY = "summary.json"
+
+Summary = dict[str, Any]
+
+
+class ResultWriter:
+    """Collects files in a scratch folder, which `writing` then moves into place."""
+
+    def __init__(self, folder: Path, kind: str) -> None:
+        self.folder = folder
+        self.summary: Summary = {"format_version": FORMAT_VERSION, "kind": kind}
+
+    def table(self, name: str, frame: pd.DataFrame) -> None:
+        stamped = frame.reset_index(drop=True)
+        stamped.attrs = {"format_version": FORMAT_VERSION}
+        stamped.to_parquet(self.folder / f"{name}.parquet", index=False)
+
+    def text(self, name: str, content: str) -> None:
+        (self.folder / name).write_text(content, encoding="utf-8")
+
+    def summarise(self, values: Mapping[str, Any]) -> None:
+        self.summary.update(as_json(values))
+
+
+def work_folder(out: Path) -> Path:
+    """Unfinished work for `out` lives beside it, so that a rename can complete it."""
+    out = out.resolve()
+    return out.parent / f".{out.name}.partial"
+
+
+@contextmanager
+def writing(out: Path, kind: str) -> Iterator[ResultWriter]:
+    """Whatever else the caller keeps in `work_folder(out)` survives a failure, for resuming."""
+    _refuse_foreign(out, kind)
+    work = work_folder(out)
+    missing_parents = [parent for parent in work.parents if not parent.exists()]
+    try:
+        work.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(work / "lock")
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        raise ProbeError(out, "another run is writing here", "Wait for it to end.") from error
+    except OSError as error:
+        raise _unwritable(out, error) from error
+    writer = ResultWriter(work / "result", kind)
+    finished = False
+    try:
+        shutil.rmtree(writer.folder, ignore_errors=True)
+        writer.folder.mkdir()
+        yield writer
+        writer.summary["files"] = sorted(entry.name for entry in writer.folder.iterdir())
+        _publish(writer, out.resolve())
+        finished = True
+    except OSError as error:
+        raise _unwritable(error.filename or out, error) from error
+    finally:
+        shutil.rmtree(writer.folder, ignore_errors=True)
+        if finished or {entry.name for entry in work.iterdir()} <= {"lock"}:
+            shutil.rmtree(work, ignore_errors=True)
+        lock.release()
+        for parent in missing_parents:
+            if not any(parent.iterdir()):
+                parent.rmdir()
+
+
+def stored_kind(folder: Path) -> str | None:
+    """What kind of result a folder holds, if it holds one of ours."""
+    try:
+        summary = json.loads((folder / SUMMARY).read_bytes())
+        return str(summary["kind"]) if "format_version" in summary else None
+    except (OSError, ValueError, TypeError, KeyError):
+        return None
+
+
+def read_summary(folder: Path, kind: str) -> Summary:
+    remedy = "Run the command or stage that makes it, or `dvc pull`."
+    if stored_kind(folder) != kind:
+        raise ProbeError(folder, f"holds no {kind} result", remedy)
+    summary: Summary = json.loads((folder / SUMMARY).read_bytes())
+    _refuse_newer(folder / SUMMARY, summary)
+    if summary.get("incomplete"):
+        raise ProbeError(folder, "was left incomplete", remedy)
+    return summary
+
+
+def read_table(folder: Path, name: str) -> pd.DataFrame:
+    path = folder / f"{name}.parquet"
+    try:
+        frame = pd.read_parquet(path)
+    except (OSError, ValueError) as error:
+        cause = f"cannot be read ({describe(error)})"
+        raise ProbeError(path, cause, "Make the result again, or `dvc pull` it.") from error
+    _refuse_newer(path, frame.attrs)
+    return frame
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with scratch.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def as_json(value: Any) -> Any:
+    """Plain Python values; NaN and infinity, which JSON lacks, become None."""
+    if isinstance(value, Mapping):
+        return {str(key): as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [as_json(item) for item in value]
+    plain = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(plain, float) and not math.isfinite(plain) else plain
+
+
+def _publish(writer: ResultWriter, out: Path) -> None:
+    if not out.exists():
+        _write_summary(writer.folder, writer.summary)
+        writer.folder.rename(out)
+        return
+    # The folder may also hold the user's own files, so only those that we listed are replaced.
+    earlier = _owned_files(out)
+    for name in set(writer.summary["files"]) - earlier:
+        if (out / name).exists():
+            raise ProbeError(out / name, "would be overwritten", "Move it, or choose another --out.")
+    ours = sorted(earlier | set(writer.summary["files"]))
+    _write_summary(out, {**writer.summary, "files": ours, "incomplete": True})
+    for entry in out.iterdir():
+        if entry.name in earlier:
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+    for entry in writer.folder.iterdir():
+        shutil.move(entry, out / entry.name)
+    _write_summary(out, writer.summary)
+
+
+def _owned_files(out: Path) -> set[str]:
+    if stored_kind(out) is None:
+        return set()
+    return set(json.loads((out / SUMMARY).read_bytes()).get("files", []))
+
+
+def _write_summary(folder: Path, summary: Summary) -> None:
+    write_atomically(folder / SUMMARY, (json.dumps(summary, indent=2) + "\n").encode())
+
+
+def _refuse_foreign(out: Path, kind: str) -> None:
+    remedy = "Give --out a new or empty folder."
+    if not out.exists():
+        return
+    if not out.is_dir():
+        raise ProbeError(out, "is a file, not a folder", remedy)
+    found = stored_kind(out)
+    if found == kind:
+        _refuse_newer(out / SUMMARY, json.loads((out / SUMMARY).read_bytes()))
+    elif found:
+        raise ProbeError(out, f"holds a {found} result", remedy)
+    elif any(out.iterdir()):
+        raise ProbeError(out, "holds files that probe did not write", remedy)
+
+
+def _refuse_newer(path: Path, stamp: Mapping[Any, Any]) -> None:
+    if (version := stamp.get("format_version", FORMAT_VERSION)) > FORMAT_VERSION:
+        cause = f"has format version {version}, and this release reads up to {FORMAT_VERSION}"
+        raise ProbeError(path, cause, "Upgrade probe-assets.")
+
+
+def _unwritable(path: Path | str, error: OSError) -> ProbeError:
+    cause = f"cannot be written ({error.strerror or describe(error)})"
+    return ProbeError(path, cause, "Check the permissions and free space, then run again.")

@@ -1,0 +1,102 @@
+"""The one place where users' text and YAML files are opened and decoded."""
+
+import codecs
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError, events
+
+from probe_assets.core import limits
+from probe_assets.core.errors import ProbeError
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_END_OF_FILE = "\x00\x1a"
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        if not path.is_file():
+            cause = "is not a regular file" if path.exists() else "there is no such file"
+            raise ProbeError(path, cause, "Check the path.")
+        if path.stat().st_size > limit:
+            cause = f"is larger than the limit of {limit // limits.MEGABYTE} MB"
+            raise ProbeError(path, cause, "Check that it is the right file, or split it.")
+        return path.read_bytes()
+    except OSError as error:
+        raise ProbeError(
+            path, f"cannot be read ({error.strerror})", "Check the path and its permissions."
+        ) from error
+
+
+def read_text(path: Path, limit: int) -> str:
+    """Decode UTF-8, UTF-16, UTF-32 or Windows-1252, with `\\n` for every kind of line end."""
+    data = read_bytes(path, limit)
+    for encoding in _likely_encodings(data):
+        try:
+            text = data.decode(encoding).rstrip(_END_OF_FILE)
+        except UnicodeDecodeError:
+            continue
+        if "\x00" not in text:
+            return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+    raise ProbeError(path, "is not text in a known encoding", "Save it as UTF-8.")
+
+
+def read_yaml_map(path: Path, *, scalars_as_text: bool = False) -> dict[Any, Any]:
+    """`scalars_as_text` keeps a class called `no` or `007` as it was typed."""
+    text = read_text(path, limits.YAML_FILE_BYTES).replace("\xa0", " ")
+    try:
+        _refuse_oversized(path, text)
+        content = YAML(typ="base" if scalars_as_text else "safe", pure=True).load(text)
+    except (YAMLError, ValueError, TypeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = str(getattr(error, "problem", None) or error).split(" with value")[0]
+        raise ProbeError(
+            f"{path}:{mark.line + 1}" if mark else path,
+            f"is not valid YAML ({problem.splitlines()[0]})",
+            "Mend that line: indent with spaces, and put Windows paths in single quotes.",
+        ) from error
+    if content in (None, ""):
+        return {}
+    if not isinstance(content, dict):
+        raise ProbeError(path, "does not hold `key: value` lines", "Check that it is the right file.")
+    return content
+
+
+def name_key(name: str) -> str:
+    """Class names match whatever their case or Unicode form."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def _likely_encodings(data: bytes) -> list[str]:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return [encoding]
+    if len(data) > 3 and (data[0] == 0) != (data[1] == 0):
+        return ["utf-16-be" if data[0] == 0 else "utf-16-le"]
+    return ["utf-8", "cp1252"]
+
+
+def _refuse_oversized(path: Path, text: str) -> None:
+    """Count nodes as aliases would expand them, without expanding them."""
+    anchor_sizes: dict[str, int] = {}
+    open_collections: list[tuple[str, int]] = []
+    nodes = 0
+    for event in YAML(typ="safe", pure=True).parse(text):
+        if isinstance(event, events.CollectionStartEvent):
+            open_collections.append((event.anchor, nodes))
+        elif isinstance(event, events.CollectionEndEvent):
+            anchor, nodes_before = open_collections.pop()
+            anchor_sizes[anchor] = nodes - nodes_before
+        nodes += anchor_sizes.get(event.anchor, 1) if isinstance(event, events.AliasEvent) else 1
+        if nodes > limits.YAML_NODES or len(open_collections) > limits.NESTING:
+            raise ProbeError(
+                f"{path}:{event.start_mark.line + 1}",
+                f"passes the limit of {limits.NESTING} levels or {limits.YAML_NODES:,} values",
+                "Write it out with less nesting and fewer aliases.",
+            )

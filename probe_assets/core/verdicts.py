@@ -1,0 +1,105 @@
+"""What became of each labelled object, and PROBE's two detection objectives."""
+
+from enum import StrEnum
+from itertools import product
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Floats, Mask, Truth
+from probe_assets.core.boxes import pairwise_iou
+from probe_assets.core.settings import Thresholds
+
+
+class Verdict(StrEnum):
+    MISSED = "missed"
+    MISLOCALIZED = "mislocalized"
+    AMBIGUOUS = "ambiguous"
+    MISCLASSIFIED = "misclassified"
+    CORRECT = "correct"
+
+
+FAILURE_TYPES = tuple(verdict for verdict in Verdict if verdict is not Verdict.CORRECT)
+_IN_ORDER = tuple(Verdict)
+
+
+def judge(truth: ArrayLike, detections: ArrayLike) -> list[Verdict]:
+    """One verdict for each labelled object, at the paper's thresholds.
+
+    Rows of `truth` are `x1 y1 x2 y2 class`; rows of `detections`, `x1 y1 x2 y2 confidence class`.
+    """
+    matches = Matches(as_rows(truth, 5, "truth"), as_rows(detections, 6, "detections"))
+    return matches.verdicts(Thresholds())
+
+
+def as_rows(values: ArrayLike, columns: int, name: str) -> Floats:
+    rows = np.asarray(values, dtype=np.float64)
+    if rows.size == 0:
+        return np.zeros((0, columns))
+    if rows.ndim != 2 or rows.shape[1] != columns:
+        raise ValueError(f"{name} must have {columns} columns, but its shape is {rows.shape}")
+    if not np.isfinite(rows).all():
+        raise ValueError(f"{name} must hold finite numbers")
+    return rows
+
+
+class Matches:
+    """Labelled objects (rows) against the detections on one image (columns)."""
+
+    def __init__(self, truth: Truth, detections: Detections) -> None:
+        # One detection that overlaps nothing spares every reduction below an empty case.
+        self.detections = detections if len(detections) else np.zeros((1, 6))
+        self.iou = pairwise_iou(truth, self.detections)
+        self.confidence = np.broadcast_to(self.detections[:, CONFIDENCE], self.iou.shape)
+        self.same_class: Mask = truth[:, CLASS, None] == self.detections[:, CLASS]
+        self._rows = np.arange(len(truth))
+
+    def best_of_same_class(self) -> tuple[Floats, Floats]:
+        """Confidence and IoU of each object's closest detection; their means are f1 and f2."""
+        iou = np.where(self.same_class, self.iou, 0.0)
+        best = self._rows, iou.argmax(axis=1)
+        return np.where(iou[best] > 0, self.confidence[best], 0.0), iou[best]
+
+    def verdicts(self, thresholds: Thresholds) -> list[Verdict]:
+        return self._verdicts(thresholds.confidence, thresholds.iou, thresholds.localization)
+
+    def are_decisive(self, thresholds: Thresholds, clearance: float) -> Mask:
+        """Whether each verdict would survive an error of `clearance` in any score or overlap."""
+        verdicts = np.array(self.verdicts(thresholds))
+        decisive = np.ones(len(verdicts), dtype=bool)
+        for confidence, iou, localization, favour in product((-clearance, clearance), repeat=4):
+            decisive &= verdicts == self._verdicts(
+                thresholds.confidence + confidence,
+                thresholds.iou + iou,
+                thresholds.localization + localization,
+                favour_true_class=favour,
+            )
+        return decisive
+
+    def _verdicts(
+        self, confidence: float, iou: float, localization: float, favour_true_class: float = 0.0
+    ) -> list[Verdict]:
+        eligible = (self.confidence >= confidence) & (self.iou >= iou)
+
+        def best_has_true_class(measure: Floats) -> Mask:
+            ranked = np.where(eligible, measure + favour_true_class * self.same_class, -1)
+            return np.asarray(self.same_class[self._rows, ranked.argmax(axis=1)])
+
+        closest_is_right = best_has_true_class(self.iou)
+        conditions = [
+            ~eligible.any(axis=1),
+            np.where(eligible, self.iou, 0).max(axis=1) < localization,
+            closest_is_right != best_has_true_class(self.confidence),
+            ~closest_is_right,
+            closest_is_right,
+        ]
+        return [_IN_ORDER[first_fit] for first_fit in np.argmax(conditions, axis=0)]
+
+
+def spurious_among(
+    detections: Detections, explained: Floats, thresholds: Thresholds, clearance: float = 0.0
+) -> Detections:
+    """Confident detections that overlap none of the `explained` boxes."""
+    overlap = pairwise_iou(detections, explained).max(axis=1, initial=0)
+    confident = detections[:, CONFIDENCE] >= thresholds.confidence + clearance
+    return np.asarray(detections[confident & (overlap < thresholds.spurious_iou - clearance)])

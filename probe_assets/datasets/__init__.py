@@ -1,0 +1,1 @@
+"""Labelled images in, validated: YOLO, COCO and Pascal VOC behind one `Dataset`."""

@@ -1,0 +1,68 @@
+"""A dataset as the rest of the product sees it."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from probe_assets.core import limits
+from probe_assets.core.arrays import CLASS, Image, Integers, Truth
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.identity import digest
+from probe_assets.core.images import decode_image
+from probe_assets.core.text_files import read_bytes
+from probe_assets.datasets.problems import Problem
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Sample:
+    """One image and its labels."""
+
+    name: str
+    """Relative to the dataset's root, with forward slashes."""
+    path: Path
+    split: str | None
+    sha256: str
+    height: int
+    width: int
+    truth: Truth
+    objects: Integers
+    """Each box's position in its label file, which counts the boxes that were unusable too."""
+    source: str
+    """The photograph that it was made from; augmented siblings share it."""
+    group: str
+    """Images of one group are split and resampled together."""
+
+    def read_bytes(self) -> bytes:
+        content = read_bytes(self.path, limits.IMAGE_BYTES)
+        if hashlib.sha256(content).hexdigest() != self.sha256:
+            remedy = "Run again, or restore a snapshot with `dvc checkout`."
+            raise ProbeError(self.path, "has changed since the dataset was read", remedy)
+        return content
+
+    def read_image(self) -> Image:
+        return decode_image(self.read_bytes(), self.path)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    root: Path
+    format: str
+    names: dict[int, str]
+    """Class ids as the labels have them: gaps stay gaps. Empty for a plain folder of images."""
+    samples: tuple[Sample, ...]
+    problems: tuple[Problem, ...] = ()
+
+    def in_split(self, split: str | None) -> list[Sample]:
+        return [sample for sample in self.samples if sample.split == split]
+
+    def boxes_per_class(self) -> dict[str, int]:
+        counts = Counter(int(row) for sample in self.samples for row in sample.truth[:, CLASS])
+        return {name: counts[class_id] for class_id, name in self.names.items()}
+
+
+def content_digest(samples: Iterable[Sample], names: dict[int, str]) -> str:
+    """Of pixels, boxes and class names; not of file names or of where the dataset lies."""
+    content = sorted((sample.sha256, sample.truth.round(2).tolist()) for sample in samples)
+    return digest(content, sorted(names.items()))

@@ -1,0 +1,80 @@
+"""Which images belong together: siblings of one photograph, copies, and the user's groups."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from scipy.cluster.hierarchy import DisjointSet
+
+from probe_assets.core import limits
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.text_files import read_text
+from probe_assets.datasets.file_index import file_key, portable_path
+from probe_assets.datasets.problems import Problems
+
+GROUPS_FILE = "groups.csv"
+_ROBOFLOW_COPY = re.compile(r"(.+)\.rf\.[0-9A-Za-z]+")
+
+
+def source_of(name: str, picture: str) -> str:
+    """Roboflow names each augmented copy `NAME_EXT.rf.HASH`; any other image is its own source."""
+    copy = _ROBOFLOW_COPY.fullmatch(PurePosixPath(name).stem)
+    return copy[1] if copy else picture
+
+
+def assign_groups(
+    names: Sequence[str], pictures: Sequence[str], named_groups: dict[str, str]
+) -> list[str]:
+    """A group is called after its first picture, so that renaming files does not reshuffle."""
+    sets = DisjointSet(pictures)
+    first_with: dict[tuple[str, str], str] = {}
+    for name, picture in zip(names, pictures, strict=True):
+        ties = [("source", source_of(name, picture))]
+        if name in named_groups:
+            ties.append(("group", named_groups[name]))
+        for tie in ties:
+            sets.merge(first_with.setdefault(tie, picture), picture)
+    labels = {sets[min(members)]: min(members)[:16] for members in sets.subsets()}
+    return [labels[sets[picture]] for picture in pictures]
+
+
+def read_groups(path: Path, names: Sequence[str], problems: Problems) -> dict[str, str]:
+    """Rows name an image by its path from the root, or by its file name alone."""
+    if not path.exists():
+        return {}
+    rows = _rows(path)
+    known: dict[str, list[str]] = {}
+    for name in names:
+        for key in {file_key(name), file_key(PurePosixPath(name).name)}:
+            known.setdefault(key, []).append(name)
+    groups: dict[str, str] = {}
+    for line, image, group in rows:
+        matches = known.get(file_key(str(portable_path(image))), [])
+        if not matches:
+            cause = f"{image!r} is not an image of this dataset"
+            problems.warn("unknown_image", path, cause, "Give its path from the root.", line)
+        for name in matches if group else []:
+            if groups.setdefault(name, group) != group:
+                cause = f"{image!r} is in two groups"
+                problems.fail("bad_group", path, cause, "Keep one of its rows.", line)
+    return groups
+
+
+def _rows(path: Path) -> list[tuple[int, str, str]]:
+    text = read_text(path, limits.LIST_FILE_BYTES)
+    remedy = "Write a header `image,group`, then a row an image."
+    for delimiter in ",;\t":
+        try:
+            table = list(csv.reader(io.StringIO(text), delimiter=delimiter))
+        except csv.Error as error:
+            raise ProbeError(path, f"is not valid CSV ({error})", remedy) from error
+        for start, header in enumerate(table, start=1):
+            titles = [title.strip().lower() for title in header]
+            if "image" in titles and "group" in titles:
+                image, group = titles.index("image"), titles.index("group")
+                padded = ([*map(str.strip, row), *[""] * len(titles)] for row in table[start:])
+                rows = enumerate(padded, start=start + 1)
+                return [(line, row[image], row[group]) for line, row in rows if row[image]]
+    raise ProbeError(path, "has no `image` and `group` columns", remedy)

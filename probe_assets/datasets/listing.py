@@ -1,0 +1,46 @@
+"""What a format's reader hands over: images and raw boxes, not yet checked."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from probe_assets.core import limits
+from probe_assets.core.errors import ProbeError
+from probe_assets.datasets.problems import Problems
+
+
+class RawBox(NamedTuple):
+    xyxy: tuple[float, float, float, float]
+    class_id: int
+    position: int
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class RawLabels:
+    file: Path
+    boxes: list[RawBox] = field(default_factory=list)
+    normalised: bool = False
+    stated_size_wh: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    image: Path
+    split: str | None
+    read_labels: Callable[[Problems], RawLabels] | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    folder: Path
+    format: str
+    names: dict[int, str]
+    entries: list[Entry]
+
+
+def refuse_too_many(boxes: int, path: Path) -> None:
+    if boxes > limits.BOXES_PER_IMAGE:
+        cause = f"gives one image {boxes:,} boxes, above the limit of {limits.BOXES_PER_IMAGE:,}"
+        raise ProbeError(path, cause, "Cut the image into tiles.")

@@ -1,0 +1,64 @@
+"""What is wrong with a dataset. Readers collect problems, so that one run reports them all."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from probe_assets.core.errors import ProbeError, printable
+
+Severity = Literal["error", "warning"]
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    severity: Severity
+    code: str
+    file: str
+    line: int | None
+    cause: str
+    remedy: str
+
+    def as_error(self) -> ProbeError:
+        where = f"{self.file}:{self.line}" if self.line else self.file
+        return ProbeError(where, self.cause, self.remedy)
+
+
+class Problems(list[Problem]):
+    def warn(
+        self, code: str, file: Path | str, cause: str, remedy: str, line: int | None = None
+    ) -> None:
+        self.append(Problem("warning", code, str(file), line, cause, remedy))
+
+    def fail(
+        self, code: str, file: Path | str, cause: str, remedy: str, line: int | None = None
+    ) -> None:
+        self.append(Problem("error", code, str(file), line, cause, remedy))
+
+    @contextmanager
+    def collecting(self, code: str, line: int | None = None) -> Iterator[None]:
+        """Record a ProbeError from the block, and carry on after it."""
+        try:
+            yield
+        except ProbeError as error:
+            self.fail(code, error.where, error.cause, error.remedy, line)
+
+
+def raise_first_error(problems: Iterable[Problem]) -> None:
+    errors = [problem for problem in problems if problem.severity == "error"]
+    if errors:
+        first = errors[0].as_error()
+        more = f" `probe check` lists all {len(errors)} errors." if len(errors) > 1 else ""
+        raise ProbeError(first.where, first.cause, first.remedy + more)
+
+
+def one_line_a_kind(problems: Iterable[Problem]) -> list[str]:
+    listed = list(problems)
+    counts = Counter(problem.code for problem in listed)
+    firsts = {problem.code: problem for problem in reversed(listed)}
+    return [
+        printable(f"{firsts[code].as_error()}" + (f" ({count - 1} more like it)" * (count > 1)))
+        for code, count in counts.items()
+    ]

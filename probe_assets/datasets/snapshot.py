@@ -1,0 +1,76 @@
+"""A dataset frozen in a project: the image files as they were, and two tables."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from probe_assets.core.store import ResultWriter, read_summary, read_table
+from probe_assets.datasets.dataset import Dataset, Sample, content_digest
+from probe_assets.datasets.problems import Problem
+
+BOX_COLUMNS = ["x1", "y1", "x2", "y2"]
+_SAMPLE_COLUMNS = ["split", "sha256", "height", "width", "source", "group"]
+
+
+def images_table(samples: Sequence[Sample]) -> pd.DataFrame:
+    columns = {column: [getattr(sample, column) for sample in samples] for column in _SAMPLE_COLUMNS}
+    return pd.DataFrame({"image": [sample.name for sample in samples], **columns})
+
+
+def boxes_table(samples: Sequence[Sample]) -> pd.DataFrame:
+    truth = np.vstack([sample.truth for sample in samples])
+    boxes = pd.DataFrame(truth, columns=[*BOX_COLUMNS, "class_id"]).astype({"class_id": int})
+    boxes.insert(0, "object", np.concatenate([sample.objects for sample in samples]))
+    boxes.insert(0, "image", [sample.name for sample in samples for _ in sample.objects])
+    return boxes
+
+
+def write_snapshot(dataset: Dataset, result: ResultWriter) -> None:
+    for sample in dataset.samples:
+        (result.folder / sample.name).parent.mkdir(parents=True, exist_ok=True)
+        (result.folder / sample.name).write_bytes(sample.read_bytes())
+    images = images_table(dataset.samples)
+    result.table("images", images)
+    result.table("boxes", boxes_table(dataset.samples))
+    result.summarise(
+        {
+            "source_format": dataset.format,
+            "names": dataset.names,
+            "images": len(images),
+            "images_per_split": images["split"].value_counts().to_dict(),
+            "boxes_per_class": dataset.boxes_per_class(),
+            "data_sha256": content_digest(dataset.samples, dataset.names),
+            "problems": [
+                asdict(replace(problem, file=_from_root(problem.file, dataset.root)))
+                for problem in dataset.problems
+            ],
+        }
+    )
+
+
+def read_snapshot(folder: Path) -> Dataset:
+    summary = read_summary(folder, "snapshot")
+    boxes = read_table(folder, "boxes")
+    truth = boxes[[*BOX_COLUMNS, "class_id"]].to_numpy(dtype=np.float64)
+    objects, rows_of = boxes["object"].to_numpy(), boxes.groupby("image").indices
+    images = read_table(folder, "images").astype(object).replace({np.nan: None})
+    samples = tuple(
+        Sample(
+            name=row["image"],
+            path=folder.absolute() / row["image"],
+            truth=truth[rows_of.get(row["image"], [])],
+            objects=objects[rows_of.get(row["image"], [])],
+            **{column: row[column] for column in _SAMPLE_COLUMNS},
+        )
+        for row in images.to_dict("records")
+    )
+    names = {int(class_id): name for class_id, name in summary["names"].items()}
+    problems = tuple(Problem(**problem) for problem in summary["problems"])
+    return Dataset(folder.absolute(), "snapshot", names, samples, problems)
+
+
+def _from_root(file: str, root: Path) -> str:
+    return Path(file).relative_to(root).as_posix() if Path(file).is_relative_to(root) else file

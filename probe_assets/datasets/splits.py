@@ -1,0 +1,71 @@
+"""Seeded splits and seeded choices of images. Both keep groups together."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.identity import digest
+from probe_assets.core.progress import Progress
+from probe_assets.datasets.dataset import Dataset, Sample
+
+_SHARES = {"test": 0.15, "val": 0.15, "train": 0.70}
+
+
+def with_all_splits(dataset: Dataset, progress: Progress) -> Dataset:
+    """Make up the splits that the dataset lacks. The seed is fixed, so that they never move."""
+    present = {sample.split for sample in dataset.samples}
+    held_out = present & {"val", "test"}
+    if not held_out or not present & {"train", None}:
+        progress.note("The dataset lacks splits, so it was split 70:15:15, keeping groups together.")
+        made = _divide(dataset.samples, _SHARES)
+    else:
+        made = {}
+        if "train" not in present:
+            made = {sample.name: "train" for sample in dataset.in_split(None)}
+        elif None in present:
+            progress.note(f"{len(dataset.in_split(None))} images are in no split, and are not used.")
+        if "test" not in present:
+            progress.note("The dataset has no test split, so half of `val` was made one.")
+            made |= _divide(dataset.in_split("val"), {"test": 0.5, "val": 0.5})
+    samples = (replace(s, split=made.get(s.name, s.split)) for s in dataset.samples)
+    return replace(dataset, samples=tuple(samples))
+
+
+def images_to_test(dataset: Dataset, split: str | None, progress: Progress) -> list[Sample]:
+    """The named split; by default `test`, or else `val`, or else every image."""
+    if split is None:
+        if held_out := dataset.in_split("test") or dataset.in_split("val"):
+            return held_out
+        if dataset.in_split("train"):
+            progress.note("The dataset holds no image out, so training images are used.")
+        return list(dataset.samples)
+    samples = dataset.in_split(split)
+    if not samples and (split == "test" or not dataset.in_split("test")):
+        samples = with_all_splits(dataset, progress).in_split(split)
+    if not samples:
+        raise ProbeError(dataset.root, f"has no images in `{split}`", "Choose another --split.")
+    return samples
+
+
+def pick(samples: Iterable[Sample], count: int, seed: int) -> list[Sample]:
+    """A seeded choice: one image a group first, and never two siblings of one photograph."""
+    turns: Counter[str] = Counter()
+    sources: dict[str, tuple[int, str, Sample]] = {}
+    for sample in sorted(samples, key=lambda sample: digest(seed, sample.sha256)):
+        if sample.source not in sources:
+            sources[sample.source] = (turns[sample.group], digest(seed, sample.group), sample)
+            turns[sample.group] += 1
+    return [sample for *_, sample in sorted(sources.values(), key=lambda row: row[:2])[:count]]
+
+
+def _divide(samples: Iterable[Sample], shares: dict[str, float]) -> dict[str, str]:
+    """Deal whole groups, largest first, to the split that is furthest below its share."""
+    listed = list(samples)
+    sizes = Counter(sample.group for sample in listed)
+    filled = dict.fromkeys(shares, 0)
+    splits = {}
+    for group in sorted(sizes, key=lambda group: (-sizes[group], digest("split", group))):
+        splits[group] = min(shares, key=lambda s: (filled[s] / shares[s], -shares[s]))
+        filled[splits[group]] += sizes[group]
+    return {sample.name: splits[sample.group] for sample in listed}

@@ -1,0 +1,82 @@
+"""The lines of a YOLO label file."""
+
+import re
+from pathlib import Path
+
+from probe_assets.core import limits
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.text_files import name_key, read_text
+from probe_assets.datasets.listing import RawBox, RawLabels, refuse_too_many
+from probe_assets.datasets.numbers import parse_number, parse_whole
+from probe_assets.datasets.problems import Problems
+
+_LAYOUT = "Write `class x_centre y_centre width height`, each as a share of the image, 0 to 1."
+_JUST_OUTSIDE = 0.1
+_CLEARLY_PIXELS = 2.0
+
+
+class LabelParser:
+    def __init__(self, names: dict[int, str], *, keypoints: bool = False) -> None:
+        self._names = names
+        self._ids = {name_key(name): class_id for class_id, name in names.items()}
+        self._keypoints = keypoints
+
+    def read(self, path: Path, problems: Problems) -> RawLabels:
+        lines = enumerate(read_text(path, limits.LABEL_FILE_BYTES).split("\n"), start=1)
+        rows = [(number, row) for number, line in lines if (row := line.strip()) and row[0] != "#"]
+        refuse_too_many(len(rows), path)
+        boxes = []
+        for position, (number, row) in enumerate(rows):
+            with problems.collecting("bad_label", number):
+                label, values = self._fields(row, path)
+                xyxy = self._corners(values, path)
+                boxes.append(RawBox(xyxy, self._class_id(label, path), position, number))
+        return RawLabels(path, boxes, normalised=True)
+
+    def _fields(self, row: str, path: Path) -> tuple[str, list[float]]:
+        row = row.split(" #")[0].strip(" ,;")
+        fields = re.split(r",?[\s;]+", row)
+        if len(fields) < 5:
+            fields = re.split(r"\s*,\s*|[\s;]+", row)
+        fields = [field.strip("\"'") for field in fields]
+        # A class may be given by a name of several words, some of them numbers.
+        words = next(
+            (
+                count
+                for count in range(min(len(fields) - 4, 8), 1, -1)
+                if name_key(" ".join(fields[:count])) in self._ids
+            ),
+            1,
+        )
+        values = []
+        for field in fields[words:]:
+            if (value := parse_number(field)) is None:
+                raise ProbeError(path, f"{field[:40]!r} is not a number", _LAYOUT)
+            values.append(value)
+        return " ".join(fields[:words]), values
+
+    def _class_id(self, label: str, path: Path) -> int:
+        class_id = parse_whole(label)
+        if class_id is None:
+            class_id = self._ids.get(name_key(label))
+        if class_id is None or class_id not in self._names:
+            cause = f"class {label[:40]!r} is not among the dataset's {len(self._names)} names"
+            raise ProbeError(path, cause, "Correct it (ids start at 0), or add it to the names.")
+        return class_id
+
+    def _corners(self, values: list[float], path: Path) -> tuple[float, float, float, float]:
+        is_box = len(values) in (4, 5) or (self._keypoints and len(values) > 5)
+        if not is_box and (len(values) < 6 or len(values) % 2):
+            cause = f"{len(values)} numbers after the class make neither a box nor a polygon"
+            raise ProbeError(path, cause, _LAYOUT)
+        geometry = values[:4] if is_box else values
+        if max(geometry) >= _CLEARLY_PIXELS:
+            remedy = "Divide x values by the image's width, and y values by its height."
+            raise ProbeError(path, f"{max(geometry):g} looks like pixels, not 0 to 1", remedy)
+        worst = max(geometry, key=lambda value: abs(value - 0.5))
+        if not -_JUST_OUTSIDE <= worst <= 1 + _JUST_OUTSIDE:
+            raise ProbeError(path, f"{worst:g} is far outside 0 to 1", _LAYOUT)
+        if not is_box:
+            return min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2])
+        x, y, width, height = geometry
+        return x - width / 2, y - height / 2, x + width / 2, y + height / 2

@@ -1,0 +1,1 @@
+"""Models behind one batched protocol: Ultralytics checkpoints, ONNX files and Python callables."""

@@ -1,0 +1,44 @@
+"""What the product asks of a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from probe_assets.core.arrays import Detections, Image
+from probe_assets.core.patch import Candidate, apply_all
+
+PatchedDetector = Callable[[Sequence[Candidate]], list[Detections]]
+"""Detections on one image, under each of a batch of candidates."""
+
+Item = TypeVar("Item")
+_BATCH_BYTES = 64 * 2**20
+
+
+class Detector(ABC):
+    """Boxes are in the image's own pixels, above the confidence floor, after class-aware NMS."""
+
+    names: dict[int, str]
+    preprocessing: dict[str, Any]
+    """Stored with results, because a marginal failure replays only on the same input."""
+    notes: tuple[str, ...] = ()
+
+    @abstractmethod
+    def detect(self, images: Sequence[Image]) -> list[Detections]:
+        """The images may differ in size."""
+
+    def reference(self, image: Image) -> Detections:
+        """The plainest pass there is. No failure is catalogued until this has confirmed it."""
+        return self.detect([image])[0]
+
+    def watch(self, image: Image) -> PatchedDetector:
+        """Prepare for many patched copies of one image; override it to reuse work among them."""
+        size = min(max(_BATCH_BYTES // image.nbytes, 1), 16)
+        return lambda candidates: [
+            detections
+            for batch in batches(candidates, size)
+            for detections in self.detect([apply_all(image, candidate) for candidate in batch])
+        ]
+
+
+def batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))

@@ -1,0 +1,52 @@
+"""Any Python model, named as `module:factory`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Image
+from probe_assets.core.boxes import clip_to_frame
+from probe_assets.core.errors import ProbeError, describe
+from probe_assets.core.plugins import load_plugin
+from probe_assets.core.settings import ModelSettings
+from probe_assets.core.verdicts import as_rows
+from probe_assets.detectors.base import Detector
+from probe_assets.detectors.decoding import suppress
+
+_CONTRACT = (
+    "The factory must return a callable with `names`, which takes a list of BGR images and gives "
+    "for each an array of rows `x1 y1 x2 y2 confidence class`."
+)
+
+
+class CallableDetector(Detector):
+    def __init__(self, reference: str, folder: Path, settings: ModelSettings) -> None:
+        self._reference, self._settings = reference, settings
+        factory = load_plugin(reference, folder)
+        try:
+            self._model = factory()
+        except Exception as error:
+            raise ProbeError(reference, f"raised {describe(error)}", "Mend the factory.") from error
+        names = getattr(self._model, "names", None)
+        if not callable(self._model) or not names or not isinstance(names, Mapping | list | tuple):
+            raise ProbeError(reference, "returned no callable with class `names`", _CONTRACT)
+        pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
+        self.names = {int(class_id): str(name) for class_id, name in pairs}
+        self.preprocessing = {"by": reference}
+
+    def detect(self, images: Sequence[Image]) -> list[Detections]:
+        try:
+            outputs = self._model([image.copy() for image in images])
+            return [self._checked(*pair) for pair in zip(outputs, images, strict=True)]
+        except Exception as error:
+            raise ProbeError(self._reference, f"failed with {describe(error)}", _CONTRACT) from error
+
+    def _checked(self, output: object, image: Image) -> Detections:
+        rows = as_rows(np.array(output, dtype=np.float64), 6, "each result")
+        if not set(rows[:, CLASS]) <= set(self.names):
+            raise ValueError("a class id is not in `names`")
+        if ((rows[:, CONFIDENCE] < 0) | (rows[:, CONFIDENCE] > 1)).any():
+            raise ValueError("a confidence is outside 0 to 1")
+        rows[:, :4] = clip_to_frame(rows[:, :4], *image.shape[:2])
+        return suppress(rows, self._settings)

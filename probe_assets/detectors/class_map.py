@@ -1,0 +1,56 @@
+"""Match a model's classes to a dataset's, by name."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from probe_assets.core.arrays import CLASS, Detections, Mask, Truth
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.text_files import name_key
+
+
+@dataclass(frozen=True)
+class ClassMap:
+    """Model ids to dataset ids. A class that only the model knows gets a negative id."""
+
+    ids: dict[int, int]
+    names: dict[int, str]
+
+    def translate(self, detections: Detections) -> Detections:
+        translated = detections.copy()
+        translated[:, CLASS] = [self.ids[int(class_id)] for class_id in detections[:, CLASS]]
+        return translated
+
+    def in_scope(self, truth: Truth) -> Mask:
+        """A model is not blamed for a class that it was never taught."""
+        return np.isin(truth[:, CLASS], list(self.ids.values()))
+
+
+def match_classes(
+    model_names: dict[int, str], dataset_names: dict[int, str], explicit: dict[str, str], model: str
+) -> ClassMap:
+    """`explicit` maps the model's names to the dataset's. With no dataset names, all are kept."""
+    if not dataset_names:
+        return ClassMap({class_id: class_id for class_id in model_names}, dict(model_names))
+    dataset_ids = {name_key(name): class_id for class_id, name in dataset_names.items()}
+    for target in explicit.values():
+        if name_key(target) not in dataset_ids:
+            cause = f"maps to {target!r}, but the dataset has {_listed(dataset_names)}"
+            raise ProbeError("model.classes", cause, "Write `model's name: dataset's name`.")
+    renamed = {name_key(source): name_key(target) for source, target in explicit.items()}
+    ids, names = {}, dict(dataset_names)
+    for class_id, name in model_names.items():
+        ids[class_id] = dataset_ids.get(renamed.get(name_key(name), name_key(name)), -1 - class_id)
+        names.setdefault(ids[class_id], name)
+    if max(ids.values()) < 0:
+        raise ProbeError(
+            model,
+            f"its classes ({_listed(model_names)}) match none of the dataset's "
+            f"({_listed(dataset_names)})",
+            "Check the pair, or map names under `model.classes` in --settings.",
+        )
+    return ClassMap(ids, names)
+
+
+def _listed(names: dict[int, str]) -> str:
+    return ", ".join(list(names.values())[:6]) + (", …" if len(names) > 6 else "")

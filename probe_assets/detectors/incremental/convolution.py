@@ -1,0 +1,69 @@
+"""A convolution with its activation, on whole tensors or on just the part that changed."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from probe_assets.core.boxes import Window
+from probe_assets.detectors.incremental.activations import Changed, slid_inside
+
+
+class LocalConvolution(nn.Module):
+    def __init__(self, conv: Any, activation: nn.Module) -> None:
+        super().__init__()
+        self.conv, self.activation = conv, activation
+        (self.kernel,), (self.stride,), (self.padding,) = (
+            set(pair) for pair in (conv.kernel_size, conv.stride, conv.padding)
+        )
+        if conv.dilation != (1, 1) or conv.padding_mode != "zeros":
+            raise TypeError("only plain zero-padded convolutions are known")
+        self._bias = None if conv.bias is None else conv.bias.detach()
+        self._geometry = [self.stride] * 2, [1, 1], conv.groups
+        # oneDNN applies the activation while the result is still in registers.
+        self._fused = {nn.SiLU: "swish", nn.Identity: "none"}.get(type(activation))
+        self._packed = None
+        if self._fused and torch.backends.mkldnn.is_available():
+            self._packed = torch.ops.mkldnn._reorder_convolution_weight(
+                conv.weight.detach(), conv.padding, *self._geometry, [1, conv.in_channels, 40, 40]
+            )
+
+    def forward(self, source: Tensor | Changed) -> Tensor | Changed:
+        if isinstance(source, Tensor):
+            return self._convolve(source, self.padding)
+        height, width = (
+            (side + 2 * self.padding - self.kernel) // self.stride + 1
+            for side in source.clean.shape[2:]
+        )
+        frame = Window(0, 0, height, width)
+        if source.window == source.frame:
+            return source.then(frame, self._convolve(source.values, self.padding))
+
+        top, left = (
+            -((self.kernel - 1 - self.padding - edge) // self.stride) for edge in source.window[:2]
+        )
+        height, width = (
+            (side + self.kernel - 2) // self.stride + 1
+            for side in (source.window.height, source.window.width)
+        )
+        affected = slid_inside(top, left, height, width, frame)
+        needed = Window(
+            *(edge * self.stride - self.padding for edge in affected[:2]),
+            *((edge - 1) * self.stride - self.padding + self.kernel for edge in affected[2:]),
+        )
+        return source.then(affected, self._convolve(source.over(needed), padding=0))
+
+    def _convolve(self, source: Tensor, padding: int) -> Tensor:
+        source = source.contiguous(memory_format=torch.channels_last)
+        result: Tensor
+        if self._packed is None:
+            stride, dilation, groups = self._geometry
+            result = self.activation(
+                functional.conv2d(source, self.conv.weight, self._bias, stride, padding, dilation, groups)
+            )
+        else:
+            result = torch.ops.mkldnn._convolution_pointwise.default(
+                source, self._packed, self._bias, [padding] * 2, *self._geometry, self._fused, [], ""
+            )
+        return result

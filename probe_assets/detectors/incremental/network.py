@@ -1,0 +1,154 @@
+"""A YOLO network in three parts: a stem that is redone in a window, a dense neck, a sparse head."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from probe_assets.core.arrays import Image
+from probe_assets.core.boxes import Window
+from probe_assets.detectors.incremental.activations import Changed, Tape, crop, slid_inside
+from probe_assets.detectors.incremental.convolution import LocalConvolution
+from probe_assets.detectors.incremental.head import HeadOutput, SparseHead
+
+SCORE_TOLERANCE = 1e-4
+_BOX_TOLERANCE_PIXELS = 0.02
+_WINDOW_SIZES = 20
+
+
+class IncrementalNetwork:
+    """Raises, in any way, for an architecture that it does not know; then use the plain network."""
+
+    def __init__(self, fused_network: Any) -> None:
+        *layers, head = copy.deepcopy(fused_network.model)
+        if type(head).__name__ not in ("Detect", "Segment", "Segment26", "Pose") or head.end2end:
+            raise TypeError(f"its head, {type(head).__name__}, is not a known one")
+        self._sources = [layer.f for layer in (*layers, head)]
+        self._kept = set(fused_network.save)
+        self._layers = [_localised(layer) for layer in layers]
+        head.cv2, head.cv3 = _localised(head.cv2), _localised(head.cv3)
+        self._head = SparseHead(head)
+        self._stem_length = self._count_local_layers()
+
+    @torch.inference_mode()
+    def dense(self, fitted: Sequence[Image], floor: float) -> HeadOutput:
+        return self._finish({-1: as_input(np.stack(fitted))}, floor)
+
+    @torch.inference_mode()
+    def watch(self, clean: Image, floor: float) -> Callable[[Sequence[Image]], HeadOutput]:
+        recorded: list[Tensor] = []
+        clean_input, frame = as_input(clean[None]), Window(0, 0, *clean.shape[:2])
+        self._stem(Changed(clean_input, frame, clean_input, Tape(recorded)))
+
+        @torch.inference_mode()
+        def infer(fitted: Sequence[Image]) -> HeadOutput:
+            stems = []
+            for image in fitted:
+                window = _window_round_changes(clean, image)
+                values = as_input(image[None, *window.slices])
+                stems.append(self._stem(Changed(clean_input, window, values, Tape(recorded))))
+            return self._finish({i: _stacked([stem[i] for stem in stems]) for i in stems[0]}, floor)
+
+        return infer
+
+    def _stem(self, activations: Changed) -> dict[int, Changed]:
+        outputs = {}
+        for index, layer in enumerate(self._layers[: self._stem_length]):
+            activations = layer(activations)
+            if index in self._kept:
+                outputs[index] = activations
+        return outputs | {self._stem_length - 1: activations}
+
+    def _finish(self, outputs: dict[int, Tensor], floor: float) -> HeadOutput:
+        def inputs_of(index: int) -> Any:
+            source = self._sources[index]
+            if isinstance(source, int):
+                return outputs[source if source >= 0 else index + source]
+            return [outputs[one if one >= 0 else index + one] for one in source]
+
+        for index in range(max(outputs) + 1, len(self._layers)):
+            outputs[index] = self._layers[index](inputs_of(index))
+            if index - 1 not in self._kept:
+                del outputs[index - 1]
+        return self._head(inputs_of(len(self._layers)), floor)
+
+    @torch.inference_mode()
+    def _count_local_layers(self) -> int:
+        blank = as_input(np.zeros((1, 64, 64, 3), np.uint8))
+        activations = Changed(blank, Window(0, 0, 64, 64), blank, Tape([]))
+        for index, layer in enumerate(self._layers):
+            if self._sources[index] != -1:
+                return index
+            try:
+                activations = layer(activations)
+            except (TypeError, AttributeError):
+                return index
+        return len(self._layers)
+
+
+@torch.inference_mode()
+def check_against_full_pass(fast: IncrementalNetwork, network: Any) -> None:
+    """Raise unless raw outputs agree, on an oblong image changed in the middle and at corners."""
+    rng = np.random.default_rng(0)
+    coarse = rng.integers(0, 256, (12, 16, 3), dtype=np.uint8)
+    clean = np.asarray(cv2.resize(coarse, (256, 192), interpolation=cv2.INTER_CUBIC), np.uint8)
+    variants = []
+    for window in (Window(0, 0, 9, 21), Window(75, 101, 108, 126), Window(150, 221, 192, 256)):
+        variants.append(clean.copy())
+        variants[-1][window.slices] ^= 0x55
+    expected = raw_output(network(as_input(np.stack(variants)))).transpose(1, 2)
+    scores = expected[..., 4 : 4 + len(network.names)]
+    # A floor that some anchors pass, even in a network that detects nothing in noise.
+    floor = float(scores.amax(dim=2).quantile(0.9)) * 0.999
+    found = fast.watch(clean, floor)(variants)
+    needed = found.xyxy.isfinite().all(dim=2)
+    centres, halves = expected[needed][:, :2], expected[needed][:, 2:4] / 2
+    score_error = float((found.scores - scores).abs().max())
+    xyxy = torch.cat([centres - halves, centres + halves], dim=1)
+    box_error = float((found.xyxy[needed] - xyxy).abs().max())
+    if not (score_error <= SCORE_TOLERANCE and box_error <= _BOX_TOLERANCE_PIXELS):
+        raise ValueError(f"it is off by {score_error:.1e} in score and {box_error:.1e} px")
+
+
+def as_input(images: Image) -> Tensor:
+    """From images x height x width x BGR, to RGB in 0..1, channels last in memory."""
+    count, height, width, _ = images.shape
+    rgb = cv2.cvtColor(images.reshape(count * height, width, 3), cv2.COLOR_BGR2RGB)
+    return torch.from_numpy(rgb).view(images.shape).permute(0, 3, 1, 2).float().div_(255)
+
+
+def raw_output(output: Any) -> Tensor:
+    while not isinstance(output, Tensor):
+        output = output[0]
+    return output
+
+
+def _localised(module: Any) -> Any:
+    """Swap each of Ultralytics' fused `Conv` modules for one that also takes a window."""
+    if type(module).__name__ in ("Conv", "DWConv") and not hasattr(module, "bn"):
+        return LocalConvolution(module.conv, module.act)
+    if type(module) is nn.Conv2d:
+        return module
+    for name, child in module.named_children():
+        setattr(module, name, _localised(child))
+    return module
+
+
+def _window_round_changes(clean: Image, image: Image) -> Window:
+    height, width, channels = clean.shape
+    left, top, wide, high = cv2.boundingRect(cv2.absdiff(clean, image).reshape(height, -1))
+    left, right = left // channels, -(-(left + wide) // channels)
+    step = max(max(height, width) // _WINDOW_SIZES, 8)
+    side = -(-max(high, right - left, 1) // step) * step
+    return slid_inside(top, left, side, side, Window(0, 0, height, width))
+
+
+def _stacked(parts: list[Changed]) -> Tensor:
+    batch = parts[0].clean.expand(len(parts), -1, -1, -1).clone(memory_format=torch.channels_last)
+    for row, part in enumerate(parts):
+        crop(batch[row : row + 1], part.window).copy_(part.values)
+    return batch

@@ -1,0 +1,101 @@
+"""Fit an image to a network's input, as Ultralytics' `predict` does for a single image."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import cv2
+import numpy as np
+
+from probe_assets.core.arrays import Detections, Image
+from probe_assets.core.boxes import Window, clip_to_frame
+from probe_assets.core.patch import Candidate, painted
+from probe_assets.detectors.base import Detector, PatchedDetector, batches
+
+PADDING_LEVEL = 114
+_CPU_BATCH_PIXELS = 2 * 640 * 640
+
+
+@dataclass(frozen=True)
+class Letterbox:
+    size_hw: tuple[int, int]
+    stride: int | None = None
+    """Pad only to a multiple of this, rather than to the whole size."""
+    stretch: bool = False
+
+    def place(self, height: int, width: int) -> tuple[Window, tuple[int, int]]:
+        """Where the resized image lies in the input, and the input's height and width."""
+        if self.stretch:
+            return Window(0, 0, *self.size_hw), self.size_hw
+        scale = min(self.size_hw[0] / height, self.size_hw[1] / width)
+        high, wide = max(round(height * scale), 1), max(round(width * scale), 1)
+        spare_y, spare_x = self.size_hw[0] - high, self.size_hw[1] - wide
+        if self.stride:
+            spare_y, spare_x = spare_y % self.stride, spare_x % self.stride
+        top, left = spare_y // 2, spare_x // 2
+        return Window(top, left, top + high, left + wide), (high + spare_y, wide + spare_x)
+
+    def fit(self, image: Image) -> Image:
+        """Bilinear resizing reads four pixels for each that it writes, however large the image."""
+        window, input_hw = self.place(*image.shape[:2])
+        fitted = np.full((*input_hw, 3), PADDING_LEVEL, dtype=np.uint8)
+        size = window.width, window.height
+        fitted[window.slices] = cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+        return fitted
+
+    def restore(self, detections: Detections, height: int, width: int) -> Detections:
+        window, _ = self.place(height, width)
+        xyxy = detections[:, :4] - [window.left, window.top] * 2
+        xyxy *= [width / window.width, height / window.height] * 2
+        return np.hstack([clip_to_frame(xyxy, height, width), detections[:, 4:]])
+
+    def describe(self) -> dict[str, Any]:
+        padding = f"to a multiple of {self.stride}" if self.stride else "to the full size"
+        return {
+            "imgsz": max(self.size_hw),
+            "size_hw": list(self.size_hw),
+            "padding": "none, stretched" if self.stretch else f"centred, {padding}",
+            "padding_level": PADDING_LEVEL,
+            "interpolation": "bilinear",
+        }
+
+
+class LetterboxDetector(Detector):
+    letterbox: Letterbox
+
+    @abstractmethod
+    def infer(self, fitted: Sequence[Image]) -> list[Detections]:
+        """Detections, in the input's pixels, for one batch of fitted images of one size."""
+
+    @property
+    def batch_size(self) -> int:
+        """Larger batches of large inputs fall out of a CPU's cache, and run slower."""
+        height, width = self.letterbox.size_hw
+        return min(max(_CPU_BATCH_PIXELS // (height * width), 2), 16)
+
+    def detect(self, images: Sequence[Image]) -> list[Detections]:
+        return [
+            self.letterbox.restore(detections, *size)
+            for size, alike in groupby(images, key=lambda image: image.shape[:2])
+            for batch in batches(list(alike), self.batch_size)
+            for detections in self.infer([self.letterbox.fit(image) for image in batch])
+        ]
+
+    def watch(self, image: Image) -> PatchedDetector:
+        canvas, infer = image.copy(), self.infer_variants_of(self.letterbox.fit(image))
+
+        def fitted(candidate: Candidate) -> Image:
+            with painted(canvas, candidate):
+                return self.letterbox.fit(canvas)
+
+        return lambda candidates: [
+            self.letterbox.restore(detections, *image.shape[:2])
+            for batch in batches(candidates, self.batch_size)
+            for detections in infer([fitted(candidate) for candidate in batch])
+        ]
+
+    def infer_variants_of(self, clean: Image) -> Callable[[Sequence[Image]], list[Detections]]:
+        """Like `infer`, for inputs that differ from `clean` in a small part."""
+        return self.infer

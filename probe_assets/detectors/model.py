@@ -1,0 +1,73 @@
+"""A model by name and hash. Nothing heavy is imported until a worker opens it."""
+
+import os
+import tempfile
+import uuid
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.identity import digest, file_digest
+from probe_assets.core.offline import go_offline
+from probe_assets.core.plugins import is_plugin
+from probe_assets.core.settings import ModelSettings
+from probe_assets.detectors.base import Detector
+
+_WHAT_A_MODEL_IS = "Give an Ultralytics .pt checkpoint, an .onnx file, or module:factory."
+
+
+@dataclass(frozen=True)
+class Model:
+    origin: str
+    """As the user named it."""
+    path: Path
+    """The weights; for a callable, the folder to import it from."""
+    sha256: str | None
+    settings: ModelSettings
+    key: str
+    """Equal keys give equal detections."""
+    content: bytes | None = field(default=None, repr=False, compare=False)
+
+    def with_content(self) -> "Model":
+        """For a worker that cannot see this machine's files."""
+        return replace(self, content=self.path.read_bytes()) if self.sha256 else self
+
+    def open(self, device: str = "cpu") -> Detector:
+        if self.content is None:
+            return self._open(self.path, device)
+        with tempfile.TemporaryDirectory(prefix="probe-model-") as folder:
+            copy = Path(folder, f"model{self.path.suffix.lower()}")
+            copy.write_bytes(self.content)
+            return self._open(copy, device)
+
+    def _open(self, path: Path, device: str) -> Detector:
+        go_offline()
+        if self.sha256 is None:
+            from probe_assets.detectors.callable_detector import CallableDetector
+
+            return CallableDetector(self.origin, path, self.settings)
+        if file_digest(path) != self.sha256:
+            raise ProbeError(self.origin, "changed while in use", "Run again on a finished copy.")
+        if path.suffix.lower() == ".onnx":
+            from probe_assets.detectors.onnx_detector import OnnxDetector
+
+            return OnnxDetector(path, self.origin, self.settings, device)
+        from probe_assets.detectors.ultralytics_detector import UltralyticsDetector
+
+        return UltralyticsDetector(path, self.origin, self.settings, device)
+
+
+def find_model(name: str | os.PathLike[str], settings: ModelSettings) -> Model:
+    origin, path = os.fspath(name), Path(name).absolute()
+    if not os.path.exists(path) and is_plugin(origin):
+        # Its weights cannot be hashed, so nothing computed with it earlier may be reused.
+        return Model(origin, Path.cwd(), None, settings, key=uuid.uuid4().hex)
+    if not os.path.isfile(path):
+        raise ProbeError(origin, "there is no such model file", _WHAT_A_MODEL_IS)
+    if path.suffix.lower() not in (".pt", ".onnx"):
+        raise ProbeError(origin, "is not a kind of model that can be read", _WHAT_A_MODEL_IS)
+    try:
+        sha256 = file_digest(path)
+    except OSError as error:
+        raise ProbeError(origin, f"cannot be read ({error.strerror})", "Check its mode.") from error
+    return Model(origin, path, sha256, settings, key=digest(sha256, settings.model_dump()))

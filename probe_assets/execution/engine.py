@@ -1,0 +1,143 @@
+"""Spread units over a pool, and keep each finished one so that a killed run can resume."""
+
+import json
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.identity import digest
+from probe_assets.core.progress import Progress
+from probe_assets.core.settings import ComputeSettings
+from probe_assets.core.store import write_atomically
+from probe_assets.detectors.class_map import ClassMap, match_classes
+from probe_assets.detectors.model import Model
+from probe_assets.execution import worker
+from probe_assets.execution.pools import Pool, open_pool
+from probe_assets.execution.unit import Tables, Unit
+
+REVISION = 1
+"""Raise this when a change to any job would change its result."""
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    """A model that a worker has opened, matched to one dataset's classes."""
+
+    model: Model
+    names: dict[int, str]
+    classes: ClassMap
+    preprocessing: dict[str, Any]
+
+    def provenance(self) -> dict[str, Any]:
+        settings = self.model.settings
+        thresholds = {"confidence_floor": settings.confidence_floor, "nms_iou": settings.nms_iou}
+        return {
+            "name": self.model.origin,
+            "sha256": self.model.sha256,
+            "classes": list(self.names.values()),
+            "preprocessing": self.preprocessing | thresholds,
+        }
+
+
+class Engine:
+    def __init__(self, compute: ComputeSettings, cache: Path, progress: Progress) -> None:
+        self.progress = progress
+        self._compute, self._cache = compute, cache
+        self._release = [REVISION, version("probe-assets"), version("ultralytics"), compute.device]
+        self._cards: dict[str, Any] = {}
+        self._running: dict[Future[Tables], int] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if "_pool" in vars(self):
+            self._pool.close(abandon_work=bool(self._running))
+
+    def load(self, model: Model, dataset_names: dict[int, str]) -> LoadedModel:
+        key = digest(self._release, model.key)
+        card = self._cards.get(key) or self._kept(key)
+        if card is None:
+            # Asking every worker makes them all pay their start-up now, side by side.
+            asked = [
+                self._pool.submit(worker.describe_model, model, self._compute.device)
+                for _ in range(self._pool.size)
+            ]
+            card = self._result(asked[0])
+        self._cards[key] = card
+        for note in card["notes"]:
+            self.progress.note(f"{model.origin}: {note}")
+        names = dict(card["names"])
+        classes = match_classes(names, dataset_names, model.settings.classes, model.origin)
+        return LoadedModel(model, names, classes, card["preprocessing"])
+
+    def run(self, loaded: LoadedModel, units: Sequence[Unit], task: str) -> list[Tables]:
+        """Results in the order of the units, whichever worker ran them and whenever."""
+        keys = [self._key(loaded, unit) for unit in units]
+        results = [self._kept(key) if key else None for key in keys]
+        missing = [index for index, result in enumerate(results) if result is None]
+        if not missing:
+            return results
+        if len(missing) < len(units):
+            self.progress.note(f"{task}: {len(units) - len(missing)} finished units are reused.")
+        self.progress.start(task, sum(units[index].job.cost() for index in missing))
+
+        # Longest first, so that no core idles at the end; few in flight, so that memory is flat.
+        waiting = deque(sorted(missing, key=lambda index: -units[index].job.cost()))
+        while waiting or self._running:
+            for _ in range(min(2 * self._pool.size - len(self._running), len(waiting))):
+                index = waiting.popleft()
+                self._running[self._submit(loaded, units[index])] = index
+            for future in wait(self._running, return_when=FIRST_COMPLETED).done:
+                index = self._running.pop(future)
+                content = json.dumps(self._result(future))
+                results[index] = json.loads(content)
+                if key := keys[index]:
+                    self._keep_card(loaded.model)
+                    write_atomically(self._cache / f"{key}.json", content.encode())
+                self.progress.advance(units[index].job.cost())
+        return results
+
+    @cached_property
+    def _pool(self) -> Pool:
+        return open_pool(self._compute)
+
+    def _submit(self, loaded: LoadedModel, unit: Unit) -> Future[Tables]:
+        arguments = self._compute.device, loaded.classes, unit, unit.sample.read_bytes()
+        return self._pool.submit(worker.run_unit, loaded.model, *arguments)
+
+    def _key(self, loaded: LoadedModel, unit: Unit) -> str | None:
+        if loaded.model.sha256 is None or not unit.job.is_repeatable():
+            return None
+        sample = unit.sample
+        labels = sample.truth.tolist(), sample.objects.tolist()
+        parts = loaded.model.key, repr(loaded.classes), sample.sha256, labels, repr(unit.job)
+        return digest(self._release, *parts)
+
+    def _kept(self, key: str) -> Any:
+        try:
+            return json.loads((self._cache / f"{key}.json").read_bytes())
+        except (OSError, ValueError):
+            return None
+
+    def _keep_card(self, model: Model) -> None:
+        """Only beside a finished unit, so that input refused earlier leaves nothing behind."""
+        key = digest(self._release, model.key)
+        if not (path := self._cache / f"{key}.json").exists():
+            write_atomically(path, json.dumps(self._cards[key]).encode())
+
+    @staticmethod
+    def _result(future: Future[Any]) -> Any:
+        try:
+            return future.result()
+        except Exception as error:
+            if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
+                remedy = "If memory ran out, lower --workers. Run again to resume."
+                raise ProbeError("--workers", "a worker was killed", remedy) from error
+            raise

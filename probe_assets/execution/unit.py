@@ -1,0 +1,74 @@
+"""A unit of work, and what it is given. Its result depends on nothing else, so it can be kept."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from probe_assets.core.arrays import Detections, Image, Integers, Truth
+from probe_assets.core.patch import Candidate
+from probe_assets.datasets.dataset import Sample
+from probe_assets.detectors.base import Detector, PatchedDetector
+from probe_assets.detectors.class_map import ClassMap
+
+Row = dict[str, Any]
+Tables = dict[str, list[Row]]
+"""A unit's result: rows of plain values, by table."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One model looking at one image. Classes are the dataset's throughout."""
+
+    sample: Sample
+    image: Image
+    detector: Detector
+    classes: ClassMap
+
+    @cached_property
+    def truth(self) -> Truth:
+        """The labelled objects of classes that the model knows."""
+        return self.sample.truth[self.classes.in_scope(self.sample.truth)]
+
+    @cached_property
+    def objects(self) -> Integers:
+        return self.sample.objects[self.classes.in_scope(self.sample.truth)]
+
+    @cached_property
+    def clean(self) -> Detections:
+        return self.reference(self.image)
+
+    def reference(self, image: Image) -> Detections:
+        return self.classes.translate(self.detector.reference(image))
+
+    def detect(self, images: Sequence[Image]) -> list[Detections]:
+        return [self.classes.translate(found) for found in self.detector.detect(images)]
+
+    def detect_patched(self, candidates: Sequence[Candidate]) -> list[Detections]:
+        return [self.classes.translate(found) for found in self._patched(candidates)]
+
+    @cached_property
+    def _patched(self) -> PatchedDetector:
+        return self.detector.watch(self.image)
+
+
+class Job(ABC):
+    """Subclasses are frozen dataclasses: the `repr` of one is part of its result's key."""
+
+    @abstractmethod
+    def run(self, subject: Subject) -> Tables: ...
+
+    def cost(self) -> int:
+        """In images inferred; it orders the work and measures progress."""
+        return 1
+
+    def is_repeatable(self) -> bool:
+        """False if it runs code of the user's, which may have changed since a result was kept."""
+        return True
+
+
+@dataclass(frozen=True)
+class Unit:
+    sample: Sample
+    job: Job

@@ -1,0 +1,80 @@
+"""What runs inside a worker."""
+
+import contextlib
+import ctypes
+import os
+import signal
+import sys
+import threading
+import time
+from typing import Any
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+from probe_assets.core.images import decode_image
+from probe_assets.detectors.base import Detector
+from probe_assets.detectors.class_map import ClassMap
+from probe_assets.detectors.model import Model
+from probe_assets.execution.unit import Subject, Tables, Unit
+
+_loaded = threading.local()
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def describe_model(model: Model, device: str) -> dict[str, Any]:
+    detector = _detector(model, device)
+    return {
+        "names": sorted(detector.names.items()),
+        "preprocessing": detector.preprocessing,
+        "notes": detector.notes,
+    }
+
+
+def run_unit(model: Model, device: str, classes: ClassMap, unit: Unit, content: bytes) -> Tables:
+    image = decode_image(content, unit.sample.path)
+    return unit.job.run(Subject(unit.sample, image, _detector(model, device), classes))
+
+
+def start_local_worker(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it even if it is killed outright."""
+    from loky import process_executor
+
+    def exit_when_orphaned() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=exit_when_orphaned, daemon=True).start()
+    os.dup2(2, 1)  # A user's model may print, and --json must print only JSON.
+    # loky would take the kernels that fill up in the first units for a leak, and restart us.
+    process_executor._MAX_MEMORY_LEAK_SIZE = 2**30
+
+
+def _detector(model: Model, device: str) -> Detector:
+    if getattr(_loaded, "key", None) != (model.key, device):
+        _loaded.key = _loaded.detector = None
+        _use_one_thread()
+        _loaded.detector = model.open(device)
+        _loaded.key = (model.key, device)
+        _use_one_thread()
+        _keep_freed_memory()
+    detector: Detector = _loaded.detector
+    return detector
+
+
+def _use_one_thread() -> None:
+    """Threads would reorder sums, and results must not depend on the machine's size."""
+    threadpool_limits(1)
+    cv2.setNumThreads(0)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+
+
+def _keep_freed_memory() -> None:
+    """By default glibc hands each large tensor back, and the next pass faults it in again."""
+    with contextlib.suppress(OSError, AttributeError):
+        mallopt = ctypes.CDLL("libc.so.6").mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 512 * 2**20)

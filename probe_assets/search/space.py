@@ -1,0 +1,48 @@
+"""The bounds of a patch's seven numbers on one image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from probe_assets.core.arrays import Floats
+from probe_assets.core.patch import Candidate, candidate_from_numbers
+from probe_assets.core.settings import PatchBounds
+from probe_assets.datasets.dataset import Sample
+
+
+@dataclass(frozen=True)
+class Space:
+    low: Floats
+    high: Floats
+    bounds: PatchBounds
+    height: int
+    width: int
+
+    @classmethod
+    def around(cls, sample: Sample, bounds: PatchBounds) -> "Space":
+        """Round every labelled box, even of classes a model lacks: all models share one space."""
+        last_pixel = [sample.width - 1, sample.height - 1]
+        near = np.clip(sample.truth[:, :2].min(axis=0) - bounds.margin, 0, last_pixel)
+        far = np.clip(sample.truth[:, 2:4].max(axis=0) + bounds.margin, 0, last_pixel)
+        radius = np.array(bounds.radius)
+        if bounds.radius_share:
+            radius = np.array(bounds.radius_share) * max(sample.height, sample.width)
+        low = np.array([*near, radius[0], bounds.spread[0], *[-bounds.epsilon] * 3])
+        high = np.array([*far, radius[1], bounds.spread[1], *[bounds.epsilon] * 3])
+        return cls(low, high, bounds, sample.height, sample.width)
+
+    def limits(self, patches: int) -> tuple[Floats, Floats]:
+        return np.tile(self.low, patches), np.tile(self.high, patches)
+
+    def uniform(self, rng: np.random.Generator, count: int, patches: int = 1) -> list[Candidate]:
+        low, high = self.limits(patches)
+        return [self.candidate(numbers) for numbers in rng.uniform(low, high, (count, len(low)))]
+
+    def candidate(self, numbers: Floats) -> Candidate:
+        inside = np.clip(numbers.reshape(-1, len(self.low)), self.low, self.high)
+        return candidate_from_numbers(inside, self.bounds.cutoff)
+
+    def budget(self, candidate: Candidate) -> float:
+        """Several patches cost the sum of their budgets."""
+        epsilon = self.bounds.epsilon
+        return sum(patch.budget(self.height, self.width, epsilon=epsilon) for patch in candidate)

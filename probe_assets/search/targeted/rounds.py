@@ -1,0 +1,64 @@
+"""Share an image's evaluations among its objects, in turn, so that none is starved."""
+
+from collections.abc import Sequence
+from itertools import cycle, islice
+
+import numpy as np
+
+from probe_assets.core.patch import PARAMETERS, Candidate
+from probe_assets.core.verdicts import Verdict
+from probe_assets.search.evaluator import Evaluation, Evaluator
+from probe_assets.search.targeted.hunt import Hunt
+from probe_assets.search.targeted.margins import margins
+
+_SMALLEST_BATCH, _LARGEST_BATCH = 4, 8
+_COMBINED_SHARE = 0.1
+
+
+def targeted(
+    evaluator: Evaluator, seed: int, patches: int, warm_start: Sequence[Candidate] = ()
+) -> None:
+    rng, thresholds = np.random.default_rng(seed), evaluator.thresholds
+    clean_margins = margins(evaluator.clean.matches, thresholds)
+    hunts = {
+        row: Hunt(evaluator.subject.truth[row], clean_margins[row], evaluator.space, rng)
+        for row in np.flatnonzero(~evaluator.clean.wrong).tolist()
+    }
+
+    def share(evaluation: Evaluation) -> None:
+        """A patch aimed at one object often tells on its neighbours too."""
+        found, verdicts = margins(evaluation.matches, thresholds), evaluation.verdicts
+        if evaluator.induced(evaluation).any():
+            decisive = evaluation.matches.are_decisive(thresholds, thresholds.clearance)
+            verdicts = [v if sure else Verdict.CORRECT for v, sure in zip(verdicts, decisive, strict=True)]
+        for row, hunt in hunts.items():
+            hunt.observe(evaluation, verdicts[row], found[row])
+
+    singles = [candidate for candidate in warm_start if len(candidate) == 1]
+    for evaluation in evaluator.evaluate(singles[: evaluator.remaining // 2]):
+        share(evaluation)
+
+    reserved = int(_COMBINED_SHARE * evaluator.allowance) if patches > 1 and len(hunts) > 1 else 0
+    turns = cycle(hunts.values())
+    size = min(max(len(hunts), _SMALLEST_BATCH), _LARGEST_BATCH)
+    while hunts and (left := evaluator.remaining - reserved) > 0:
+        batch = [hunt.propose() for hunt in islice(turns, min(size, left))]
+        for evaluation in evaluator.evaluate(batch):
+            share(evaluation)
+
+    smallest = list(dict.fromkeys(hunt.best.candidate for hunt in hunts.values() if hunt.best))
+    if len(smallest) > 1:
+        evaluator.evaluate([_combined(smallest, patches, evaluator, rng) for _ in range(reserved)])
+    # With nothing left to break, what remains can still find spurious detections.
+    while evaluator.remaining:
+        evaluator.evaluate(evaluator.space.uniform(rng, _LARGEST_BATCH))
+
+
+def _combined(
+    singles: list[Candidate], patches: int, evaluator: Evaluator, rng: np.random.Generator
+) -> Candidate:
+    """Several objects' own patches at once, each a little larger in case they interfere."""
+    chosen = rng.permutation(len(singles))[:patches]
+    numbers = np.array([[getattr(singles[i][0], name) for name in PARAMETERS] for i in chosen])
+    numbers[:, PARAMETERS.index("radius")] *= rng.uniform(1.0, 1.3, len(chosen))
+    return evaluator.space.candidate(numbers)

@@ -1,0 +1,155 @@
+"""One Ultralytics training run, offline, with patches painted as each image is loaded."""
+
+import copy
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from loky import cpu_count
+
+from probe_assets.core.arrays import Image
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.progress import Progress
+from probe_assets.core.settings import TrainingSettings
+from probe_assets.datasets.dataset import Sample
+from probe_assets.detectors.checkpoint import load_network, prepare_ultralytics, trained_size
+from probe_assets.training.training_set import write_scratch_dataset
+
+prepare_ultralytics()
+
+import torch  # noqa: E402
+from ultralytics.models.yolo.detect import DetectionTrainer  # noqa: E402
+from ultralytics.nn.modules import Detect  # noqa: E402
+from ultralytics.utils import callbacks  # noqa: E402
+
+Painter = Callable[[Sample, Image], Image]
+"""Given a sample and its image at the training size, the image to learn from this time."""
+
+_DEFAULT_SIZE = 640
+
+
+@dataclass(frozen=True)
+class TrainingJob:
+    samples: Sequence[Sample]
+    names: dict[int, str]
+    settings: TrainingSettings
+    start: Path | None = None
+    painter: Painter | None = None
+    device: str = "cpu"
+    trust: bool = False
+
+
+def train(job: TrainingJob, weights: Path, progress: Progress) -> dict[str, int]:
+    """Write the last epoch's weights: choosing the best epoch would spend held-out images."""
+    start = _trainable_network(job.start, job.trust) if job.start else None
+    imgsz = job.settings.imgsz or (trained_size(start) if start else _DEFAULT_SIZE)
+    threads = torch.get_num_threads()
+    with (
+        tempfile.TemporaryDirectory(prefix="probe-training-") as scratch,
+        # Either would change what is learnt, or report it somewhere, just by being installed.
+        mock.patch.object(callbacks, "add_integration_callbacks"),
+        mock.patch("ultralytics.data.augment.Albumentations", lambda *_, **__: lambda labels: labels),
+    ):
+        data = write_scratch_dataset(job.samples, job.names, imgsz, Path(scratch, "data"))
+        trainer = _Trainer(job, start, _arguments(job, data, imgsz, Path(scratch, "run")))
+
+        def begin(_: object) -> None:
+            torch.set_num_threads(cpu_count())  # Ultralytics' set-up leaves a core idle.
+            progress.start("Training", len(trainer.train_loader) * job.settings.epochs)
+
+        trainer.add_callback("on_train_start", begin)
+        trainer.add_callback("on_train_batch_end", lambda _: progress.advance())
+        try:
+            trainer.train()
+        finally:
+            torch.set_num_threads(threads)
+        _save(trainer, imgsz, weights)
+    return {"imgsz": imgsz, "steps": len(trainer.train_loader) * job.settings.epochs}
+
+
+class _Trainer(DetectionTrainer):
+    def __init__(self, job: TrainingJob, start: Any, arguments: dict[str, Any]) -> None:
+        self._job, self._start = job, start
+        super().__init__(overrides=arguments)
+
+    def setup_model(self) -> None:
+        layout = self._start.yaml if self._start else f"{self._job.settings.architecture}.yaml"
+        self.model = self.get_model(cfg=layout, weights=self._start, verbose=False)
+
+    def build_dataset(self, img_path: str, mode: str = "train", batch: int | None = None) -> Any:
+        dataset = super().build_dataset(img_path, mode, batch)
+        painter, load = self._job.painter, dataset.load_image
+        if mode == "train" and painter:
+
+            def load_painted(index: int, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+                image, *sizes = load(index, *args, **kwargs)
+                sample = self._job.samples[int(Path(dataset.im_files[index]).stem)]
+                return painter(sample, image), *sizes
+
+            dataset.load_image = load_painted
+        return dataset
+
+    def validate(self) -> tuple[dict[str, float], float]:
+        return {}, 0.0
+
+    def save_model(self) -> bool:
+        return False
+
+    def final_eval(self) -> None:
+        return
+
+
+def _trainable_network(path: Path, trust: bool) -> Any:
+    remedy = "Start from a YOLOv8, YOLO11 or YOLO26 detection checkpoint."
+    if path.suffix != ".pt" or not path.is_file():
+        raise ProbeError(path, "is not there, or is not a `.pt` checkpoint", remedy)
+    network = load_network(path, trust=trust, origin=str(path))
+    if type(network.model[-1]) is not Detect or network.is_fused():
+        raise ProbeError(path, "can be searched, but not trained further", remedy)
+    return network
+
+
+def _arguments(job: TrainingJob, data: Path, imgsz: int, run: Path) -> dict[str, Any]:
+    settings = job.settings
+    return {
+        "model": f"{settings.architecture}.yaml",
+        "data": str(data),
+        "project": str(run),
+        "imgsz": imgsz,
+        "epochs": settings.epochs,
+        "seed": settings.seed,
+        "device": job.device,
+        "batch": settings.batch,
+        "nbs": settings.batch,  # Step after every batch, however small the dataset.
+        "optimizer": "AdamW",  # `auto` ignores the learning rate.
+        "lr0": settings.learning_rate,
+        "lrf": 0.05,
+        "momentum": 0.9,
+        "cos_lr": True,
+        "warmup_epochs": min(1.0, settings.epochs / 8),
+        "warmup_bias_lr": 0.0,
+        "mosaic": settings.mosaic,
+        "close_mosaic": settings.epochs // 4,
+        "scale": 0.25,
+        "patience": 0,
+        "workers": 0,  # Each loader process would repeat the painter's random numbers.
+        "amp": False,  # Its check downloads a model.
+        "val": False,
+        "plots": False,
+    }
+
+
+def _save(trainer: Any, imgsz: int, weights: Path) -> None:
+    """No date, path or git remote: the same run gives the same file, fit to be shared."""
+    network = copy.deepcopy(trainer.ema.ema).cpu().half().to(memory_format=torch.contiguous_format)
+    if not all(tensor.isfinite().all() for tensor in network.state_dict().values()):
+        raise ProbeError(weights, "training diverged", "Lower `training.learning_rate`.")
+    network.args = {"task": "detect", "imgsz": imgsz}
+    network.criterion = None
+    network.yaml.pop("yaml_file", None)
+    vars(network).pop("pt_path", None)
+    with weights.open("wb") as file:
+        torch.save({"model": network, "train_args": network.args}, file)
