@@ -59,7 +59,10 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path(".probe/benchmarks"))
     options = parser.parse_args()
 
-    with TerminalProgress() as progress, Engine(DEFAULTS.compute, options.cache, progress) as engine:
+    with (
+        TerminalProgress() as progress,
+        Engine(DEFAULTS.compute, options.cache, progress) as engine,
+    ):
         dataset = read_dataset(options.data, progress)
         model = engine.load(find_model(options.model, DEFAULTS.model), dataset.names)
         labelled = [sample for sample in dataset.in_split(options.split) if len(sample.truth)]

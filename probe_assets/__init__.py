@@ -1,0 +1,51 @@
+"""Find the smallest changes that break an object detector, retrain on them, and audit the result.
+
+The names in `__all__` are the public interface. Every submodule is private, and may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from probe_assets.api import (
+        add_version,
+        init_project,
+        project_status,
+        run_audit,
+        run_check,
+        run_metamorphic,
+        run_search,
+        run_study,
+    )
+    from probe_assets.core.errors import ProbeError
+    from probe_assets.core.patch import Patch
+    from probe_assets.core.verdicts import Verdict, judge
+
+__all__ = [
+    "Patch",
+    "ProbeError",
+    "Verdict",
+    "add_version",
+    "init_project",
+    "judge",
+    "project_status",
+    "run_audit",
+    "run_check",
+    "run_metamorphic",
+    "run_search",
+    "run_study",
+]
+
+_CORE = {"Patch": "patch", "ProbeError": "errors", "Verdict": "verdicts", "judge": "verdicts"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `probe --help` does not wait for numpy."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = f"core.{_CORE[name]}" if name in _CORE else "api"
+    return getattr(import_module(f"{__name__}.{module}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

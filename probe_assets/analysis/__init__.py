@@ -1,0 +1,1 @@
+"""Tables from tables: catalogues, scores, the papers' statistics, transfer and the audit."""

@@ -47,6 +47,7 @@ Range = Annotated[tuple[Positive, Positive], AfterValidator(_ascending)]
 Name = Annotated[str, AfterValidator(_usable_name)]
 Split = Annotated[Literal["train", "val", "test"], BeforeValidator(canonical_split)]
 Method = Literal["targeted", "nsga2", "random"]
+Preset = Literal["paper", "indoor"]
 ImageSize = Annotated[int, Field(ge=32, le=4096, multiple_of=32)]
 
 
@@ -127,7 +128,7 @@ class StudySettings(Section):
 
 
 class MetamorphicSettings(Section):
-    preset: Literal["paper", "indoor"] = "paper"
+    preset: Preset = "paper"
     split: Split | None = None
     images: Count = 50
     transformations: Annotated[list[str], Field(min_length=1)] | None = None
@@ -178,6 +179,8 @@ class PerturbationSettings(Section):
     method: Method = "targeted"
     images: Count = 100
     evaluations: Count = 128
+    metamorphic_images: Whole = 0
+    metamorphic_preset: Preset = "paper"
 
 
 class VersionSettings(Section):

@@ -144,7 +144,9 @@ def _publish(writer: ResultWriter, out: Path) -> None:
     earlier = _owned_files(out)
     for name in set(writer.summary["files"]) - earlier:
         if (out / name).exists():
-            raise ProbeError(out / name, "would be overwritten", "Move it, or choose another --out.")
+            raise ProbeError(
+                out / name, "would be overwritten", "Move it, or choose another --out."
+            )
     ours = sorted(earlier | set(writer.summary["files"]))
     _write_summary(out, {**writer.summary, "files": ours, "incomplete": True})
     for entry in out.iterdir():

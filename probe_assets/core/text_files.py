@@ -64,7 +64,9 @@ def read_yaml_map(path: Path, *, scalars_as_text: bool = False) -> dict[Any, Any
     if content in (None, ""):
         return {}
     if not isinstance(content, dict):
-        raise ProbeError(path, "does not hold `key: value` lines", "Check that it is the right file.")
+        raise ProbeError(
+            path, "does not hold `key: value` lines", "Check that it is the right file."
+        )
     return content
 
 

@@ -46,10 +46,11 @@ def as_rows(values: ArrayLike, columns: int, name: str) -> Floats:
 class Matches:
     """Labelled objects (rows) against the detections on one image (columns)."""
 
-    def __init__(self, truth: Truth, detections: Detections) -> None:
+    def __init__(self, truth: Truth, detections: Detections, iou: Floats | None = None) -> None:
+        """Pass `iou` where plain overlap is not the measure, as after a rotation."""
         # One detection that overlaps nothing spares every reduction below an empty case.
         self.detections = detections if len(detections) else np.zeros((1, 6))
-        self.iou = pairwise_iou(truth, self.detections)
+        self.iou = iou if iou is not None and iou.size else pairwise_iou(truth, self.detections)
         self.confidence = np.broadcast_to(self.detections[:, CONFIDENCE], self.iou.shape)
         self.same_class: Mask = truth[:, CLASS, None] == self.detections[:, CLASS]
         self._rows = np.arange(len(truth))
@@ -62,6 +63,9 @@ class Matches:
 
     def verdicts(self, thresholds: Thresholds) -> list[Verdict]:
         return self._verdicts(thresholds.confidence, thresholds.iou, thresholds.localization)
+
+    def are_wrong(self, thresholds: Thresholds) -> Mask:
+        return np.array([one is not Verdict.CORRECT for one in self.verdicts(thresholds)], bool)
 
     def are_decisive(self, thresholds: Thresholds, clearance: float) -> Mask:
         """Whether each verdict would survive an error of `clearance` in any score or overlap."""

@@ -60,7 +60,9 @@ def _load(path: Path) -> dict[str, list[Record]]:
         cause = f"is not valid JSON ({error.msg})"
         raise ProbeError(f"{path}:{error.lineno}", cause, _EXPORT_AGAIN) from error
     except (RecursionError, ValueError) as error:
-        raise ProbeError(path, "has too deep a nesting or too long a number", _EXPORT_AGAIN) from error
+        raise ProbeError(
+            path, "has too deep a nesting or too long a number", _EXPORT_AGAIN
+        ) from error
     for section in _SECTIONS:
         records = content.get(section) if isinstance(content, dict) else None
         if not isinstance(records, list) or not all(isinstance(row, dict) for row in records):
@@ -79,7 +81,9 @@ def _refuse_repeats(records: list[Record], section: str, path: Path) -> None:
     seen = {_key(None)}
     for record in records:
         if (key := _key(record.get("id"))) in seen:
-            raise ProbeError(path, f"`{section}` has a missing or repeated id ({key})", _EXPORT_AGAIN)
+            raise ProbeError(
+                path, f"`{section}` has a missing or repeated id ({key})", _EXPORT_AGAIN
+            )
         seen.add(key)
 
 

@@ -34,6 +34,11 @@ class Sample:
     group: str
     """Images of one group are split and resampled together."""
 
+    @property
+    def ties(self) -> tuple[str, str, str]:
+        """Two images that share any of these must not be on opposite sides of a split."""
+        return self.sha256, self.source, self.group
+
     def read_bytes(self) -> bytes:
         content = read_bytes(self.path, limits.IMAGE_BYTES)
         if hashlib.sha256(content).hexdigest() != self.sha256:

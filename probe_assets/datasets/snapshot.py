@@ -16,7 +16,9 @@ _SAMPLE_COLUMNS = ["split", "sha256", "height", "width", "source", "group"]
 
 
 def images_table(samples: Sequence[Sample]) -> pd.DataFrame:
-    columns = {column: [getattr(sample, column) for sample in samples] for column in _SAMPLE_COLUMNS}
+    columns = {
+        column: [getattr(sample, column) for sample in samples] for column in _SAMPLE_COLUMNS
+    }
     return pd.DataFrame({"image": [sample.name for sample in samples], **columns})
 
 

@@ -17,14 +17,18 @@ def with_all_splits(dataset: Dataset, progress: Progress) -> Dataset:
     present = {sample.split for sample in dataset.samples}
     held_out = present & {"val", "test"}
     if not held_out or not present & {"train", None}:
-        progress.note("The dataset lacks splits, so it was split 70:15:15, keeping groups together.")
+        progress.note(
+            "The dataset lacks splits, so it was split 70:15:15, keeping groups together."
+        )
         made = _divide(dataset.samples, _SHARES)
     else:
         made = {}
         if "train" not in present:
             made = {sample.name: "train" for sample in dataset.in_split(None)}
         elif None in present:
-            progress.note(f"{len(dataset.in_split(None))} images are in no split, and are not used.")
+            progress.note(
+                f"{len(dataset.in_split(None))} images are in no split, and are not used."
+            )
         if "test" not in present:
             progress.note("The dataset has no test split, so half of `val` was made one.")
             made |= _divide(dataset.in_split("val"), {"test": 0.5, "val": 0.5})

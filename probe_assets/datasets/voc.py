@@ -74,7 +74,9 @@ def list_voc(files: list[Path], index: FileIndex, problems: Problems) -> Listing
         if (labelled := image in annotated) or image.parent in folders
         for split in listed.get(file_key(image.stem), [split_of_folder(image, index.folder)])
     ]
-    return Listing(index.folder, "voc", {class_ids[key]: spelling[key] for key in class_ids}, entries)
+    return Listing(
+        index.folder, "voc", {class_ids[key]: spelling[key] for key in class_ids}, entries
+    )
 
 
 def _image_of(path: Path, root: _Element, index: FileIndex) -> Path:
@@ -107,7 +109,11 @@ def _image_sets(index: FileIndex) -> dict[str, list[str | None]]:
 def _annotation(path: Path, root: _Element) -> _Annotation:
     refuse_too_many(len(root.all("object")), path)
     objects = [
-        (found.text_at("name"), [parse_number(found.text_at("bndbox", e)) for e in _EDGES], found.line)
+        (
+            found.text_at("name"),
+            [parse_number(found.text_at("bndbox", e)) for e in _EDGES],
+            found.line,
+        )
         for found in root.all("object")
     ]
     width, height = (parse_number(root.text_at("size", side)) for side in ("width", "height"))

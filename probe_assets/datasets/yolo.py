@@ -115,7 +115,9 @@ def _locate(place: str, base: str, yaml_path: Path) -> Path | None:
     ]
     if written.parts[:1] == ("..",) and len(homes) == 1:
         # Roboflow writes `../train/images` and means `train/images`.
-        readings = {path for tail, path in found if tail.parts in (written.parts, written.parts[1:])}
+        readings = {
+            path for tail, path in found if tail.parts in (written.parts, written.parts[1:])
+        }
         if len(readings) > 1:
             cause = f"{place!r} could be {' or '.join(sorted(map(str, readings)))}"
             raise ProbeError(yaml_path, cause, "Drop the `../`, or give an absolute path.")

@@ -40,7 +40,9 @@ class CallableDetector(Detector):
             outputs = self._model([image.copy() for image in images])
             return [self._checked(*pair) for pair in zip(outputs, images, strict=True)]
         except Exception as error:
-            raise ProbeError(self._reference, f"failed with {describe(error)}", _CONTRACT) from error
+            raise ProbeError(
+                self._reference, f"failed with {describe(error)}", _CONTRACT
+            ) from error
 
     def _checked(self, output: object, image: Image) -> Detections:
         rows = as_rows(np.array(output, dtype=np.float64), 6, "each result")

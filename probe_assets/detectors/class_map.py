@@ -9,6 +9,10 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key
 
 
+class NoSharedClassError(ProbeError):
+    pass
+
+
 @dataclass(frozen=True)
 class ClassMap:
     """Model ids to dataset ids. A class that only the model knows gets a negative id."""
@@ -43,7 +47,7 @@ def match_classes(
         ids[class_id] = dataset_ids.get(renamed.get(name_key(name), name_key(name)), -1 - class_id)
         names.setdefault(ids[class_id], name)
     if max(ids.values()) < 0:
-        raise ProbeError(
+        raise NoSharedClassError(
             model,
             f"its classes ({_listed(model_names)}) match none of the dataset's "
             f"({_listed(dataset_names)})",

@@ -55,7 +55,9 @@ class UltralyticsDetector(LetterboxDetector):
             check_against_full_pass(fast_path, self._network)
             self.fast_path = fast_path
         except Exception as error:
-            self.notes = (f"The fast path is off, so every pass is a full one ({describe(error)}).",)
+            self.notes = (
+                f"The fast path is off, so every pass is a full one ({describe(error)}).",
+            )
 
     @property
     def batch_size(self) -> int:

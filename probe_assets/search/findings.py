@@ -49,6 +49,7 @@ class Findings:
                         **self._finding_fields(confirmed, box, verdict),
                         "confidence": confidence[row],
                         "iou": iou[row],
+                        "labelled": True,
                     }
                     break
 
@@ -126,6 +127,9 @@ class Findings:
             "budget": evaluation.budget,
             **{name: numbers[name] if is_single else None for name in PARAMETERS},
             "detections": json.dumps(detections_near(self._subject, evaluation.detections, box)),
+            "clean_detections": json.dumps(
+                detections_near(self._subject, self._subject.clean, box)
+            ),
         }
 
 

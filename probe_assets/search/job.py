@@ -1,6 +1,5 @@
 """One search of one image: the unit of work behind a catalogue."""
 
-import json
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 from probe_assets.core.identity import seed_for
 from probe_assets.core.patch import Candidate
 from probe_assets.core.settings import Method, PatchBounds, Thresholds
-from probe_assets.execution.rows import detections_near, object_fields
+from probe_assets.execution.rows import object_fields
 from probe_assets.execution.unit import Job, Row, Subject, Tables
 from probe_assets.search.evaluator import Evaluator
 from probe_assets.search.findings import Findings
@@ -61,11 +60,9 @@ def _clean_objects(evaluator: Evaluator) -> Iterator[Row]:
     confidence, iou = clean.matches.best_of_same_class()
     is_firm = clean.matches.are_decisive(evaluator.thresholds, evaluator.thresholds.borderline)
     for row, verdict in enumerate(clean.verdicts):
-        seen = detections_near(subject, subject.clean, subject.truth[row])
         yield object_fields(subject, row) | {
             "clean_verdict": str(verdict),
             "clean_confidence": confidence[row],
             "clean_iou": iou[row],
-            "clean_detections": json.dumps(seen),
             "borderline": not is_firm[row],
         }

@@ -51,7 +51,9 @@ def train(job: TrainingJob, weights: Path, progress: Progress) -> dict[str, int]
         tempfile.TemporaryDirectory(prefix="probe-training-") as scratch,
         # Either would change what is learnt, or report it somewhere, just by being installed.
         mock.patch.object(callbacks, "add_integration_callbacks"),
-        mock.patch("ultralytics.data.augment.Albumentations", lambda *_, **__: lambda labels: labels),
+        mock.patch(
+            "ultralytics.data.augment.Albumentations", lambda *_, **__: lambda labels: labels
+        ),
     ):
         data = write_scratch_dataset(job.samples, job.names, imgsz, Path(scratch, "data"))
         trainer = _Trainer(job, start, _arguments(job, data, imgsz, Path(scratch, "run")))

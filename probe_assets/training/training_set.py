@@ -1,6 +1,6 @@
 """Choose the images to train on, and lay them out as a scratch YOLO dataset."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -11,19 +11,15 @@ from probe_assets.core.images import shrink_to
 from probe_assets.datasets.dataset import Dataset, Sample
 
 
-def training_images(dataset: Dataset, also_held_out: Iterable[Sample] = ()) -> list[Sample]:
+def training_images(dataset: Dataset) -> list[Sample]:
     """The training split, less any copy, sibling or group-mate of a held-out image."""
-    held_out = [*dataset.in_split("val"), *dataset.in_split("test"), *also_held_out]
-    barred = {tie for sample in held_out for tie in ties_of(sample)}
-    samples = [sample for sample in dataset.in_split("train") if barred.isdisjoint(ties_of(sample))]
+    held_out = [*dataset.in_split("val"), *dataset.in_split("test")]
+    barred = {tie for sample in held_out for tie in sample.ties}
+    samples = [sample for sample in dataset.in_split("train") if barred.isdisjoint(sample.ties)]
     if not any(len(sample.truth) for sample in samples):
         cause = "has no labelled training image that is unrelated to the held-out ones"
         raise ProbeError(dataset.root, cause, "Add images, or divide groups.csv more finely.")
     return samples
-
-
-def ties_of(sample: Sample) -> tuple[str, str, str]:
-    return sample.sha256, sample.source, sample.group
 
 
 def write_scratch_dataset(
@@ -46,6 +42,11 @@ def write_scratch_dataset(
         )
         (folder / "labels" / f"{number}.txt").write_text("".join(rows))
     # Ultralytics insists on a `val`. It is never run, so no held-out image has to be here.
-    layout = {"path": str(folder), "train": "images", "val": "images", "names": list(names.values())}
+    layout = {
+        "path": str(folder),
+        "train": "images",
+        "val": "images",
+        "names": list(names.values()),
+    }
     (folder / "data.yaml").write_text(yaml.safe_dump(layout), encoding="utf-8")
     return folder / "data.yaml"

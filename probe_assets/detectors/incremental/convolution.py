@@ -60,10 +60,19 @@ class LocalConvolution(nn.Module):
         if self._packed is None:
             stride, dilation, groups = self._geometry
             result = self.activation(
-                functional.conv2d(source, self.conv.weight, self._bias, stride, padding, dilation, groups)
+                functional.conv2d(
+                    source, self.conv.weight, self._bias, stride, padding, dilation, groups
+                )
             )
         else:
             result = torch.ops.mkldnn._convolution_pointwise.default(
-                source, self._packed, self._bias, [padding] * 2, *self._geometry, self._fused, [], ""
+                source,
+                self._packed,
+                self._bias,
+                [padding] * 2,
+                *self._geometry,
+                self._fused,
+                [],
+                "",
             )
         return result

@@ -67,6 +67,8 @@ class _GatheredConvolution:
         rows = ((image * height + y) * width + x) * inside
         neighbours = source.reshape(-1, channels).index_select(0, rows.flatten())
         neighbours[~inside.flatten()] = 0
-        summed = functional.linear(neighbours.view(len(rows), -1), self._matrix, self._layer.conv.bias)
+        summed = functional.linear(
+            neighbours.view(len(rows), -1), self._matrix, self._layer.conv.bias
+        )
         result: Tensor = self._layer.activation(summed)
         return result

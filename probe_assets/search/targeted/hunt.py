@@ -1,6 +1,6 @@
 """The search for one object: try every colour, keep what bites, and shrink it."""
 
-import math, os, json
+import math
 from bisect import insort
 from dataclasses import dataclass
 from itertools import product
@@ -17,7 +17,19 @@ from probe_assets.search.targeted.shapes import patch_of_budget, patch_of_width
 
 CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 _LEADS = 4
-P = dict(open=0.3, gamma=1.5, other=0.15, shrink=0.55, move=0.6, flip=0.2, faint=0.1, jump=0.1, grow=2.0, top=0.6, age=1.03)
+P = dict(
+    open=0.3,
+    gamma=1.5,
+    other=0.15,
+    shrink=0.55,
+    move=0.6,
+    flip=0.2,
+    faint=0.1,
+    jump=0.1,
+    grow=2.0,
+    top=0.6,
+    age=1.03,
+)
 
 
 @dataclass(slots=True)
@@ -30,7 +42,9 @@ class _Lead:
 
 
 class Hunt:
-    def __init__(self, box: Floats, clean_margins: Floats, space: Space, rng: np.random.Generator) -> None:
+    def __init__(
+        self, box: Floats, clean_margins: Floats, space: Space, rng: np.random.Generator
+    ) -> None:
         self._centre, self._size = (box[:2] + box[2:4]) / 2 - 0.5, box[2:4] - box[:2]
         self._clean_margins = np.maximum(clean_margins, 1e-3)
         self._space, self._rng = space, rng
@@ -46,7 +60,9 @@ class Hunt:
             centre = self._centre + rng.normal(0, 0.12, 2) * self._size
             if self.best:
                 return patch_of_budget(self._space, centre, self.best.budget * 0.6, colour)
-            return patch_of_width(self._space, centre, P["open"] * math.sqrt(self._size.prod()), colour)
+            return patch_of_width(
+                self._space, centre, P["open"] * math.sqrt(self._size.prod()), colour
+            )
 
         open_routes = [route for route in ROUTES if self._leads[route]]
         route = min(open_routes, key=lambda route: self._leads[route][0].estimate)
@@ -58,7 +74,10 @@ class Hunt:
         lead = leads[min(rng.geometric(P["top"]), len(leads)) - 1]
         lead.estimate *= P["age"]
         leads.sort(key=lambda lead: lead.estimate)
-        budget = min(ceiling * rng.uniform(P["shrink"], 0.95), lead.budget * P["grow"] * rng.uniform(0.6, 1.4))
+        budget = min(
+            ceiling * rng.uniform(P["shrink"], 0.95),
+            lead.budget * P["grow"] * rng.uniform(0.6, 1.4),
+        )
         centre, colour = self._varied(lead.patch)
         return patch_of_budget(self._space, centre, budget, colour)
 
@@ -73,12 +92,19 @@ class Hunt:
         for route, leads in enumerate(self._leads):
             if progress[route] > 0.02:
                 estimate = evaluation.budget / progress[route] ** P["gamma"]
-                insort(leads, _Lead(evaluation.candidate[0], evaluation.budget, estimate), key=lambda lead: lead.estimate)
+                insort(
+                    leads,
+                    _Lead(evaluation.candidate[0], evaluation.budget, estimate),
+                    key=lambda lead: lead.estimate,
+                )
                 del leads[_LEADS:]
 
     def _varied(self, patch: Patch) -> tuple[Floats, Floats]:
         rng = self._rng
-        centre, colour = np.array([patch.cx, patch.cy]), deltas_of(patch) / self._space.bounds.epsilon
+        centre, colour = (
+            np.array([patch.cx, patch.cy]),
+            deltas_of(patch) / self._space.bounds.epsilon,
+        )
         roll = rng.random()
         if roll < P["jump"]:
             return self._centre + rng.uniform(-0.6, 0.6, 2) * self._size, colour

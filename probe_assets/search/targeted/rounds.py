@@ -30,7 +30,9 @@ def targeted(
         found, verdicts = margins(evaluation.matches, thresholds), evaluation.verdicts
         if evaluator.induced(evaluation).any():
             decisive = evaluation.matches.are_decisive(thresholds, thresholds.clearance)
-            verdicts = [v if sure else Verdict.CORRECT for v, sure in zip(verdicts, decisive, strict=True)]
+            verdicts = [
+                v if sure else Verdict.CORRECT for v, sure in zip(verdicts, decisive, strict=True)
+            ]
         for row, hunt in hunts.items():
             hunt.observe(evaluation, verdicts[row], found[row])
 

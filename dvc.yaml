@@ -1,0 +1,132 @@
+# The loop. It follows the `datasets` and `versions` of params.yaml, and needs no editing.
+# A dataset's source and a version's `weights` are copied in once, and are not dependencies:
+# new images get a new key and a new checkpoint a new name, so that history stays as it was.
+stages:
+  snapshot:
+    foreach: ${datasets}
+    do:
+      desc: The dataset, validated and frozen.
+      cmd: probe stage snapshot ${key} --revision 1
+      params:
+        - datasets.${key}
+      outs:
+        - data/snapshots/${key}
+
+  perturbations:
+    foreach: ${versions}
+    do:
+      desc: The parent's failures on training images, for this version to learn from.
+      cmd: probe stage perturbations ${key} --revision 1
+      deps:
+        - data/snapshots/${item.dataset}
+        - models/${item.parent}
+      params:
+        - versions.${key}
+        - seed
+        - model
+        - patch
+        - verdicts
+      outs:
+        - results/perturbations/${key}
+
+  model:
+    foreach: ${versions}
+    do:
+      desc: The version's weights, imported, trained, or retrained on its parent's failures.
+      cmd: probe stage model ${key} --revision 1
+      deps:
+        - data/snapshots/${item.dataset}
+        - models/${item.parent}
+        - results/perturbations/${key}
+      params:
+        - versions.${key}
+      outs:
+        - models/${key}
+
+  search:
+    foreach: ${versions}
+    do:
+      desc: The failure catalogue and robustness score, on held-out images.
+      cmd: probe stage search ${key} --revision 1
+      deps:
+        - data/snapshots/${item.dataset}
+        - models/${key}
+      params: [seed, model, patch, verdicts, search]
+      outs:
+        - results/search/${key}
+
+  stability:
+    foreach: ${versions}
+    do:
+      desc: Drift of confidence and localisation under patches that cause no failure.
+      cmd: probe stage stability ${key} --revision 1
+      deps:
+        - data/snapshots/${item.dataset}
+        - models/${key}
+      params: [seed, model, patch, verdicts, stability]
+      outs:
+        - results/stability/${key}
+
+  metamorphic:
+    foreach: ${versions}
+    do:
+      desc: Robustness under rotation, tilt, blur, darkness and weather.
+      cmd: probe stage metamorphic ${key} --revision 1
+      deps:
+        - data/snapshots/${item.dataset}
+        - models/${key}
+      params: [seed, model, verdicts, metamorphic]
+      outs:
+        - results/metamorphic/${key}
+
+  audit:
+    foreach: ${versions}
+    do:
+      desc: The parent's failures as fixed or still failing, the new ones, and a fresh search.
+      cmd: probe stage audit ${key} --revision 1
+      deps:
+        - data/snapshots/${item.dataset}
+        - models/${item.parent}
+        - models/${key}
+        - results/perturbations/${key}
+        - results/search/${key}
+      params: [seed, model, patch, verdicts, search]
+      outs:
+        - results/audit/${key}
+
+  transfer:
+    desc: Every version's failures, replayed on every version.
+    cmd: probe stage transfer --revision 1
+    deps:
+      - models
+      - results/search
+    params: [versions, model, verdicts]
+    outs:
+      - results/transfer
+
+  study:
+    desc: The PROBE paper's tables, NSGA-II against random search.
+    cmd: probe stage study --revision 1
+    deps:
+      - data/snapshots
+      - models
+    params: [versions, seed, model, patch, verdicts, stability, study]
+    outs:
+      - results/study
+
+  report:
+    desc: One page for the whole project.
+    cmd: probe stage report --revision 1
+    deps:
+      - results/audit
+      - results/metamorphic
+      - results/search
+      - results/stability
+      - results/study
+      - results/transfer
+    params: [versions]
+    outs:
+      - results/report
+    metrics:
+      - results/metrics.json:
+          cache: false

@@ -1,0 +1,63 @@
+# The demo: three versions of a screw detector, on rendered laptops.
+# docs/settings.md lists every key. The efforts here are small, to fit ten minutes on two cores.
+datasets:
+  basic: # screws and empty holes
+    render: {train: 64, test: 16, holders: false, seed: 1}
+  enriched: # adds holders, and more clutter
+    render: {train: 128, test: 16, holders: true, seed: 2}
+
+versions:
+  v1:
+    dataset: basic
+    parent: none
+    weights: models/starter/weights.pt
+    training: {epochs: 2, learning_rate: 0.0003}
+  v2: # the enriched dataset
+    dataset: enriched
+    parent: none
+    weights: models/starter/weights.pt
+    training: {epochs: 2, learning_rate: 0.0003}
+  v3: # v2, retrained on its own failures
+    dataset: enriched
+    parent: v2
+    perturbations: {images: 20, evaluations: 96}
+    training: {epochs: 8}
+
+seed: 0
+
+model: {}
+
+patch:
+  radius: [8, 80]
+  epsilon: 48
+
+verdicts:
+  confidence: 0.25
+  iou: 0.5
+  localization: 0.7
+
+search:
+  method: targeted
+  images: 12
+  evaluations: 160
+
+stability:
+  images: 6
+  patches: 32
+
+metamorphic:
+  preset: paper
+  images: 6
+  levels: 3
+
+study:
+  enabled: true
+  images: 2
+  transfer_images: 1
+  runs: 2
+  generations: 6
+  population: 12
+
+# Where the work runs. No stage depends on this.
+compute:
+  device: cpu

@@ -1,0 +1,3 @@
+from probe_assets.cli.main import main
+
+main()

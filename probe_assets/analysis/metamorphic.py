@@ -1,0 +1,76 @@
+"""The metamorphic paper's robustness, and mean average precision under its transformations."""
+
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from probe_assets.analysis.intervals import mean_interval
+from probe_assets.core.arrays import Floats
+from probe_assets.core.settings import MetamorphicSettings
+from probe_assets.metamorphic.job import CLEAN
+
+
+def draw_robustness(trials: pd.DataFrame, settings: MetamorphicSettings, seed: int) -> Floats:
+    """R for each draw of images, from the table: the detector is not run again."""
+    per_image, rng = _per_image(trials).to_numpy(), np.random.default_rng(seed)
+    too_few = len(per_image) <= settings.draw_size
+    return np.array(
+        [rng.choice(per_image, settings.draw_size, too_few).mean() for _ in range(settings.draws)]
+    )
+
+
+def summarise_trials(trials: pd.DataFrame, objects: pd.DataFrame, draws: Floats) -> dict[str, Any]:
+    per_image = _per_image(trials)
+    by_level = trials.groupby(["transformation", "level"], sort=False)["matches"].mean()
+    names = list(trials["transformation"].unique())
+    kept = objects.assign(kept=objects["levels_kept"] / objects["levels_in_frame"])
+    by_class = kept.groupby(["class", "transformation"])["kept"].mean().groupby("class").mean()
+    return {
+        "robustness": float(draws.mean()),
+        "robustness_std": float(draws.std()),
+        "robustness_range": [float(draws.min()), float(draws.max())],
+        "robustness_interval": mean_interval(per_image, per_image.index.get_level_values("group")),
+        "by_transformation": {name: float(by_level[name].mean()) for name in names},
+        "by_level": {name: by_level[name].to_dict() for name in names},
+        "by_class": by_class.to_dict(),
+    }
+
+
+def average_precision(confidences: ArrayLike, hits: ArrayLike, objects: int) -> float:
+    """The area under the precision envelope, at every point, as in Pascal VOC since 2010."""
+    ranked = np.asarray(hits, dtype=bool)[np.argsort(-np.asarray(confidences), kind="stable")]
+    precision = ranked.cumsum() / np.arange(1, len(ranked) + 1)
+    envelope = np.maximum.accumulate(precision[::-1])[::-1]
+    return float(envelope[ranked].sum() / objects)
+
+
+def precision_table(ranked: pd.DataFrame) -> pd.DataFrame:
+    """AP for each transformation, level and class that has an object."""
+    key = ["transformation", "level", "class"]
+    rows = [
+        (*label, average_precision([*chain(*part["confidences"])], [*chain(*part["hits"])], count))
+        for label, part in ranked.groupby(key, sort=False)
+        if (count := int(part["objects"].sum()))
+    ]
+    return pd.DataFrame(rows, columns=[*key, "ap50"])
+
+
+def summarise_precision(precision: pd.DataFrame) -> dict[str, Any]:
+    """mPC is mAP averaged over levels, then over transformations; rPC is mPC over clean mAP."""
+    by_level = precision.groupby(["transformation", "level"], sort=False)["ap50"].mean()
+    by_name = by_level.groupby("transformation", sort=False).mean()
+    clean, under = float(by_name[CLEAN.name]), by_name.drop(CLEAN.name)
+    return {
+        "map50": clean,
+        "mpc": float(under.mean()),
+        "rpc": float(under.mean() / clean) if clean else None,
+        "map50_by_transformation": under.to_dict(),
+    }
+
+
+def _per_image(trials: pd.DataFrame) -> "pd.Series[float]":
+    shares = trials.groupby(["image", "group", "transformation"])["matches"].mean()
+    return shares.groupby(["image", "group"]).mean()

@@ -1,0 +1,115 @@
+"""A function for each command. Each returns what the command prints with `--json`.
+
+`settings` is a YAML file, or a mapping, with the keys of `params.yaml`. Bad input raises
+`ProbeError`, and the commands' notes are logged to the `probe_assets` logger.
+"""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from probe_assets.core.progress import Progress
+from probe_assets.core.settings import Settings
+from probe_assets.core.settings_file import load_settings, validate_settings
+from probe_assets.pipeline import params, scaffold, status
+from probe_assets.workflows import audit, check, metamorphic, search, study
+from probe_assets.workflows.context import Context
+
+AnyPath = str | os.PathLike[str]
+AnySettings = AnyPath | Mapping[str, Any] | None
+
+
+class _LoggedNotes(Progress):
+    def note(self, message: str) -> None:
+        logging.getLogger("probe_assets").warning(message)
+
+
+def run_check(data: AnyPath) -> dict[str, Any]:
+    """Count a dataset's images and boxes. Faults in single files are listed, not raised."""
+    return check.check(Path(data), _LoggedNotes())
+
+
+def run_search(
+    model: AnyPath,
+    data: AnyPath,
+    *,
+    out: AnyPath,
+    settings: AnySettings = None,
+    warm_start: AnyPath | None = None,
+) -> dict[str, Any]:
+    """Find the smallest patches that break a model, and write their catalogue to `out`."""
+    context = _context(settings)
+    return search.search(os.fspath(model), Path(data), Path(out), context, _path(warm_start))
+
+
+def run_metamorphic(
+    model: AnyPath, data: AnyPath, *, out: AnyPath, settings: AnySettings = None
+) -> dict[str, Any]:
+    """Test a model under whole-image transformations. `data` may be a plain folder of images."""
+    return metamorphic.metamorphic(os.fspath(model), Path(data), Path(out), _context(settings))
+
+
+def run_audit(
+    old: AnyPath,
+    new: AnyPath,
+    data: AnyPath,
+    *,
+    out: AnyPath,
+    settings: AnySettings = None,
+    failures: Sequence[AnyPath] = (),
+) -> dict[str, Any]:
+    """Search two models at equal effort, and replay the old one's and any given `failures`."""
+    given, context = [Path(path) for path in failures], _context(settings)
+    return audit.audit(os.fspath(old), os.fspath(new), Path(data), Path(out), context, given)
+
+
+def run_study(
+    model: AnyPath,
+    data: AnyPath,
+    *,
+    out: AnyPath,
+    settings: AnySettings = None,
+    also: Sequence[AnyPath] = (),
+) -> dict[str, Any]:
+    """Repeat the PROBE paper's experiments on a model, and on any others in `also`."""
+    models = [os.fspath(one) for one in (model, *also)]
+    return study.study_on_one_dataset(models, Path(data), Path(out), _context(settings))
+
+
+def init_project(directory: AnyPath, *, data: AnyPath, weights: AnyPath | None = None) -> None:
+    """Make a git, DVC and Dagster project, whose first version is `v1`."""
+    first = params.NewVersion("v1", weights=_path(weights), data=Path(data))
+    scaffold.init_project(Path(directory), first, _LoggedNotes())
+
+
+def add_version(
+    name: str,
+    *,
+    project: AnyPath = ".",
+    parent: str | None = None,
+    weights: AnyPath | None = None,
+    data: AnyPath | None = None,
+) -> None:
+    """Add a version to a project's `params.yaml`."""
+    new = params.NewVersion(name, parent, _path(weights), _path(data))
+    params.add_version(Path(project), new, _LoggedNotes())
+
+
+def project_status(project: AnyPath = ".") -> dict[str, Any]:
+    """Each finished version's results, and the stages that are stale."""
+    return status.project_status(Path(project))
+
+
+def _context(settings: AnySettings) -> Context:
+    loaded: Settings
+    if isinstance(settings, Mapping):
+        loaded = validate_settings(settings, "settings")
+    else:
+        loaded = load_settings(_path(settings))
+    return Context(loaded, _LoggedNotes())
+
+
+def _path(path: AnyPath | None) -> Path | None:
+    return None if path is None else Path(path)

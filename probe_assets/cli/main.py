@@ -1,0 +1,60 @@
+"""The `probe` command."""
+
+import io
+import sys
+import traceback
+from typing import NoReturn
+
+import typer
+
+from probe_assets.cli import checking, measuring, projects
+from probe_assets.core.errors import ProbeError
+
+_BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Find what breaks an object detector, retrain on it, and audit the result.\n\n"
+    "Example: probe search best.pt data.yaml --out found",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 100, "help_option_names": ["-h", "--help"]},
+)
+for command in (
+    checking.check,
+    measuring.search,
+    measuring.metamorphic,
+    measuring.audit,
+    measuring.study,
+    projects.init,
+    projects.add,
+    projects.status,
+):
+    app.command()(command)
+app.command(hidden=True)(projects.stage)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="probe")
+    except ProbeError as error:
+        _refuse(error)
+    except OSError as error:
+        remedy = "Check the path, its permissions and the free space."
+        _refuse(ProbeError(error.filename or "probe", error.strerror or str(error), remedy))
+    except ImportError as error:
+        if "libGL" not in str(error) and "libgthread" not in str(error):
+            raise
+        _refuse(ProbeError("OpenCV", str(error), "Run `apt-get install libgl1 libglib2.0-0`."))
+    except Exception:
+        # Python's own status for a crash is 1, which is kept for a regression.
+        traceback.print_exc()
+        sys.exit(_BAD_INPUT)
+
+
+def _refuse(error: ProbeError) -> NoReturn:
+    print(f"error: {error}", file=sys.stderr)
+    sys.exit(_BAD_INPUT)

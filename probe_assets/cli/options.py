@@ -1,0 +1,40 @@
+"""Arguments and flags that several commands share. Settings validate their values."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+_MODEL = "A .pt or .onnx file, module:factory, or in a project a version's name."
+_DATA = "A data.yaml, a COCO JSON file, or a dataset's folder."
+
+Model = Annotated[str, Argument(help=_MODEL, show_default=False)]
+Data = Annotated[Path, Argument(help=_DATA, show_default=False)]
+OptionalData = Annotated[
+    Path | None, Argument(help=f"{_DATA} For a version, its own by default.", show_default=False)
+]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for summary.json and report.html.")]
+SettingsFile = Annotated[
+    Path | None, Option("--settings", metavar="FILE", help="YAML, with the keys of params.yaml.")
+]
+Json = Annotated[bool, Option("--json", help="Print only JSON.")]
+Split = Annotated[
+    str | None, Option(metavar="S", help="train, val or test. By default test, or else val.")
+]
+Images = Annotated[int | None, Option(metavar="N", help="How many images to pick.")]
+Method = Annotated[str | None, Option(metavar="M", help="targeted (the default), nsga2 or random.")]
+Evaluations = Annotated[
+    int | None,
+    Option(
+        metavar="N", help="Exactly this many an image. By default 400, or 64 an object if more."
+    ),
+]
+Patches = Annotated[int | None, Option(metavar="N", help="Patches in one candidate; 1 by default.")]
+ImageSize = Annotated[int | None, Option(metavar="N", help="By default, the checkpoint's.")]
+Seed = Annotated[int | None, Option(metavar="N", help="The same seed gives the same result.")]
+Workers = Annotated[int | None, Option(metavar="N", help="Processes; by default one a core.")]
+Device = Annotated[str | None, Option(metavar="D", help="cpu (the default), cuda or cuda:N.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
+Trust = Annotated[
+    bool, Option("--trust-model", help="Let a checkpoint run its own code on loading.")
+]

@@ -1,0 +1,63 @@
+"""What the measuring commands do alike: gather settings, show progress, print the result."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from probe_assets.core.errors import printable
+
+if TYPE_CHECKING:
+    from probe_assets.pipeline.inputs import Inputs
+
+_FLAG_KEYS = {
+    "imgsz": "model.imgsz",
+    "seed": "seed",
+    "workers": "compute.workers",
+    "device": "compute.device",
+    "scheduler": "compute.scheduler",
+}
+_SECTION_FLAGS = (
+    "split",
+    "images",
+    "method",
+    "evaluations",
+    "patches",
+    "preset",
+    "runs",
+    "generations",
+)
+
+
+def measure(
+    workflow: Callable[["Inputs"], dict[str, Any]],
+    models: Sequence[str],
+    section: str,
+    flags: Mapping[str, Any],
+) -> None:
+    """`flags` are the command's parameters by name; some of them are keys of `section`."""
+    from probe_assets.cli.progress import TerminalProgress
+    from probe_assets.pipeline.inputs import resolve_inputs
+
+    keys = _FLAG_KEYS | {flag: f"{section}.{flag}" for flag in _SECTION_FLAGS}
+    overrides = {key: flags.get(flag) for flag, key in keys.items()}
+    overrides["model.trust"] = flags["trust"] or None
+    with TerminalProgress() as progress:
+        summary = workflow(
+            resolve_inputs(models, flags["data"], flags["settings"], overrides, progress)
+        )
+    if flags["as_json"]:
+        print_json(summary)
+    else:
+        print_summary(summary, Path(flags["out"], "report.html"))
+
+
+def print_json(content: Mapping[str, Any]) -> None:
+    print(json.dumps(content, indent=2))
+
+
+def print_summary(summary: Mapping[str, Any], *pages: Path) -> None:
+    from probe_assets.report.headlines import headline
+
+    for line in (*headline(summary), *(f"Open {page}" for page in pages)):
+        print(printable(line))

@@ -1,0 +1,103 @@
+"""Run Great Expectations suites, and write their Data Docs.
+
+The tables hold numbers and flags only: Data Docs do not escape every value that they show.
+"""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from probe_assets.core.offline import go_offline
+
+DATA_DOCS = "data_docs"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Every value of a column lies between two bounds."""
+
+    column: str
+    low: float | None
+    high: float | None
+    meaning: str
+    is_fatal: bool = True
+    strictly_above: bool = False
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    table: pd.DataFrame
+    rules: Sequence[Rule]
+
+
+def validate(suites: Sequence[Suite], folder: Path) -> list[dict[str, Any]]:
+    """One outcome a rule."""
+    go_offline()
+    with warnings.catch_warnings(action="ignore"):
+        context = _context(folder / DATA_DOCS)
+        source = context.data_sources.add_pandas("probe")
+        outcomes = [row for suite in suites for row in _run(suite, source, context)]
+        context.build_data_docs()
+    return outcomes
+
+
+def _context(site: Path) -> Any:
+    import great_expectations as gx
+    from great_expectations.data_context.types import base
+
+    pages = {
+        "class_name": "SiteBuilder",
+        "show_how_to_buttons": False,
+        "site_index_builder": {"class_name": "DefaultSiteIndexBuilder"},
+        "store_backend": {
+            "class_name": "TupleFilesystemStoreBackend",
+            "base_directory": str(site.absolute()),
+        },
+    }
+    config = base.DataContextConfig(
+        store_backend_defaults=base.InMemoryStoreBackendDefaults(),
+        data_docs_sites={"probe": pages},
+        progress_bars=base.ProgressBarsConfig(globally=False),
+        analytics_enabled=False,
+    )
+    return gx.get_context(project_config=config, mode="ephemeral")
+
+
+def _run(suite: Suite, source: Any, context: Any) -> list[dict[str, Any]]:
+    import great_expectations as gx
+
+    expectations = [
+        gx.expectations.ExpectColumnValuesToBeBetween(
+            column=rule.column,
+            min_value=rule.low,
+            max_value=rule.high,
+            strict_min=rule.strictly_above,
+            description=rule.meaning,
+            severity="critical" if rule.is_fatal else "warning",
+        )
+        for rule in suite.rules
+    ]
+    definition = gx.ValidationDefinition(
+        name=suite.name,
+        data=source.add_dataframe_asset(suite.name).add_batch_definition_whole_dataframe("all"),
+        suite=context.suites.add(gx.ExpectationSuite(suite.name, expectations=expectations)),
+    )
+    # The expectation passes over a missing value, and we must not.
+    table = suite.table.astype("float64").fillna(float("-inf"))
+    run = context.validation_definitions.add(definition).run(batch_parameters={"dataframe": table})
+    results = {result.expectation_config.kwargs["column"]: result for result in run.results}
+    return [
+        {
+            "suite": suite.name,
+            "rule": rule.meaning,
+            "fatal": rule.is_fatal,
+            "passed": bool(results[rule.column].success),
+            "offending_rows": results[rule.column].result.get("unexpected_count"),
+        }
+        for rule in suite.rules
+    ]

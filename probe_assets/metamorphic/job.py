@@ -1,0 +1,150 @@
+"""Every scenario on one image: the unit of work behind `probe metamorphic`."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections
+from probe_assets.core.identity import failure_id
+from probe_assets.core.settings import Thresholds
+from probe_assets.core.verdicts import Matches
+from probe_assets.detectors.base import batches
+from probe_assets.execution.rows import box_fields, detections_near
+from probe_assets.execution.unit import Job, Row, Subject, Tables
+from probe_assets.metamorphic.geometry import moved_boxes
+from probe_assets.metamorphic.matching import pair_up, rank_for_precision
+from probe_assets.metamorphic.transformations import BUILT_IN, KIND, Scenario
+from probe_assets.metamorphic.trial import Trial, reference_trial
+
+CLEAN = Scenario("clean", 0, 0)
+_BATCH = 8
+
+
+@dataclass(frozen=True)
+class MetamorphicJob(Job):
+    scenarios: tuple[Scenario, ...]
+    thresholds: Thresholds
+    is_labelled: bool
+    folder: Path = field(repr=False)
+    """Where users' own transformations are imported from."""
+
+    def cost(self) -> int:
+        return len(self.scenarios)
+
+    def is_repeatable(self) -> bool:
+        return all(scenario.name in BUILT_IN for scenario in self.scenarios)
+
+    def run(self, subject: Subject) -> Tables:
+        trials = dict(self._trials(subject))
+        clean = self._confident(subject.clean)
+        tables: Tables = defaultdict(list)
+        tables["images"].append({"clean_detections": len(clean)})
+        if len(clean):
+            self._compare(subject, clean, trials, tables)
+        if self.is_labelled:
+            on_clean = Trial(subject.clean, None, subject.image.shape[:2])
+            for scenario, trial in ({CLEAN: on_clean} | trials).items():
+                tables["ranked"] += self._ranked(subject, scenario, trial)
+        tables["failures"] += self._violations(subject, clean, trials)
+        return dict(tables)
+
+    def _trials(self, subject: Subject) -> Iterator[tuple[Scenario, Trial]]:
+        for batch in batches(self.scenarios, _BATCH):
+            changed = [s.apply(subject.image, subject.sample.sha256, self.folder) for s in batch]
+            detected = subject.detect([image for image, _ in changed])
+            for scenario, (image, matrix), found in zip(batch, changed, detected, strict=True):
+                yield scenario, Trial(found, matrix, image.shape[:2])
+
+    def _confident(self, found: Detections) -> Detections:
+        return np.asarray(found[found[:, CONFIDENCE] >= self.thresholds.confidence])
+
+    def _compare(
+        self, subject: Subject, clean: Detections, trials: dict[Scenario, Trial], tables: Tables
+    ) -> None:
+        fates: dict[tuple[str, int], list[tuple[int, bool]]] = defaultdict(list)
+        for scenario, trial in trials.items():
+            found = self._confident(trial.found)
+            overlap = trial.overlap(clean, found)
+            pairing = pair_up(clean, found, overlap, self.thresholds.iou)
+            tables["trials"].append(
+                _named(scenario)
+                | {
+                    "matches": pairing.matches,
+                    "lost": int(pairing.lost.sum()),
+                    "extra": pairing.extra,
+                    "excused": int(overlap.excused.sum()),
+                }
+            )
+            for row in np.flatnonzero(~overlap.excused).tolist():
+                fates[scenario.name, row].append((scenario.level, bool(pairing.lost[row])))
+        for (name, row), fate in fates.items():
+            lost_at = [level for level, lost in fate if lost]
+            tables["objects"].append(
+                {
+                    "transformation": name,
+                    "detection": row,
+                    "class": subject.classes.names[int(clean[row, CLASS])],
+                    **box_fields(clean[row]),
+                    "levels_in_frame": len(fate),
+                    "levels_kept": len(fate) - len(lost_at),
+                    "first_lost_level": min(lost_at, default=None),
+                }
+            )
+
+    def _ranked(self, subject: Subject, scenario: Scenario, trial: Trial) -> Iterator[Row]:
+        overlap = trial.overlap(subject.truth)
+        outcomes = rank_for_precision(subject.truth, trial.found, overlap, self.thresholds.iou)
+        required = subject.truth[~overlap.excused, CLASS]
+        for class_id in sorted({*required, *trial.found[:, CLASS]}):
+            counted = (trial.found[:, CLASS] == class_id) & (outcomes >= 0)
+            yield _named(scenario) | {
+                "class": subject.classes.names[int(class_id)],
+                "objects": int((required == class_id).sum()),
+                "confidences": trial.found[counted, CONFIDENCE].tolist(),
+                "hits": outcomes[counted].tolist(),
+            }
+
+    def _violations(
+        self, subject: Subject, clean: Detections, trials: dict[Scenario, Trial]
+    ) -> Iterator[Row]:
+        """For each object and transformation, the mildest level that a full pass confirms.
+
+        Without labels, the clean image's detections stand in for them.
+        """
+        truth, objects = subject.truth, subject.objects
+        if not self.is_labelled:
+            truth, objects = clean[:, [0, 1, 2, 3, CLASS]], np.arange(len(clean))
+        was_right = ~Matches(truth, subject.clean).are_wrong(self.thresholds)
+        unbroken = {scenario.name: was_right.copy() for scenario in trials}
+        for scenario, trial in trials.items():
+            matches, excused = trial.against(truth)
+            suspects = unbroken[scenario.name] & ~excused & matches.are_wrong(self.thresholds)
+            if not suspects.any():
+                continue
+            matches, _ = reference_trial(subject, scenario, self.folder).against(truth)
+            verdicts = matches.verdicts(self.thresholds)
+            decisive = matches.are_decisive(self.thresholds, self.thresholds.clearance)
+            for row in np.flatnonzero(suspects & decisive & matches.are_wrong(self.thresholds)):
+                unbroken[scenario.name][row] = False
+                box, perturbation = truth[row], scenario.to_json()
+                seen = detections_near(subject, trial.found, moved_boxes(truth, trial.matrix)[row])
+                yield {
+                    "id": failure_id(subject.sample.sha256, box[:4], verdicts[row], perturbation),
+                    "kind": KIND,
+                    "perturbation": perturbation,
+                    "object": int(objects[row]),
+                    "true_class": subject.classes.names[int(box[CLASS])],
+                    **box_fields(box),
+                    "labelled": self.is_labelled,
+                    "verdict": str(verdicts[row]),
+                    "detections": json.dumps(seen),
+                    "clean_detections": json.dumps(detections_near(subject, subject.clean, box)),
+                }
+
+
+def _named(scenario: Scenario) -> Row:
+    return {"transformation": scenario.name, "level": scenario.level}

@@ -1,0 +1,54 @@
+"""Where things lie in a project. `templates/dvc.yaml` names the same paths."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.settings import Settings, VersionSettings
+from probe_assets.core.settings_file import load_settings
+
+PARAMS = "params.yaml"
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    settings: Settings
+
+    @classmethod
+    def open(cls, root: Path = Path()) -> "Project":
+        if not (root / PARAMS).is_file():
+            remedy = "Run this in a project's top folder, or make one with `probe init`."
+            raise ProbeError(root / PARAMS, "there is no such file", remedy)
+        return cls(root, load_settings(root / PARAMS))
+
+    @property
+    def state(self) -> Path:
+        return self.root / ".probe"
+
+    @property
+    def metrics(self) -> Path:
+        return self.root / "results" / "metrics.json"
+
+    def version(self, name: str) -> VersionSettings:
+        if name not in self.settings.versions:
+            remedy = (
+                f"Choose from {', '.join(self.settings.versions) or 'none'}, or `probe add` it."
+            )
+            raise ProbeError(self.root / PARAMS, f"has no version `{name}`", remedy)
+        return self.settings.versions[name]
+
+    def snapshot(self, dataset: str) -> Path:
+        return self.root / "data" / "snapshots" / dataset
+
+    def data(self, version: str) -> Path:
+        return self.snapshot(self.version(version).dataset)
+
+    def model(self, version: str) -> Path:
+        return self.root / "models" / version
+
+    def weights(self, version: str) -> Path:
+        return self.model(version) / "weights.pt"
+
+    def result(self, kind: str, version: str = "") -> Path:
+        return self.root / "results" / kind / version

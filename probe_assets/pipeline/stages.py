@@ -1,0 +1,138 @@
+"""What each stage of `dvc.yaml` runs: a workflow, on a project's paths."""
+
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.progress import Progress
+from probe_assets.core.store import Summary
+from probe_assets.pipeline.project import PARAMS, Project
+from probe_assets.workflows.context import Context, write_skipped
+
+REVISION = 1
+"""DVC cannot see that the package changed. A release that needs stages rerun raises this."""
+
+Stage = Callable[[Project, str, Context], Summary]
+
+
+def run_stage(stage: str, key: str, revision: int, progress: Progress) -> Summary:
+    if stage not in _STAGES or revision > REVISION:
+        cause = f"stage `{stage}` at revision {revision} is not known to this release"
+        raise ProbeError("dvc.yaml", cause, "Upgrade probe-assets.")
+    project = Project.open()
+    if not project.settings.versions:
+        raise ProbeError(PARAMS, "has no versions", "Add one with `probe add`.")
+    return _STAGES[stage](project, key, Context(project.settings, progress, project.state))
+
+
+def _snapshot(project: Project, name: str, context: Context) -> Summary:
+    from probe_assets.workflows.snapshot import snapshot
+
+    if name not in project.settings.datasets:
+        raise ProbeError(PARAMS, f"has no dataset `{name}`", "Add it under `datasets`.")
+    return snapshot(project.settings.datasets[name], project.snapshot(name), context)
+
+
+def _perturbations(project: Project, name: str, context: Context) -> Summary:
+    version, out = project.version(name), project.result("perturbations", name)
+    if not version.learns_from_failures:
+        return write_skipped(
+            out, "perturbations", f"{name} is not retrained on a parent's failures."
+        )
+    from probe_assets.workflows.perturbations import perturbations
+
+    parent = project.weights(version.parent)
+    return perturbations(parent, project.data(name), version.perturbations, out, context)
+
+
+def _model(project: Project, name: str, context: Context) -> Summary:
+    from probe_assets.workflows.version import VersionInputs, import_version, train_version
+
+    version = project.version(name)
+    start = project.weights(version.parent) if version.has_parent else None
+    inputs = VersionInputs(
+        data=project.data(name),
+        start=Path(version.weights).expanduser() if version.weights else start,
+        perturbations=project.result("perturbations", name)
+        if version.learns_from_failures
+        else None,
+    )
+    make = import_version if version.is_imported else train_version
+    return make(version, inputs, project.model(name), context)
+
+
+def _measure(kind: str) -> Stage:
+    """For the workflows that take a model and its data, and are named as their results are."""
+
+    def stage(project: Project, name: str, context: Context) -> Summary:
+        workflow = getattr(import_module(f"probe_assets.workflows.{kind}"), kind)
+        summary: Summary = workflow(
+            project.weights(name), project.data(name), project.result(kind, name), context
+        )
+        return summary
+
+    return stage
+
+
+def _audit(project: Project, name: str, context: Context) -> Summary:
+    version, out = project.version(name), project.result("audit", name)
+    if not version.has_parent:
+        return write_skipped(out, "audit", f"{name} has no parent to be compared with.")
+    from probe_assets.workflows.audit import audit
+
+    trained_on = project.result("perturbations", name) if version.learns_from_failures else None
+    old, new = project.weights(version.parent), project.weights(name)
+    return audit(old, new, project.data(name), out, context, trained_on=trained_on)
+
+
+def _transfer(project: Project, _: str, context: Context) -> Summary:
+    from probe_assets.workflows.transfer import Searched, transfer
+
+    versions = {
+        name: Searched(project.weights(name), project.data(name), project.result("search", name))
+        for name in project.settings.versions
+    }
+    return transfer(versions, project.result("transfer"), context)
+
+
+def _study(project: Project, _: str, context: Context) -> Summary:
+    if not project.settings.study.enabled:
+        return write_skipped(
+            project.result("study"), "study", "The study is off: see `study.enabled`."
+        )
+    from probe_assets.workflows.study import study
+
+    subjects = {
+        name: (project.weights(name), project.data(name)) for name in project.settings.versions
+    }
+    return study(subjects, project.data([*subjects][-1]), project.result("study"), context)
+
+
+def _report(project: Project, _: str, context: Context) -> Summary:
+    from probe_assets.workflows.overview import KINDS, VersionResults, overview
+
+    versions = {
+        name: VersionResults(
+            version.dataset,
+            project.model(name),
+            {kind: project.result(kind, name) for kind in KINDS},
+        )
+        for name, version in project.settings.versions.items()
+    }
+    transfer, study, out = (project.result(kind) for kind in ("transfer", "study", "report"))
+    return overview(versions, transfer, study, out, project.metrics)
+
+
+_STAGES: dict[str, Stage] = {
+    "snapshot": _snapshot,
+    "perturbations": _perturbations,
+    "model": _model,
+    "search": _measure("search"),
+    "stability": _measure("stability"),
+    "metamorphic": _measure("metamorphic"),
+    "audit": _audit,
+    "transfer": _transfer,
+    "study": _study,
+    "report": _report,
+}

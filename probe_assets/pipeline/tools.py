@@ -1,0 +1,31 @@
+"""Run git and DVC, with this Python's own `probe` and `dvc` first on the path."""
+
+import os
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.offline import SWITCHES
+
+DVC = (sys.executable, "-m", "dvc")
+
+
+def tool_environment() -> dict[str, str]:
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+    return {**os.environ, **SWITCHES, "PATH": path}
+
+
+def run_tool(folder: Path, *command: str, check: bool = True) -> subprocess.CompletedProcess[str]:
+    try:
+        done = subprocess.run(
+            command, cwd=folder, env=tool_environment(), capture_output=True, text=True
+        )
+    except FileNotFoundError as error:
+        raise ProbeError(command[0], "is not installed", "Install it, and run again.") from error
+    if check and done.returncode:
+        said = done.stderr.strip().partition("\n")[0]
+        name = "dvc" if command[: len(DVC)] == DVC else command[0]
+        raise ProbeError(folder, f"{name} failed ({said})", "Mend that, and run again.")
+    return done

@@ -1,0 +1,162 @@
+"""A result in a few plain sentences: the same in the terminal, the report and Dagster."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+Summary = Mapping[str, Any]
+
+
+def headline(summary: Summary) -> list[str]:
+    if reason := summary.get("skipped"):
+        return [str(reason)]
+    return _BY_KIND[summary["kind"]](summary)
+
+
+def percent(share: float | None) -> str:
+    return "n/a" if share is None else f"{share:.1%}"
+
+
+def with_interval(value: float, interval: list[float] | None, form: str = ".2f") -> str:
+    if interval is None:
+        return f"{value:{form}} (too few images for an interval)"
+    return f"{value:{form}} (95% interval {interval[0]:{form}} to {interval[1]:{form}})"
+
+
+def _counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
+
+
+def _snapshot(summary: Summary) -> list[str]:
+    return [
+        f"{summary['images']} images: {_counted(summary['images_per_split'])}.",
+        f"Boxes: {', '.join(f'{n} {name}' for name, n in summary['boxes_per_class'].items())}.",
+    ]
+
+
+def _version(summary: Summary) -> list[str]:
+    if summary["origin"] == "imported":
+        return [f"Imported from {summary['start']}."]
+    sentence = f"Trained for {summary['steps']} steps on {summary['images']} images"
+    if summary["origin"] == "retrained":
+        sentence += f", with {summary['failures']} failures of {summary['parent']}"
+    return [f"{sentence}."]
+
+
+def _perturbations(summary: Summary) -> list[str]:
+    return [f"{summary['failures']} failures on {summary['images']} training images."]
+
+
+def _search(summary: Summary) -> list[str]:
+    lines = [
+        f"{summary['clean_correct']} of {summary['objects']} objects on {summary['images']} images "
+        f"are right when clean; a patch broke {summary['broken']} of those.",
+        f"Robustness score {with_interval(summary['robustness'], summary['robustness_interval'])}.",
+    ]
+    if summary["failures"]:
+        lines.append(
+            f"{summary['failures']} failures: {_counted(summary['failures_by_type'])}. "
+            f"The median breaking budget is {summary['median_breaking_budget']:.2g}."
+        )
+    if summary["spurious"]:
+        lines.append(f"Patches also conjured {summary['spurious']} spurious detections.")
+    if summary["out_of_scope"]:
+        lines.append(f"{summary['out_of_scope']} objects are of classes that the model lacks.")
+    return lines
+
+
+def _stability(summary: Summary) -> list[str]:
+    found = summary["per_object"]
+    rates = [
+        percent(found[relation]["violation_rate"]) for relation in ("confidence", "localization")
+    ]
+    return [
+        f"Where an object survived a patch ({found['non_failing']} of {found['total']} times), its "
+        f"confidence drifted too far in {rates[0]} of cases, and its box in {rates[1]}."
+    ]
+
+
+def _metamorphic(summary: Summary) -> list[str]:
+    shares = summary["by_transformation"]
+    weakest = min(shares, key=shares.get)
+    lines = [
+        f"R̂ is {summary['robustness']:.2f} (spread {summary['robustness_std']:.2f}) on "
+        f"{summary['images_scored']} images. It is lowest under {weakest}: {shares[weakest]:.2f}."
+    ]
+    if blind := summary["images"] - summary["images_scored"]:
+        lines.append(f"{blind} images have no clean detection, and are left out.")
+    if "map50" in summary:
+        lines.append(
+            f"mAP50 is {summary['map50']:.2f} when clean and {summary['mpc']:.2f} when transformed "
+            f"(mPC): {percent(summary['rpc'])} of it is kept (rPC)."
+        )
+    return lines
+
+
+def _audit(summary: Summary) -> list[str]:
+    fresh, clean = summary["fresh_search"], summary["clean"]
+    low, high = fresh["gain_interval"] or (0, 0)
+    finding = "more robust" if low > 0 else "less robust" if high < 0 else "not clearly different"
+    lines = [
+        f"Under a fresh search the new model is {finding}: its score goes from "
+        f"{fresh['old']['robustness']:.2f} to {fresh['new']['robustness']:.2f}, a change of "
+        f"{with_interval(fresh['gain'], fresh['gain_interval'], '+.2f')}."
+    ]
+    for key, which in (("held_out", "held-out"), ("trained_on", "trained-on"), ("given", "given")):
+        if counts := dict(summary["replay"].get(key) or {}):
+            total = counts.pop("failures")
+            shown = {
+                status: n
+                for status, n in counts.items()
+                if n or status in ("fixed", "still_failing")
+            }
+            lines.append(f"Of {total} {which} failures, replayed: {_counted(shown)}.")
+    lines.append(
+        f"{summary['new_failures']} failures are new. On clean images, {clean['lost']} of "
+        f"{clean['objects']} objects were lost and {clean['gained']} gained."
+    )
+    return lines
+
+
+def _transfer(summary: Summary) -> list[str]:
+    return [
+        f"{percent(cell['rate'])} of {cell['source']}'s failures also break {cell['target']}."
+        for cell in summary["cells"]
+        if cell["source"] != cell["target"] and cell["judged"]
+    ][:12] or ["No failure could be replayed on another version."]
+
+
+def _study(summary: Summary) -> list[str]:
+    return [
+        f"{name}: {percent(found['failure_rate']['nsga2'])} of NSGA-II's results fail, against "
+        f"{percent(found['failure_rate']['random'])} of random search's (induced: "
+        f"{percent(found['induced_rate']['nsga2'])} against {percent(found['induced_rate']['random'])})."
+        for name, found in summary["by_model"].items()
+    ]
+
+
+def _project(summary: Summary) -> list[str]:
+    lines = []
+    for name, results in summary["versions"].items():
+        version = results["version"]
+        lines += [f"{name}: {_version(version)[0]}", *_indented(_search(results["search"]))]
+        if "skipped" not in results["audit"]:
+            lines += [f"{name} against {version['parent']}:", *_indented(_audit(results["audit"]))]
+    return lines
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [f"  {line}" for line in lines]
+
+
+_BY_KIND: dict[str, Callable[[Summary], list[str]]] = {
+    "snapshot": _snapshot,
+    "version": _version,
+    "perturbations": _perturbations,
+    "search": _search,
+    "stability": _stability,
+    "metamorphic": _metamorphic,
+    "audit": _audit,
+    "transfer": _transfer,
+    "study": _study,
+    "project": _project,
+}

@@ -1,0 +1,68 @@
+"""One self-contained HTML page, built from sections. Every string is escaped on the way in."""
+
+import base64
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import jinja2
+
+from probe_assets.core.store import ResultWriter
+from probe_assets.report.gallery import Gallery
+from probe_assets.report.headlines import headline
+
+REPORT = "report.html"
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    svg: bytes
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    how_to_read: str
+    plots: Sequence[Plot] = ()
+    tables: Sequence[Table] = ()
+    gallery: Gallery | None = None
+    lines: Sequence[str] = field(default_factory=list)
+
+
+def write_page(
+    result: ResultWriter, title: str, sections: Sequence[Section], lead: Sequence[str] | None = None
+) -> None:
+    """The page leads with the result's headline. Each plot is also saved as a file of its own."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("probe_assets.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(base64=lambda data: base64.b64encode(data).decode(), cell=_cell)
+    page = environment.get_template("page.html").render(
+        title=title,
+        lead=headline(result.summary) if lead is None else lead,
+        notes=result.summary.get("notes", []),
+        sections=sections,
+    )
+    result.text(REPORT, page)
+    for plot in (plot for section in sections for plot in section.plots):
+        (result.folder / f"{plot.name}.svg").write_bytes(plot.svg)
+
+
+def _cell(value: object) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return "n/a"
+    if isinstance(value, list):
+        return " to ".join(map(_cell, value))
+    return f"{value:.3g}" if isinstance(value, float) else str(value)

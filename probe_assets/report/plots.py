@@ -1,0 +1,103 @@
+"""Plots of searches, stability, transfer and metamorphic scenarios."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from probe_assets.analysis.stability import LEVELS, RELATIONS
+from probe_assets.core.arrays import Floats
+from probe_assets.core.errors import printable
+from probe_assets.report.canvas import colour, log_x, panels, plot
+
+_DASHES = ("-", "--", "-.", ":")
+_LEVEL_COLOURS = ("#0072b2", "#56b4e9", "#e69f00", "#d55e00")
+
+
+@plot
+def hold_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
+    figure, (axes,) = panels(1, (6, 3.3))
+    for index, (name, curve) in enumerate(curves.items()):
+        style = {"color": colour(index), "linestyle": _DASHES[index % len(_DASHES)]}
+        axes.plot(curve["budget"], curve["holding"], label=name, **style)
+        axes.fill_between(
+            curve["budget"], curve["low"], curve["high"], alpha=0.12, lw=0, color=colour(index)
+        )
+    log_x(axes)
+    axes.set(xlabel="budget", ylabel="share of objects that hold", ylim=(0, 1.02), xlim=(1e-4, 1))
+    if len(curves) > 1:
+        axes.legend()
+    return figure
+
+
+@plot
+def failure_types(counts: Mapping[str, int]) -> Figure:
+    figure, (axes,) = panels(1, (4, 3.3))
+    axes.bar_label(axes.barh(list(counts)[::-1], list(counts.values())[::-1]), padding=3)
+    axes.set(xlabel="objects that can fail this way", xlim=(0, 1.1 * max(*counts.values(), 1)))
+    axes.locator_params(axis="x", integer=True)
+    return figure
+
+
+@plot
+def stability_levels(summaries: Mapping[str, Mapping[str, Any]]) -> Figure:
+    figure, sides = panels(2, (4.6, 1.3 + 0.35 * len(summaries)))
+    for axes, relation in zip(sides, RELATIONS, strict=True):
+        start = np.zeros(len(summaries))
+        for level, fill in zip(LEVELS, _LEVEL_COLOURS, strict=True):
+            shares = [
+                one[relation][level] / max(one["non_failing"], 1) for one in summaries.values()
+            ]
+            axes.barh([*map(printable, summaries)], shares, left=start, color=fill, label=level)
+            start += shares
+        axes.set(title=f"{relation} drift", xlim=(0, 1))
+        axes.invert_yaxis()
+    figure.legend(*sides[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    return figure
+
+
+@plot
+def transfer_heat_map(matrices: Mapping[str, pd.DataFrame]) -> Figure:
+    side = 2.4 + 0.5 * max(map(len, matrices.values()))
+    figure, sides = panels(len(matrices), (side + 0.4, side))
+    for axes, (title, matrix) in zip(sides, matrices.items(), strict=True):
+        rates = matrix.to_numpy(dtype=np.float64)
+        axes.imshow(rates, cmap="Blues", vmin=0, vmax=1)
+        for (row, column), rate in np.ndenumerate(rates):
+            text, ink = (
+                "n/a" if np.isnan(rate) else f"{rate:.0%}",
+                "white" if rate > 0.6 else "black",
+            )
+            axes.text(column, row, text, ha="center", va="center", color=ink)
+        axes.set_xticks(
+            range(matrix.shape[1]), map(printable, matrix.columns), rotation=30, ha="right"
+        )
+        axes.set_yticks(range(matrix.shape[0]), map(printable, matrix.index))
+        axes.set(title=title, xlabel="found on", ylabel="replayed on")
+    return figure
+
+
+@plot
+def scenario_grid(by_level: Mapping[str, Mapping[str, float]]) -> Figure:
+    figure, (axes,) = panels(1, (7, 1.1 + 0.3 * len(by_level)))
+    for row, levels in enumerate(by_level.values()):
+        extent = (0, 1, row + 0.45, row - 0.45)
+        cells = axes.imshow([list(levels.values())], extent=extent, cmap="cividis", vmin=0, vmax=1)
+    labels = [f"{name} ({len(levels)})" for name, levels in by_level.items()]
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_xticks([0, 1], ["mildest level", "strongest"])
+    axes.set(ylim=(len(labels) - 0.5, -0.5), aspect="auto")
+    figure.colorbar(cells, ax=axes, label="share of images that match")
+    return figure
+
+
+@plot
+def robustness_draws(draws: Floats) -> Figure:
+    figure, (axes,) = panels(1, (3.8, 3.3))
+    axes.hist(draws, bins=15, range=(draws.min() - 0.005, draws.max() + 0.005))
+    axes.axvline(draws.mean(), color=colour(1), label=f"mean {draws.mean():.3f}")
+    axes.set(xlabel="R of one draw of images", ylabel="draws")
+    axes.legend()
+    return figure

@@ -1,0 +1,128 @@
+"""The sections that pages are made of, each with one sentence on how to read it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from probe_assets.analysis.stability import LEVELS, RELATIONS
+from probe_assets.core.arrays import Floats
+from probe_assets.report import plots
+from probe_assets.report.gallery import LEGEND, Gallery
+from probe_assets.report.headlines import Summary, percent
+from probe_assets.report.page import Section, Table
+
+_SCORE_COLUMNS = {
+    "objects": "objects",
+    "clean_correct": "right when clean",
+    "borderline": "of those, borderline",
+    "broken": "broken",
+    "median_breaking_budget": "median breaking budget",
+    "robustness": "robustness score",
+    "robustness_interval": "95% interval",
+}
+
+
+def scores_table(label: str, scores: Mapping[str, Summary]) -> Table:
+    rows = [[name, *(score[key] for key in _SCORE_COLUMNS)] for name, score in scores.items()]
+    return Table([label, *_SCORE_COLUMNS.values()], rows)
+
+
+def hold_section(curves: Mapping[str, pd.DataFrame], scores: Mapping[str, Summary]) -> Section:
+    return Section(
+        "How easily it breaks",
+        "Each curve is the share of objects that no patch of up to that budget broke, with its 95% "
+        "band: higher and further right is better, and the area beneath is the robustness score.",
+        plots=[plots.hold_curves(curves)],
+        tables=[scores_table("model", scores)],
+    )
+
+
+def where_section(summary: Summary) -> Section:
+    return Section(
+        "Where it breaks",
+        "A borderline object was already close to a threshold on the clean image: check its label "
+        "before you blame the model.",
+        plots=[plots.failure_types(summary["failures_by_type"])],
+        tables=[
+            scores_table("class", summary["by_class"]),
+            scores_table("size", summary["by_size"]),
+        ],
+    )
+
+
+def gallery_section(title: str, what: str, gallery: Gallery) -> list[Section]:
+    return [Section(title, f"{what} {LEGEND}", gallery=gallery)] if gallery.cards else []
+
+
+def stability_section(summaries: Mapping[str, Summary]) -> Section:
+    rows = [
+        [name, relation, one["total"], one["non_failing"]]
+        + [one[relation][level] for level in LEVELS]
+        + [percent(one[relation]["violation_rate"])]
+        for name, one in summaries.items()
+        for relation in RELATIONS
+    ]
+    return Section(
+        "Stability",
+        "How far confidence and IoU drift under patches that cause no failure; moderate and large "
+        "drifts are violations.",
+        plots=[plots.stability_levels(summaries)],
+        tables=[Table(["", "relation", "total", "non-failing", *LEVELS, "violations"], rows)],
+    )
+
+
+def rate_matrix(cells: pd.DataFrame, column: str) -> pd.DataFrame:
+    matrix = cells.pivot(index="target", columns="source", values=column)
+    return matrix.reindex(index=cells["target"].unique(), columns=cells["source"].unique())
+
+
+def frame_table(frame: pd.DataFrame) -> Table:
+    header = [column.replace("_", " ") for column in frame.columns]
+    return Table(header, [list(row) for row in frame.itertuples(index=False)])
+
+
+def transfer_section(cells: pd.DataFrame) -> Section:
+    return Section(
+        "Transfer",
+        "The share of the column's failures that also break the row, among the objects that the row "
+        "knows and gets right when clean.",
+        plots=[plots.transfer_heat_map({"": rate_matrix(cells, "rate")})],
+        tables=[frame_table(cells)],
+    )
+
+
+def scenario_sections(summary: Summary, draws: Floats, objects: pd.DataFrame) -> list[Section]:
+    first_lost = objects.groupby("transformation")["first_lost_level"]
+    precision: Mapping[str, Any] = summary.get("map50_by_transformation", {})
+    rows = [
+        [
+            name,
+            share,
+            precision.get(name),
+            first_lost.count().get(name),
+            first_lost.median().get(name),
+        ]
+        for name, share in summary["by_transformation"].items()
+    ]
+    header = [
+        "transformation",
+        "robustness",
+        "mAP50",
+        "objects ever lost",
+        "median first level lost",
+    ]
+    return [
+        Section(
+            "Scenarios",
+            "An image matches when its detections pair one to one with the clean image's; dark cells "
+            "are where they stop doing so.",
+            plots=[plots.scenario_grid(summary["by_level"]), plots.robustness_draws(draws)],
+            tables=[Table(header, rows)],
+        ),
+        Section(
+            "By class",
+            "The share of levels at which a clean detection is kept, averaged over transformations.",
+            tables=[Table(["class", "kept"], list(summary["by_class"].items()))],
+        ),
+    ]

@@ -1,0 +1,25 @@
+"""`probe check`: what a dataset holds, and what is wrong with it."""
+
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+
+from probe_assets.core.progress import Progress
+from probe_assets.core.store import Summary
+from probe_assets.datasets.box_checks import SKIPPED_BOX_CODES
+from probe_assets.datasets.reader import inspect_dataset
+
+
+def check(data: Path, progress: Progress) -> Summary:
+    dataset = inspect_dataset(data, progress)
+    boxes_per_class = dataset.boxes_per_class()
+    return {
+        "format": dataset.format,
+        "root": str(dataset.root),
+        "images": len(dataset.samples),
+        "images_per_split": dict(Counter(sample.split or "unsplit" for sample in dataset.samples)),
+        "boxes": sum(boxes_per_class.values()),
+        "boxes_per_class": boxes_per_class,
+        "skipped_boxes": sum(problem.code in SKIPPED_BOX_CODES for problem in dataset.problems),
+        "problems": [asdict(problem) for problem in dataset.problems],
+    }

@@ -1,0 +1,42 @@
+"""What every workflow is given, and the result folder and engine that it opens."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+
+from probe_assets.core.progress import Progress
+from probe_assets.core.settings import Settings
+from probe_assets.core.store import ResultWriter, Summary, work_folder, writing
+from probe_assets.execution.engine import Engine
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    progress: Progress = field(default_factory=Progress)
+    state: Path | None = None
+    """A project's folder for finished units. Without one, they last until the result is written."""
+
+    @contextmanager
+    def producing(self, out: Path, kind: str) -> Iterator[tuple[ResultWriter, Engine]]:
+        units = (self.state or work_folder(out)) / "units"
+        with (
+            writing(out, kind) as result,
+            Engine(self.settings.compute, units, self.progress) as engine,
+        ):
+            result.summarise({"release": version("probe-assets")})
+            yield result, engine
+
+    def recorded(self, *sections: str) -> Summary:
+        """The settings that shaped a result, to be stored with it."""
+        recorded = self.settings.model_dump(mode="json", include={"seed", *sections})
+        return {"settings": recorded}
+
+
+def write_skipped(out: Path, kind: str, reason: str) -> Summary:
+    """`dvc.yaml` has no conditional stage, so one with nothing to do says why."""
+    with writing(out, kind) as result:
+        result.summarise({"skipped": reason})
+    return result.summary

@@ -1,0 +1,87 @@
+"""`probe metamorphic`: a model under rotation, tilt, blur, darkness and weather."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from probe_assets.analysis import metamorphic as measures
+from probe_assets.analysis.catalogue import FAILURES, gather
+from probe_assets.analysis.suites import catalogue_suites
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.store import Summary
+from probe_assets.datasets.dataset import Sample, content_digest
+from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.splits import pick
+from probe_assets.detectors.model import find_model
+from probe_assets.execution.unit import Tables, Unit
+from probe_assets.metamorphic.job import MetamorphicJob
+from probe_assets.metamorphic.transformations import plan_scenarios
+from probe_assets.report.gallery import make_gallery
+from probe_assets.report.page import write_page
+from probe_assets.report.sections import gallery_section, scenario_sections
+from probe_assets.workflows.context import Context
+from probe_assets.workflows.guard import guard
+from probe_assets.workflows.lineage import unseen_images
+
+
+def metamorphic(model: str | Path, data: Path, out: Path, context: Context) -> Summary:
+    settings, found = context.settings, find_model(model, context.settings.model)
+    scenarios = plan_scenarios(settings.metamorphic, settings.seed, Path.cwd())
+    dataset = read_dataset(data, context.progress, need_labels=False)
+    held_out, notes = unseen_images(dataset, settings.metamorphic.split, [found], context.progress)
+    samples = pick(held_out, settings.metamorphic.images, settings.seed)
+    is_labelled = any(len(sample.truth) for sample in samples)
+    job = MetamorphicJob(tuple(scenarios), settings.verdicts, is_labelled, Path.cwd())
+
+    with context.producing(out, "metamorphic") as (result, engine):
+        loaded = engine.load(found, dataset.names if is_labelled else {})
+        results = engine.run(loaded, [Unit(sample, job) for sample in samples], "Transforming")
+        tables = {name: gather(samples, results, name) for name in ("images", "trials", "objects")}
+        tables["failures"] = violations(samples, results)
+        result.summarise(
+            {
+                "images": len(samples),
+                "images_scored": (tables["images"]["clean_detections"] > 0).sum(),
+                "evaluations": len(samples) * len(scenarios),
+                "failures": len(tables["failures"]),
+                "model": loaded.provenance(),
+                "data": {"name": str(data), "sha256": content_digest(samples, dataset.names)},
+                "notes": notes,
+                **context.recorded("metamorphic", "verdicts", "model"),
+            }
+        )
+        if tables["objects"].empty:
+            cause = f"detects nothing to compare on the {len(samples)} clean images"
+            if context.state is None:
+                raise ProbeError(found.origin, cause, "Check the model, the images and --imgsz.")
+            # In a project, one blind version must not hold up the others.
+            result.summarise({"skipped": f"The model {cause}.", "robustness": None})
+            return result.summary
+
+        draws = measures.draw_robustness(tables["trials"], settings.metamorphic, settings.seed)
+        tables["objects"] = tables["objects"].astype({"first_lost_level": "float64"})
+        tables["draws"] = pd.DataFrame({"robustness": draws})
+        result.summarise(measures.summarise_trials(tables["trials"], tables["objects"], draws))
+        if is_labelled and any(loaded.classes.in_scope(sample.truth).any() for sample in samples):
+            tables["precision"] = measures.precision_table(gather(samples, results, "ranked"))
+            result.summarise(measures.summarise_precision(tables["precision"]))
+            guard(catalogue_suites(tables["failures"], dataset), result, out, context)
+        for name, table in tables.items():
+            result.table(name, table)
+
+        gallery = make_gallery(tables["failures"], dataset, settings.verdicts.confidence, most=60)
+        sections = [
+            *scenario_sections(result.summary, draws, tables["objects"]),
+            *gallery_section("Violations", "The mildest level at which an object fails.", gallery),
+        ]
+        write_page(result, f"{found.origin} under transformations", sections)
+    return result.summary
+
+
+def violations(samples: Sequence[Sample], results: Sequence[Tables]) -> pd.DataFrame:
+    """In the catalogue's columns, mildest first."""
+    failures = gather(samples, results, "failures", FAILURES)
+    levels = [json.loads(perturbation)["level"] for perturbation in failures["perturbation"]]
+    return failures.assign(level=levels).sort_values(["level", "id"]).drop(columns="level")

@@ -1,0 +1,53 @@
+"""A perturbation set: a parent's failures on the images that its child will be trained on."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from probe_assets.analysis.suites import catalogue_suites
+from probe_assets.core.settings import MetamorphicSettings, PerturbationSettings, SearchSettings
+from probe_assets.core.store import Summary
+from probe_assets.datasets.reader import read_dataset
+from probe_assets.detectors.model import find_model
+from probe_assets.execution.unit import Unit
+from probe_assets.metamorphic.job import MetamorphicJob
+from probe_assets.metamorphic.transformations import BUILT_IN, plan_scenarios
+from probe_assets.training.training_set import training_images
+from probe_assets.workflows.context import Context
+from probe_assets.workflows.guard import guard
+from probe_assets.workflows.metamorphic import violations
+from probe_assets.workflows.searching import pick_labelled, search_images
+
+
+def perturbations(
+    parent: Path, data: Path, wanted: PerturbationSettings, out: Path, context: Context
+) -> Summary:
+    settings, model = context.settings, find_model(parent, context.settings.model)
+    dataset = read_dataset(data, context.progress)
+    images = training_images(dataset)
+    samples = pick_labelled(images, wanted.images, settings.seed)
+    effort = SearchSettings(method=wanted.method, evaluations=wanted.evaluations)
+
+    with context.producing(out, "perturbations") as (result, engine):
+        loaded = engine.load(model, dataset.names)
+        failures = search_images(engine, loaded, samples, settings, effort).failures
+        failures = failures.drop(columns="borderline")
+        if transformed := pick_labelled(images, wanted.metamorphic_images, settings.seed):
+            # A moved box is known only within bounds, which is no label to learn from.
+            plan = MetamorphicSettings(preset=wanted.metamorphic_preset)
+            scenarios = plan_scenarios(plan, settings.seed, Path.cwd())
+            in_place = tuple(s for s in scenarios if not BUILT_IN[s.name].moves_pixels)
+            job = MetamorphicJob(in_place, settings.verdicts, is_labelled=True, folder=Path.cwd())
+            results = engine.run(loaded, [Unit(s, job) for s in transformed], "Transforming")
+            failures = pd.concat([failures, violations(transformed, results)], ignore_index=True)
+        result.table("failures", failures)
+        result.summarise(
+            {
+                "failures": len(failures),
+                "images": max(len(samples), len(transformed)),
+                "model": loaded.provenance(),
+                **context.recorded("patch", "verdicts", "model"),
+            }
+        )
+        guard(catalogue_suites(failures, dataset), result, out, context)
+    return result.summary

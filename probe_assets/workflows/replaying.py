@@ -1,0 +1,74 @@
+"""Read stored catalogues, and replay their rows on a model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from probe_assets.analysis.catalogue import FAILURES
+from probe_assets.core.boxes import pairwise_iou
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.settings import Thresholds
+from probe_assets.core.store import read_table
+from probe_assets.datasets.dataset import Sample
+from probe_assets.datasets.snapshot import BOX_COLUMNS
+from probe_assets.execution.engine import Engine, LoadedModel
+from probe_assets.execution.unit import Unit
+from probe_assets.search.replay import Replay, ReplayJob
+
+_OUTCOME = {
+    **dict.fromkeys(("in_scope", "fails", "induced"), "bool"),
+    **dict.fromkeys(("replay_verdict", "replay_clean_verdict", "replay_detections"), "str"),
+}
+_SAME_OBJECT_IOU = 0.5
+
+
+def read_catalogue(path: Path) -> pd.DataFrame:
+    """From a result folder, or from its `failures.parquet`."""
+    remedy = "Give a result folder of `probe search` or `probe metamorphic`."
+    file = path if path.suffix == ".parquet" else path / "failures.parquet"
+    if not file.is_file():
+        raise ProbeError(file, "there is no such catalogue", remedy)
+    failures = read_table(file.parent, file.stem)
+    if missing := set(FAILURES) - set(failures.columns):
+        raise ProbeError(file, f"is not a catalogue: it has no `{min(missing)}` column", remedy)
+    return failures
+
+
+def on_images(failures: pd.DataFrame, samples: Sequence[Sample]) -> pd.DataFrame:
+    """The failures whose object is still there, under its present image name and position."""
+    by_content = {sample.sha256: sample for sample in samples if len(sample.truth)}
+    kept = {}
+    for position, row in failures.to_dict("index").items():
+        if sample := by_content.get(row["image_sha256"]):
+            overlap = pairwise_iou(np.array([[row[edge] for edge in BOX_COLUMNS]]), sample.truth)[0]
+            if overlap.max() >= _SAME_OBJECT_IOU:
+                kept[position] = sample.name, sample.objects[overlap.argmax()]
+    present = failures.loc[list(kept)]
+    present[["image", "object"]] = pd.DataFrame(
+        [*kept.values()], present.index, ["image", "object"]
+    )
+    return present.astype({"image": "str", "object": "int64"})
+
+
+def replay_rows(
+    engine: Engine,
+    model: LoadedModel,
+    rows: pd.DataFrame,
+    samples: Sequence[Sample],
+    thresholds: Thresholds,
+) -> pd.DataFrame:
+    """The rows, each with the outcome of its `perturbation` on its `image` and any `object`."""
+    rows = rows.reset_index(drop=True)
+    by_name = {sample.name: sample for sample in samples}
+    units, positions = [], []
+    for name, part in rows.groupby("image"):
+        targets = part["object"].tolist() if "object" in part else [None] * len(part)
+        replays = tuple(map(Replay, part["kind"], part["perturbation"], targets))
+        units.append(Unit(by_name[str(name)], ReplayJob(replays, thresholds, Path.cwd())))
+        positions += part.index.tolist()
+    results = engine.run(model, units, f"Replaying on {model.model.origin}")
+    outcomes = [outcome for tables in results for outcome in tables["replays"]]
+    replayed = pd.DataFrame(outcomes, index=positions, columns=list(_OUTCOME)).astype(_OUTCOME)
+    return rows.drop(columns=list(_OUTCOME), errors="ignore").join(replayed)

@@ -1,0 +1,49 @@
+"""How steady a model's scores and boxes are under patches that do not break it."""
+
+from pathlib import Path
+
+from probe_assets.analysis.catalogue import OBJECT, gather
+from probe_assets.analysis.stability import summarise_stability
+from probe_assets.core.store import Summary
+from probe_assets.datasets.reader import read_dataset
+from probe_assets.detectors.model import find_model
+from probe_assets.execution.unit import Unit
+from probe_assets.report.page import write_page
+from probe_assets.report.sections import stability_section
+from probe_assets.search.stability_job import StabilityJob
+from probe_assets.workflows.context import Context
+from probe_assets.workflows.lineage import unseen_images, with_objects
+from probe_assets.workflows.searching import pick_labelled
+
+_DRIFTS = {
+    "candidate": "int64",
+    "fails": "bool",
+    "confidence_drift": "float64",
+    "localization_drift": "float64",
+}
+
+
+def stability(model: str | Path, data: Path, out: Path, context: Context) -> Summary:
+    settings, found = context.settings, find_model(model, context.settings.model)
+    dataset = read_dataset(data, context.progress)
+    held_out, notes = unseen_images(dataset, None, [found], context.progress)
+    job = StabilityJob(settings.stability.patches, settings.seed, settings.patch, settings.verdicts)
+
+    with context.producing(out, "stability") as (result, engine):
+        loaded = engine.load(found, dataset.names)
+        picked = pick_labelled(held_out, settings.stability.images, settings.seed)
+        samples = with_objects(picked, [loaded])
+        results = engine.run(loaded, [Unit(sample, job) for sample in samples], "Sampling patches")
+        candidates = gather(samples, results, "candidates")
+        objects = gather(samples, results, "objects", OBJECT | _DRIFTS)
+        result.table("candidates", candidates)
+        result.table("objects", objects)
+        views = {
+            "per_image": summarise_stability(candidates, settings.stability),
+            "per_object": summarise_stability(objects, settings.stability),
+        }
+        recorded = context.recorded("stability", "patch", "verdicts", "model")
+        result.summarise({**views, "model": loaded.provenance(), "notes": notes, **recorded})
+        section = stability_section({name.replace("_", " "): view for name, view in views.items()})
+        write_page(result, f"Stability of {found.origin}", [section])
+    return result.summary

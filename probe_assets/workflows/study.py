@@ -1,0 +1,150 @@
+"""`probe study`: the PROBE paper's experiments, on any models."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+
+import pandas as pd
+
+from probe_assets.analysis import study as measures
+from probe_assets.analysis.catalogue import gather
+from probe_assets.core.settings import Settings, StudySettings
+from probe_assets.core.store import Summary
+from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.reader import read_dataset
+from probe_assets.detectors.model import find_model
+from probe_assets.execution.engine import Engine, LoadedModel
+from probe_assets.execution.unit import Unit
+from probe_assets.report.page import write_page
+from probe_assets.report.study_sections import study_sections
+from probe_assets.search.study_job import StudyJob, StudyMethod
+from probe_assets.workflows.context import Context
+from probe_assets.workflows.lineage import unseen_images, with_objects
+from probe_assets.workflows.replaying import replay_rows
+from probe_assets.workflows.searching import pick_labelled
+
+_METHODS: tuple[StudyMethod, ...] = ("nsga2", "random")
+
+
+@dataclass(frozen=True)
+class Size:
+    images: int
+    transfer_images: int
+    runs: int
+    generations: int
+
+
+PRESETS = {
+    "quick": Size(images=6, transfer_images=2, runs=2, generations=10),
+    # The paper takes every training photograph; its largest set has 400.
+    "paper": Size(images=400, transfer_images=25, runs=10, generations=500),
+}
+
+
+def size_of(study: StudySettings) -> Size:
+    given = study.model_dump(include=set(vars(PRESETS["paper"])), exclude_none=True)
+    return replace(PRESETS[study.preset], **given)
+
+
+def study_on_one_dataset(
+    models: Sequence[str | Path], data: Path, out: Path, context: Context
+) -> Summary:
+    return study({str(model): (model, data) for model in models}, data, out, context)
+
+
+def study(
+    subjects: Mapping[str, tuple[str | Path, Path]], common: Path, out: Path, context: Context
+) -> Summary:
+    """`subjects` gives each model with its own data; `common` has the images for transfer."""
+    settings, size = context.settings, size_of(context.settings.study)
+    models = {name: find_model(model, settings.model) for name, (model, _) in subjects.items()}
+    paths = {common, *(data for _, data in subjects.values())}
+    datasets = {path: read_dataset(path, context.progress) for path in paths}
+    held_out, notes = unseen_images(datasets[common], None, [*models.values()], context.progress)
+    shared = pick_labelled(held_out, size.transfer_images, settings.seed)
+
+    with context.producing(out, "study") as (result, engine):
+        own, for_transfer = [], []
+        for name, (_, data) in subjects.items():
+            loaded = engine.load(models[name], datasets[data].names)
+            samples = pick_labelled(
+                _training_split(datasets[data], notes), size.images, settings.seed
+            )
+            own.append(_runs(engine, name, loaded, samples, settings, size))
+            loaded = engine.load(models[name], datasets[common].names)
+            for_transfer.append(_runs(engine, name, loaded, shared, settings, size)[0])
+        replays = [
+            replay_rows(engine, loaded, source, shared, settings.verdicts).assign(target=name)
+            for name, model in models.items()
+            for loaded in [engine.load(model, datasets[common].names)]
+            for source in (rows.assign(kind="patch", source=rows["model"]) for rows in for_transfer)
+        ]
+
+        candidates = pd.concat([rows for rows, _ in own], ignore_index=True)
+        convergence = measures.with_hypervolumes(pd.concat([rows for _, rows in own]))
+        runs = measures.runs_table(candidates, convergence)
+        transfer = measures.candidate_transfer(pd.concat(replays))
+        tables = {
+            "candidates": candidates,
+            "runs": runs,
+            "convergence": convergence,
+            "transfer": transfer,
+        }
+        for name, table in tables.items():
+            result.table(name, table)
+        by_model = {
+            name: measures.summarise_model(
+                candidates[candidates["model"] == name],
+                runs[runs["model"] == name],
+                settings.stability,
+            )
+            | {"sha256": models[name].sha256}
+            for name in subjects
+        }
+        result.summarise(
+            {
+                "by_model": by_model,
+                "transfer": transfer.to_dict("records"),
+                "size": vars(size),
+                "notes": list(dict.fromkeys(notes)),
+                **context.recorded("study", "stability", "patch", "verdicts", "model"),
+            }
+        )
+        write_page(result, "The PROBE study", study_sections(result.summary, tables))
+    return result.summary
+
+
+def _training_split(dataset: Dataset, notes: list[str]) -> Sequence[Sample]:
+    if samples := dataset.in_split("train"):
+        return samples
+    notes.append("The dataset has no training split, so all its images stand in for one.")
+    return dataset.samples
+
+
+def _runs(
+    engine: Engine,
+    name: str,
+    model: LoadedModel,
+    samples: Sequence[Sample],
+    settings: Settings,
+    size: Size,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    shared = (
+        size.generations,
+        settings.study.population,
+        settings.seed,
+        settings.patch,
+        settings.verdicts,
+    )
+    units = [
+        Unit(sample, StudyJob(method, run, *shared))
+        for sample, method, run in product(
+            with_objects(samples, [model]), _METHODS, range(size.runs)
+        )
+    ]
+    results, images = engine.run(model, units, f"Studying {name}"), [unit.sample for unit in units]
+    return (
+        gather(images, results, "candidates").assign(model=name),
+        gather(images, results, "convergence").assign(model=name),
+    )

@@ -1,0 +1,113 @@
+"""Make a model version: import a checkpoint, train one, or retrain a parent on its failures."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from probe_assets.analysis.catalogue import FAILURES
+from probe_assets.analysis.suites import training_suites
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.identity import file_digest
+from probe_assets.core.settings import TrainingSettings, VersionSettings
+from probe_assets.core.store import Summary
+from probe_assets.datasets.dataset import content_digest
+from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.snapshot import images_table
+from probe_assets.detectors.model import Model, find_model
+from probe_assets.training.painter import FailurePainter
+from probe_assets.training.training_set import training_images
+from probe_assets.workflows.context import Context
+from probe_assets.workflows.guard import guard
+from probe_assets.workflows.lineage import SEEN_COLUMNS, lineage_of
+from probe_assets.workflows.replaying import read_catalogue
+
+WEIGHTS = "weights.pt"
+
+
+@dataclass(frozen=True)
+class VersionInputs:
+    data: Path
+    start: Path | None
+    perturbations: Path | None
+
+
+def import_version(
+    version: VersionSettings, inputs: VersionInputs, out: Path, context: Context
+) -> Summary:
+    model = _checkpoint(str(inputs.start), context)
+    dataset = read_dataset(inputs.data, context.progress)
+    with context.producing(out, "version") as (result, engine):
+        engine.load(model, dataset.names)  # Refuses a checkpoint that is damaged or unsuited.
+        shutil.copyfile(model.path, result.folder / WEIGHTS)
+        lineage = lineage_of(model)
+        result.table("seen", lineage.seen)
+        result.summarise(
+            {
+                "origin": "imported",
+                "start": model.path.name,
+                "parent": version.parent,
+                "sha256": model.sha256,
+                "training_images_known": lineage.is_complete,
+            }
+        )
+    return result.summary
+
+
+def train_version(
+    version: VersionSettings, inputs: VersionInputs, out: Path, context: Context
+) -> Summary:
+    settings, training = context.settings, version.training or TrainingSettings()
+    start = _checkpoint(str(inputs.start), context) if inputs.start else None
+    dataset = read_dataset(inputs.data, context.progress)
+    samples = training_images(dataset)
+    failures, painter = pd.DataFrame(columns=list(FAILURES)), None
+    if inputs.perturbations:
+        failures = read_catalogue(inputs.perturbations)
+        painter = FailurePainter(failures, settings.patch, training.patched_share, training.seed)
+
+    with context.producing(out, "version") as (result, _):
+        guard(training_suites(samples, dataset, failures), result, out, context)
+        from probe_assets.training.trainer import TrainingJob, train
+
+        job = TrainingJob(
+            samples=samples,
+            names=dataset.names,
+            settings=training,
+            start=inputs.start,
+            painter=painter,
+            device=settings.compute.device,
+            trust=settings.model.trust,
+        )
+        effort = train(job, result.folder / WEIGHTS, context.progress)
+        images, lineage = images_table(samples), lineage_of(start) if start else None
+        result.table("training_set", images)
+        seen = pd.concat([images[SEEN_COLUMNS], *([lineage.seen] if lineage else [])])
+        result.table("seen", seen.drop_duplicates())
+        result.summarise(
+            {
+                "origin": "retrained" if inputs.perturbations else "trained",
+                "start": start.path.name if start else None,
+                "start_sha256": start.sha256 if start else None,
+                "parent": version.parent,
+                "sha256": file_digest(result.folder / WEIGHTS),
+                "training_images_known": lineage.is_complete if lineage else True,
+                "data_sha256": content_digest(samples, dataset.names),
+                "images": len(samples),
+                "failures": len(failures),
+                "training": training.model_dump(),
+                **effort,
+            }
+        )
+    return result.summary
+
+
+def _checkpoint(path: str, context: Context) -> Model:
+    model = find_model(path, context.settings.model)
+    if model.path.suffix != ".pt":
+        remedy = (
+            "Give a .pt file. Other models work with `probe search`, `audit` and `metamorphic`."
+        )
+        raise ProbeError(path, "cannot be a project's version", remedy)
+    return model
