@@ -33,10 +33,10 @@ def with_statuses(replayed: pd.DataFrame, new_objects: pd.DataFrame) -> pd.DataF
     return replayed.assign(status=status, new_breaking_budget=budget_now)
 
 
-def new_failures(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
-    """Failures of the new model, of a type that the same search did not find on that object."""
-    key = [*OBJECT_KEY, "verdict"]
-    return new[~new.set_index(key).index.isin(old.set_index(key).index)]
+def new_failures(replayed_on_old: pd.DataFrame) -> pd.DataFrame:
+    """The new model's failures that the old model withstands; the others it inherited."""
+    withstood = replayed_on_old[replayed_on_old["replay_verdict"] == Verdict.CORRECT]
+    return withstood.assign(origin="held_out", status=NEW)
 
 
 def count_statuses(failures: pd.DataFrame) -> dict[str, int]:

@@ -5,7 +5,8 @@ import unicodedata
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError, events
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import YAMLError
 
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError

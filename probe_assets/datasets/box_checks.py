@@ -18,7 +18,7 @@ def checked_boxes(
 ) -> tuple[Truth, Integers]:
     """Boxes in the upright image's pixels, and their positions in the label file."""
     raw = np.array([box.xyxy for box in labels.boxes], dtype=np.float64).reshape(-1, 4)
-    is_backwards = (raw[:, 2:] < raw[:, :2]).any(axis=1)
+    is_backwards = (raw[:, 2] < raw[:, 0]) | (raw[:, 3] < raw[:, 1])
     pixels = _in_upright_pixels(raw, labels, image, image_name)
     clipped = clip_to_frame(pixels, image.height, image.width)
     kept: dict[tuple[float, ...], int] = {}

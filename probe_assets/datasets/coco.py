@@ -95,7 +95,7 @@ def _merge_categories(
     used = {_key(annotation.get("category_id")) for annotation in content["annotations"]}
     parents = {str(category.get("supercategory")) for category in content["categories"]}
     written = {
-        category["id"]: str(category.get("name") or "")
+        _key(category["id"]): str(category.get("name") or "")
         for category in content["categories"]
         # Roboflow lists the project itself as a category that has no boxes.
         if _key(category["id"]) in used

@@ -1,10 +1,12 @@
 """Find files despite litter, backslashes, letter case and paths from another machine."""
 
+import operator
 import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from probe_assets.core.errors import ProbeError
@@ -91,8 +93,8 @@ class FileIndex:
         def closeness(image: Path) -> tuple[int, int, bool]:
             splits = split_of_folder(image, self.folder), split_named_in(mentioned_in.stem)
             return (
-                len(os.path.commonprefix([image.parts[::-1], path.parts[::-1]])),
-                len(os.path.commonprefix([image.parts, mentioned_in.parts])),
+                _parts_in_common(image.parts[::-1], path.parts[::-1]),
+                _parts_in_common(image.parts, mentioned_in.parts),
                 splits[0] == splits[1],
             )
 
@@ -108,6 +110,10 @@ class FileIndex:
         for image in self.images:
             images[file_key(image.stem)].append(image)
         return images
+
+
+def _parts_in_common(first: tuple[str, ...], second: tuple[str, ...]) -> int:
+    return sum(1 for _ in takewhile(bool, map(operator.eq, first, second)))
 
 
 def _is_litter(name: str) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError, describe
@@ -47,7 +47,7 @@ def inspect_image(path: Path) -> ImageFacts:
             upright = ImageOps.exif_transpose(image)
     except Image.DecompressionBombError as error:
         raise too_large from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise ProbeError(path, "is empty or not an image", "Replace or remove it.") from error
     except (OSError, SyntaxError, ValueError) as error:
         cause = f"is cut off or damaged ({describe(error)})"

@@ -70,15 +70,17 @@ def _context(site: Path) -> Any:
 
 def _run(suite: Suite, source: Any, context: Any) -> list[dict[str, Any]]:
     import great_expectations as gx
+    from great_expectations.expectations.core import expect_column_values_to_be_between as between
+    from great_expectations.expectations.metadata_types import FailureSeverity
 
     expectations = [
-        gx.expectations.ExpectColumnValuesToBeBetween(
+        between.ExpectColumnValuesToBeBetween(
             column=rule.column,
             min_value=rule.low,
             max_value=rule.high,
             strict_min=rule.strictly_above,
             description=rule.meaning,
-            severity="critical" if rule.is_fatal else "warning",
+            severity=FailureSeverity.CRITICAL if rule.is_fatal else FailureSeverity.WARNING,
         )
         for rule in suite.rules
     ]

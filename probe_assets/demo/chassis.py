@@ -54,7 +54,8 @@ def _squared(rng: Rng, angle: float) -> float:
 
 def _rib(surface: Surface, rng: Rng, angle: float) -> None:
     region = surface.region(*_anywhere(surface, rng), surface.size, _squared(rng, angle))
-    surface.height += rng.choice([-3, 3]) * coverage(np.abs(region.v) - rng.uniform(2, 9), 3)
+    height = rng.choice([-3, 3])
+    surface.height += height * coverage(np.abs(region.v) - np.float32(rng.uniform(2, 9)), 3)
 
 
 def _vents(surface: Surface, rng: Rng, angle: float) -> None:

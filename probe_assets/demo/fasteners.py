@@ -68,7 +68,8 @@ def _drive(region: Region, rng: Rng, radius: float) -> Field:
     if kind == "phillips":
         long, thin = radius * 0.62, radius * 0.11
         cross = np.minimum(region.rectangle(long, thin), region.rectangle(thin, long))
-        return np.minimum(cross, (np.abs(region.u) + np.abs(region.v) - radius * 0.38) * 0.7)
+        funnel = (np.abs(region.u) + np.abs(region.v) - radius * 0.38) * 0.7
+        return np.asarray(np.minimum(cross, funnel), np.float32)
     if kind == "torx":
         return np.asarray(region.radius - radius * (0.42 + 0.1 * np.cos(6 * bearing)), np.float32)
     if kind == "hex":

@@ -33,7 +33,7 @@ def suppress(detections: Detections, settings: ModelSettings) -> Detections:
     kept = ranked[:0]
     for start in range(0, len(ranked), _MATRIX_ROWS):
         block = ranked[start : start + _MATRIX_ROWS]
-        alive = ~covers(kept, block).any(axis=0)
+        alive = covers(kept, block).sum(axis=0) == 0
         for row in range(len(block)):
             if alive[row]:
                 alive[row + 1 :] &= ~covers(block[row : row + 1], block[row + 1 :])[0]

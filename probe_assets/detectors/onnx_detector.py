@@ -63,7 +63,7 @@ class OnnxDetector(LetterboxDetector):
         filler = [fitted[0]] * ((self._fixed_batch or 0) - len(fitted))
         rgb = np.stack([*fitted, *filler])[..., ::-1].transpose(0, 3, 1, 2)
         precision = np.float16 if "float16" in self._input.type else np.float32
-        inputs = np.ascontiguousarray(rgb, dtype=precision) / precision(255)
+        inputs = np.divide(rgb, 255, dtype=precision, order="C")
         return np.asarray(self._session.run(None, {self._input.name: inputs})[0][: len(fitted)])
 
     def _letterbox(self, metadata: dict[str, Any], origin: str, is_detr: bool) -> Letterbox:

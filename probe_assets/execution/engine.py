@@ -80,7 +80,7 @@ class Engine:
     def run(self, loaded: LoadedModel, units: Sequence[Unit], task: str) -> list[Tables]:
         """Results in the order of the units, whichever worker ran them and whenever."""
         keys = [self._key(loaded, unit) for unit in units]
-        results = [self._kept(key) if key else None for key in keys]
+        results: list[Any] = [self._kept(key) if key else None for key in keys]
         missing = [index for index, result in enumerate(results) if result is None]
         if not missing:
             return results

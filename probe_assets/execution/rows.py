@@ -4,7 +4,7 @@ from probe_assets.core.arrays import CLASS, Detections, Floats
 from probe_assets.core.boxes import pairwise_iou
 from probe_assets.execution.unit import Row, Subject
 
-_NEAR_IOU = 0.1
+_NEAR_IOU = 0.2
 _MOST_NEAR = 6
 
 

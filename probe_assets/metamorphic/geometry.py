@@ -33,7 +33,8 @@ def overlap_after(
         return Overlap(pairwise_iou(boxes, detections), np.zeros(len(boxes), dtype=bool))
     corners = _moved_corners(boxes, matrix)
     forwards = _iou_with_nearest(corners, detections)
-    backwards = _iou_with_nearest(_moved_corners(detections, np.linalg.inv(matrix)), boxes).T
+    inverse = np.asarray(np.linalg.inv(matrix), dtype=np.float64)
+    backwards = _iou_with_nearest(_moved_corners(detections, inverse), boxes).T
     visible = np.array([_visible_share(outline, frame_hw) for outline in corners])
     # What is left of a cut object can be any part of it, so a detection need only lie within.
     within = _iou_with_nearest(corners, detections, must_span=False)

@@ -27,7 +27,7 @@ def pair_up(clean: Detections, found: Detections, overlap: Overlap, iou: float) 
     worth = allowed * np.where(overlap.excused, 1.0, len(clean) + 1.0)[:, None]
     rows, columns = linear_sum_assignment(worth, maximize=True)
     paired = allowed[rows, columns]
-    lost, extra = ~overlap.excused, ~close[overlap.excused].any(axis=0)
+    lost, extra = ~overlap.excused, close[overlap.excused].sum(axis=0) == 0
     lost[rows[paired]] = False
     extra[columns[paired]] = False
     return Pairing(lost, int(extra.sum()))

@@ -1,4 +1,4 @@
-"""Where things lie in a project. `templates/dvc.yaml` names the same paths."""
+"""Where things lie in a project. `dvc.yaml` names the same paths."""
 
 from dataclasses import dataclass
 from pathlib import Path

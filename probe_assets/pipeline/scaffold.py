@@ -10,7 +10,7 @@ from probe_assets.pipeline.project import PARAMS
 from probe_assets.pipeline.tools import DVC, run_tool
 
 OWN_FILES = {
-    "dvc.yaml": "dvc.yaml",
+    "dvc.yaml": "stages.yaml",  # Under its own name, DVC would run the template too.
     "models/none/README.md": "no-parent.md",
     ".dagster/dagster.yaml": "dagster.yaml",
 }

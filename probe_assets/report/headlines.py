@@ -55,7 +55,7 @@ def _search(summary: Summary) -> list[str]:
     if summary["failures"]:
         lines.append(
             f"{summary['failures']} failures: {_counted(summary['failures_by_type'])}. "
-            f"The median breaking budget is {summary['median_breaking_budget']:.2g}."
+            f"The median broken object needs a budget of {summary['median_breaking_budget']:.2g}."
         )
     if summary["spurious"]:
         lines.append(f"Patches also conjured {summary['spurious']} spurious detections.")
@@ -127,10 +127,11 @@ def _transfer(summary: Summary) -> list[str]:
 
 def _study(summary: Summary) -> list[str]:
     return [
-        f"{name}: {percent(found['failure_rate']['nsga2'])} of NSGA-II's results fail, against "
-        f"{percent(found['failure_rate']['random'])} of random search's (induced: "
-        f"{percent(found['induced_rate']['nsga2'])} against {percent(found['induced_rate']['random'])})."
+        f"{name}: {percent(rate['nsga2'])} of NSGA-II's results fail, against "
+        f"{percent(rate['random'])} of random search's (induced: "
+        f"{percent(induced['nsga2'])} against {percent(induced['random'])})."
         for name, found in summary["by_model"].items()
+        for rate, induced in [(found["failure_rate"], found["induced_rate"])]
     ]
 
 

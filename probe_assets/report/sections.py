@@ -17,7 +17,7 @@ _SCORE_COLUMNS = {
     "clean_correct": "right when clean",
     "borderline": "of those, borderline",
     "broken": "broken",
-    "median_breaking_budget": "median breaking budget",
+    "median_breaking_budget": "their median budget",
     "robustness": "robustness score",
     "robustness_interval": "95% interval",
 }
@@ -85,8 +85,8 @@ def frame_table(frame: pd.DataFrame) -> Table:
 def transfer_section(cells: pd.DataFrame) -> Section:
     return Section(
         "Transfer",
-        "The share of the column's failures that also break the row, among the objects that the row "
-        "knows and gets right when clean.",
+        "The share of the column's failures that also break the row, among the objects that the "
+        "row knows and gets right when clean.",
         plots=[plots.transfer_heat_map({"": rate_matrix(cells, "rate")})],
         tables=[frame_table(cells)],
     )
@@ -115,14 +115,14 @@ def scenario_sections(summary: Summary, draws: Floats, objects: pd.DataFrame) ->
     return [
         Section(
             "Scenarios",
-            "An image matches when its detections pair one to one with the clean image's; dark cells "
-            "are where they stop doing so.",
+            "An image matches when its detections pair one to one with the clean image's; dark "
+            "cells are where they stop doing so.",
             plots=[plots.scenario_grid(summary["by_level"]), plots.robustness_draws(draws)],
             tables=[Table(header, rows)],
         ),
         Section(
             "By class",
-            "The share of levels at which a clean detection is kept, averaged over transformations.",
+            "The share of levels at which a clean detection is kept, over all transformations.",
             tables=[Table(["class", "kept"], list(summary["by_class"].items()))],
         ),
     ]

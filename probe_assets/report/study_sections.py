@@ -40,7 +40,7 @@ def study_sections(summary: Summary, tables: dict[str, pd.DataFrame]) -> list[Se
         ),
         Section(
             "Pareto fronts",
-            "The first run on the first image: lower and further left is more harm for less change.",
+            "The first run on the first image: down and to the left is more harm for less change.",
             plots=[study_plots.pareto_fronts(tables["candidates"])],
         ),
         Section(

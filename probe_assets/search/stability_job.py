@@ -47,6 +47,6 @@ class StabilityJob(Job):
                     "confidence_drift": abs(confidence[row]),
                     "localization_drift": abs(iou[row]),
                 }
-                for row in np.flatnonzero(~evaluator.clean.wrong)
+                for row in np.flatnonzero(~evaluator.clean.wrong).tolist()
             ]
         return tables

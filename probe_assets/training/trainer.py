@@ -56,7 +56,7 @@ def train(job: TrainingJob, weights: Path, progress: Progress) -> dict[str, int]
         ),
     ):
         data = write_scratch_dataset(job.samples, job.names, imgsz, Path(scratch, "data"))
-        trainer = _Trainer(job, start, _arguments(job, data, imgsz, Path(scratch, "run")))
+        trainer: Any = _Trainer(job, start, _arguments(job, data, imgsz, Path(scratch, "run")))
 
         def begin(_: object) -> None:
             torch.set_num_threads(cpu_count())  # Ultralytics' set-up leaves a core idle.

@@ -67,17 +67,14 @@ def audit(
             cause = f"shares no labelled class with {old}"
             raise ProbeError(new, cause, "Map their names under `model.classes`.")
 
-        comparable = now.failures.merge(paired[OBJECT_KEY], on=OBJECT_KEY)
-        appeared = measures.new_failures(comparable, was.failures)
-        appeared = replay_rows(engine, before, appeared, samples, thresholds)
+        on_old = replay_rows(engine, before, now.failures, samples, thresholds)
+        appeared = measures.new_failures(on_old)
         known = pd.concat([was.failures.assign(origin="held_out"), *earlier])
         known = replay_rows(engine, after, known, dataset.samples, thresholds)
         known = measures.with_statuses(known, now.objects)
         listed = [
             _sided(known, found_on="old", replayed_on="new"),
-            _sided(appeared, found_on="new", replayed_on="old").assign(
-                origin="held_out", status=measures.NEW
-            ),
+            _sided(appeared, found_on="new", replayed_on="old"),
         ]
         failures = smallest_first(pd.concat(listed)[_COLUMNS])
         result.table("failures", failures)
@@ -111,7 +108,7 @@ def audit(
             *gallery_section(
                 "Failures",
                 "Reopened means that the old patch no longer works, but the fresh search found one "
-                "at most twice its budget.",
+                "at most twice its budget; new, that only the new model fails.",
                 make_gallery(shown, dataset, thresholds.confidence),
             ),
         ]

@@ -14,6 +14,10 @@ from probe_assets.detectors.model import Model
 from probe_assets.execution.engine import LoadedModel
 
 SEEN_COLUMNS = ["sha256", "source", "group"]
+_UNKNOWN_TRAINING = (
+    "Some weights came from outside, with no record of their training images: these results "
+    "assume that the held-out images were not among them."
+)
 
 
 @dataclass(frozen=True)
@@ -43,23 +47,16 @@ def unseen_images(
     samples, notes = images_to_test(dataset, split, progress), []
     if split == "train":
         return samples, ["These are training images, on which a model looks better than it is."]
-    for model in models:
-        lineage = lineage_of(model)
-        unseen = lineage.unseen(samples)
-        if len(unseen) < len(samples):
-            notes.append(
-                f"{model.origin} was trained on {len(samples) - len(unseen)} of the held-out "
-                "images or their kin; those are left out."
-            )
-        if not lineage.is_complete:
-            notes.append(
-                f"Not all of the training images of {model.origin} are known, so it may "
-                "have seen these."
-            )
-        samples = unseen
+    lineages = {model.origin: lineage_of(model) for model in models}
+    for name, lineage in lineages.items():
+        before, samples = len(samples), lineage.unseen(samples)
+        if seen := before - len(samples):
+            notes.append(f"{seen} images are left out: {name} was trained on them or their kin.")
+    if not all(lineage.is_complete for lineage in lineages.values()):
+        notes.append(_UNKNOWN_TRAINING)
     if not samples:
         raise ProbeError(dataset.root, "has no image that the model never saw", "Add new images.")
-    return samples, list(dict.fromkeys(notes))
+    return samples, notes
 
 
 def with_objects(samples: Sequence[Sample], models: Sequence[LoadedModel]) -> list[Sample]:

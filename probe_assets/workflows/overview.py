@@ -45,7 +45,7 @@ def overview(
     sections = [
         Section(
             "Versions",
-            "Scores compare only between versions with one dataset; an audit compares like with like.",
+            "Scores compare only between versions that share a dataset; audits see to that.",
             tables=[
                 Table(["version", "parent", "dataset", "origin", "robustness score", "R̂"], lineage)
             ],

@@ -1,6 +1,6 @@
 """A convolution with its activation, on whole tensors or on just the part that changed."""
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -56,7 +56,6 @@ class LocalConvolution(nn.Module):
 
     def _convolve(self, source: Tensor, padding: int) -> Tensor:
         source = source.contiguous(memory_format=torch.channels_last)
-        result: Tensor
         if self._packed is None:
             stride, dilation, groups = self._geometry
             result = self.activation(
@@ -75,4 +74,4 @@ class LocalConvolution(nn.Module):
                 [],
                 "",
             )
-        return result
+        return cast(Tensor, result)

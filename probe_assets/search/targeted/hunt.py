@@ -1,9 +1,8 @@
-"""The search for one object: try every colour, keep what bites, and shrink it."""
+"""The search for one object: try the colours, keep what bites, and shrink it."""
 
 import math
 from bisect import insort
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
@@ -13,22 +12,28 @@ from probe_assets.core.verdicts import Verdict
 from probe_assets.search.evaluator import Evaluation
 from probe_assets.search.space import Space
 from probe_assets.search.targeted.margins import ROUTE_TO, ROUTES
+from probe_assets.search.targeted.palette import CORNERS, Palette
 from probe_assets.search.targeted.shapes import patch_of_budget, patch_of_width
 
-CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
-_LEADS = 4
 P = dict(
     open=0.3,
-    gamma=1.5,
-    other=0.15,
+    gamma=1.3,
+    other=0.12,
     shrink=0.55,
+    hi=0.95,
     move=0.6,
     flip=0.2,
-    faint=0.1,
-    jump=0.1,
+    faint=0.06,
+    jump=0.12,
     grow=2.0,
     top=0.6,
     age=1.03,
+    opens=4,
+    leads=4,
+    scan=0,
+    scanb=0.45,
+    push=0,
+    same=0,
 )
 
 
@@ -43,26 +48,42 @@ class _Lead:
 
 class Hunt:
     def __init__(
-        self, box: Floats, clean_margins: Floats, space: Space, rng: np.random.Generator
+        self,
+        box: Floats,
+        clean_margins: Floats,
+        space: Space,
+        palette: Palette,
+        rng: np.random.Generator,
+        turns: int,
+        objects: int,
     ) -> None:
         self._centre, self._size = (box[:2] + box[2:4]) / 2 - 0.5, box[2:4] - box[:2]
         self._clean_margins = np.maximum(clean_margins, 1e-3)
-        self._space, self._rng = space, rng
-        self._openings = list(rng.permutation(CORNERS))
+        self._space, self._palette, self._rng = space, palette, rng
+        self._openings = min(max(P["opens"], -(-16 // objects)), len(CORNERS))
+        self._opened: dict[Candidate, int] = {}
         self._leads: list[list[_Lead]] = [[] for _ in ROUTES]
         self._smallest = [math.inf for _ in ROUTES]
         self.best: Evaluation | None = None
+        self._turn, self._turns = 0, turns
+        self._phase = rng.uniform(0, 6.28)
 
     def propose(self) -> Candidate:
         rng = self._rng
-        if self._openings or not any(self._leads):
-            colour = self._openings.pop() if self._openings else rng.choice(CORNERS)
+        self._turn += 1
+        if self._turn <= self._openings or not any(self._leads):
+            corner = self._palette.suggest(set(self._opened.values()) if self._turn <= 8 else set())
             centre = self._centre + rng.normal(0, 0.12, 2) * self._size
             if self.best:
-                return patch_of_budget(self._space, centre, self.best.budget * 0.6, colour)
-            return patch_of_width(
-                self._space, centre, P["open"] * math.sqrt(self._size.prod()), colour
-            )
+                candidate = patch_of_budget(
+                    self._space, centre, self.best.budget * 0.6, CORNERS[corner]
+                )
+            else:
+                candidate = patch_of_width(
+                    self._space, centre, P["open"] * math.sqrt(self._size.prod()), CORNERS[corner]
+                )
+            self._opened[candidate] = corner
+            return candidate
 
         open_routes = [route for route in ROUTES if self._leads[route]]
         route = min(open_routes, key=lambda route: self._leads[route][0].estimate)
@@ -75,10 +96,19 @@ class Hunt:
         lead.estimate *= P["age"]
         leads.sort(key=lambda lead: lead.estimate)
         budget = min(
-            ceiling * rng.uniform(P["shrink"], 0.95),
+            ceiling * rng.uniform(P["shrink"], P["hi"]),
             lead.budget * P["grow"] * rng.uniform(0.6, 1.4),
         )
         centre, colour = self._varied(lead.patch)
+        step, count = self._turn - self._openings, int(P["scan"] * self._turns)
+        if 3 < step <= 3 + count:
+            angle, reach = self._phase + 2.4 * step, 0.6 * math.sqrt((step - 3.5) / count)
+            centre = (
+                self._centre + reach * np.array([math.cos(angle), math.sin(angle)]) * self._size
+            )
+            colour = deltas_of(lead.patch) / self._space.bounds.epsilon
+            if self.best:
+                budget = min(budget, self.best.budget * P["scanb"])
         return patch_of_budget(self._space, centre, budget, colour)
 
     def observe(self, evaluation: Evaluation, verdict: Verdict, margins: Floats) -> None:
@@ -89,15 +119,19 @@ class Hunt:
             self._smallest[route] = min(self._smallest[route], evaluation.budget)
             if self.best is None or evaluation.budget < self.best.budget:
                 self.best = evaluation
+        if evaluation.candidate in self._opened:
+            self._palette.record(self._opened[evaluation.candidate], float(progress.max()))
         for route, leads in enumerate(self._leads):
             if progress[route] > 0.02:
                 estimate = evaluation.budget / progress[route] ** P["gamma"]
+                if P["push"] and progress[route] < P["push"]:
+                    estimate *= P["push"] / progress[route]
                 insort(
                     leads,
                     _Lead(evaluation.candidate[0], evaluation.budget, estimate),
                     key=lambda lead: lead.estimate,
                 )
-                del leads[_LEADS:]
+                del leads[P["leads"] :]
 
     def _varied(self, patch: Patch) -> tuple[Floats, Floats]:
         rng = self._rng

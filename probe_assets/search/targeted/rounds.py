@@ -10,6 +10,7 @@ from probe_assets.core.verdicts import Verdict
 from probe_assets.search.evaluator import Evaluation, Evaluator
 from probe_assets.search.targeted.hunt import Hunt
 from probe_assets.search.targeted.margins import margins
+from probe_assets.search.targeted.palette import Palette
 
 _SMALLEST_BATCH, _LARGEST_BATCH = 4, 8
 _COMBINED_SHARE = 0.1
@@ -20,9 +21,18 @@ def targeted(
 ) -> None:
     rng, thresholds = np.random.default_rng(seed), evaluator.thresholds
     clean_margins = margins(evaluator.clean.matches, thresholds)
+    rows, palette = np.flatnonzero(~evaluator.clean.wrong).tolist(), Palette(rng)
     hunts = {
-        row: Hunt(evaluator.subject.truth[row], clean_margins[row], evaluator.space, rng)
-        for row in np.flatnonzero(~evaluator.clean.wrong).tolist()
+        row: Hunt(
+            evaluator.subject.truth[row],
+            clean_margins[row],
+            evaluator.space,
+            palette,
+            rng,
+            evaluator.allowance // len(rows),
+            len(rows),
+        )
+        for row in rows
     }
 
     def share(evaluation: Evaluation) -> None:

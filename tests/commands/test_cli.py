@@ -1,0 +1,105 @@
+import json
+import os
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+import probe_assets
+from probe_assets.cli.main import app, main
+from tests.support import PROBE, REPOSITORY, STARTER, run
+
+
+@pytest.fixture
+def probe(monkeypatch, capfd, tmp_path):
+    """Run the command in this process, in an empty folder."""
+    (tmp_path / "cwd").mkdir()
+    monkeypatch.chdir(tmp_path / "cwd")
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["probe", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code, *capfd.readouterr()
+
+    return call
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["search", "gone.pt", "DATA"], "gone.pt"),
+        (["search", STARTER, "gone.yaml"], "gone.yaml"),
+        (["search", STARTER], "DATA"),
+        (["search", "../junk.pt", "DATA"], "junk.pt"),
+        (["search", STARTER, "DATA", "--evaluations", "0"], "--evaluations"),
+        (["search", STARTER, "DATA", "--images", "many"], "--images"),
+        (["search", STARTER, "DATA", "--imgsz", "100"], "multiple of 32"),
+        (["search", STARTER, "DATA", "--split", "dev"], "--split"),
+        (["search", STARTER, "DATA", "--device", "cuda:99"], "--device"),
+        (["search", STARTER, "DATA", "--settings", "../junk.pt"], "junk.pt"),
+        (["search", STARTER, "DATA", "--out", "../junk.pt"], "is a file"),
+        (["metamorphic", STARTER, "."], "holds no JPEG"),
+        (["audit", STARTER, STARTER, "DATA", "--failures", "gone"], "gone"),
+        (["init", "project", "--data", "DATA", "--weights", "gone.pt"], "gone.pt"),
+        (["add", "v2"], "params.yaml"),
+        (["check", "line\nbreak"], "line\\nbreak"),
+    ],
+)
+def test_bad_input_gets_one_line_status_2_and_no_output(probe, scenes, tmp_path, arguments, named):
+    (tmp_path / "junk.pt").write_text("junk")
+    status, out, err = probe(*(scenes if one == "DATA" else one for one in arguments))
+    assert (status, out, len(err.splitlines())) == (2, "", 1), err
+    assert named in err
+    assert os.listdir() == []
+
+
+def test_a_broken_label_stops_a_search_and_is_listed_by_check(probe, own_scenes):
+    label = min(own_scenes.parent.glob("test/labels/*"))
+    label.write_text("0 0.5 0.5 0.1 0.1\n0 120 80 30 30\n")
+    status, _, err = probe("search", STARTER, own_scenes)
+    assert (status, os.listdir()) == (2, [])
+    assert err.startswith(f"error: {label}:2: 120 looks like pixels")
+    status, out, _ = probe("check", own_scenes, "--json")
+    report = json.loads(out)
+    assert (status, report["images"], [p["line"] for p in report["problems"]]) == (2, 14, [2])
+
+
+def test_warnings_exit_0(probe, own_scenes):
+    min(own_scenes.parent.glob("test/labels/*")).unlink()
+    status, out, _ = probe("check", own_scenes)
+    assert status == 0
+    assert "14 images" in out and "warning:" in out
+
+
+def test_json_is_only_json_even_if_the_model_prints(scenes, tmp_path):
+    model = "tests.detectors.plugins:constant"
+    done = run(
+        *PROBE,
+        "search",
+        model,
+        scenes,
+        "--out",
+        tmp_path,
+        "--split",
+        "valid",
+        "--evaluations",
+        "3",
+        "--json",
+        cwd=REPOSITORY,
+    )
+    assert json.loads(done.stdout)["evaluations"] == 2 * 3
+    assert "chatty" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "command", [command.callback.__name__ for command in app.registered_commands]
+)
+def test_every_help_has_an_example(command):
+    assert f"Example: probe {command}" in CliRunner().invoke(app, [command, "--help"]).output
+
+
+def test_help_loads_no_heavy_library_and_every_public_name_exists():
+    loaded = run(sys.executable, "-c", "import sys, probe_assets.cli.main; print(*sys.modules)")
+    assert not {"numpy", "torch", "pandas", "pydantic", "cv2"} & set(loaded.stdout.split())
+    assert all(callable(getattr(probe_assets, name)) for name in probe_assets.__all__)

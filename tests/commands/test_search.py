@@ -1,0 +1,149 @@
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas as pd
+import psutil
+import pytest
+from distributed import Client, LocalCluster
+
+from probe_assets import ProbeError, run_audit, run_search
+from tests.support import PROBE, STARTER, assert_replays_in_plain_ultralytics, fingerprint, run
+
+EFFORT = {"search": {"evaluations": 90}}
+
+
+@pytest.fixture(scope="module")
+def found(scenes, tmp_path_factory):
+    out, before = tmp_path_factory.mktemp("found"), fingerprint(scenes.parent)
+    run_search(STARTER, scenes, out=out, settings=EFFORT | {"compute": {"workers": 2}})
+    assert fingerprint(scenes.parent) == before
+    return out
+
+
+def catalogue(folder):
+    return pd.read_parquet(folder / "failures.parquet")
+
+
+def wait_until(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_every_failure_replays_and_the_summary_adds_up(found, scenes, starter):
+    summary, failures = json.loads((found / "summary.json").read_text()), catalogue(found)
+    assert_replays_in_plain_ultralytics(failures, starter, scenes.parent, imgsz=256)
+    assert summary["evaluations"] == 4 * 90
+    assert summary["broken"] == len(failures.groupby(["image", "object"]))
+    assert summary["broken"] <= summary["clean_correct"] <= summary["objects"]
+    assert failures["image"].str.startswith("test/").all()
+    assert failures["id"].is_unique
+    assert failures["id"][0] in (found / "report.html").read_text()
+
+
+def test_a_killed_search_leaves_no_worker_and_resumes_on_one_to_the_same_catalogue(
+    found, scenes, tmp_path
+):
+    command = [
+        *PROBE,
+        "search",
+        STARTER,
+        scenes,
+        "--out",
+        tmp_path / "out",
+        "--evaluations",
+        "90",
+        "--workers",
+        "1",
+    ]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        wait_until(lambda: len(list(tmp_path.glob(".out.partial/units/*.json"))) >= 2)
+        children = psutil.Process(process.pid).children()
+        process.kill()
+
+    def is_alive(child):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return child.status() != psutil.STATUS_ZOMBIE
+
+    wait_until(lambda: not any(map(is_alive, children)))
+    assert children and not (tmp_path / "out").exists()
+    assert "finished units are reused" in run(*command).stderr
+    pd.testing.assert_frame_equal(catalogue(tmp_path / "out"), catalogue(found))
+    assert os.listdir(tmp_path) == ["out"]
+
+
+def test_dask_gives_the_same_catalogue_though_a_worker_is_killed(found, own_scenes, tmp_path):
+    weights = shutil.copy(STARTER, own_scenes.parent)
+    with (
+        LocalCluster(
+            n_workers=0, host="127.0.0.1", scheduler_port=0, dashboard_address="127.0.0.1:0"
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+        ThreadPoolExecutor() as background,
+    ):
+        address = cluster.scheduler_address
+        start = [
+            sys.executable,
+            "-m",
+            "distributed.cli.dask_worker",
+            address,
+            "--host",
+            "127.0.0.1",
+            "--nthreads",
+            "1",
+            "--no-nanny",
+            "--no-dashboard",
+            "--name",
+        ]
+        workers = [
+            subprocess.Popen([*start, name], cwd=tmp_path, stderr=subprocess.DEVNULL)
+            for name in "ab"
+        ]
+        try:
+            client.wait_for_workers(2, timeout=120)
+            settings = EFFORT | {"compute": {"scheduler": address}}
+            search = background.submit(
+                run_search, weights, own_scenes, out=tmp_path / "out", settings=settings
+            )
+            victim = next(w for w in cluster.scheduler.workers.values() if w.name == "a")
+            wait_until(lambda: search.done() or "run_unit" in str(list(victim.processing)))
+            assert not search.done(), search.result()
+            os.remove(weights)  # What follows must not need this machine's copy.
+            workers[0].kill()
+            search.result(timeout=300)
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+    pd.testing.assert_frame_equal(catalogue(tmp_path / "out"), catalogue(found))
+
+
+def test_a_model_audited_against_itself_has_fixed_nothing(found, scenes, tmp_path):
+    settings = {"search": {"evaluations": 40, "images": 2}}
+    summary = run_audit(STARTER, STARTER, scenes, out=tmp_path, settings=settings, failures=[found])
+    assert summary["replay"]["given"]["still_failing"] == len(catalogue(found))
+    assert set(catalogue(tmp_path)["status"]) == {"still_failing"}
+    assert (summary["fresh_search"]["gain"], summary["new_failures"]) == (0, 0)
+
+
+def test_a_warm_start_is_recorded_and_is_only_for_targeted(found, scenes, tmp_path):
+    settings = {"search": {"evaluations": 60, "images": 1}}
+    summary = run_search(STARTER, scenes, out=tmp_path, settings=settings, warm_start=found)
+    warm = catalogue(tmp_path)
+    cold = catalogue(found).query("image in @warm.image")
+    assert summary["warm_start"] and warm["budget"].min() <= cold["budget"].min()
+    with pytest.raises(ProbeError, match="--method targeted"):
+        run_search(
+            STARTER,
+            scenes,
+            out=tmp_path,
+            settings={"search": {"method": "nsga2"}},
+            warm_start=found,
+        )

@@ -1,0 +1,52 @@
+import re
+
+import pytest
+
+from probe_assets import ProbeError
+from probe_assets.core.settings_file import load_settings
+
+DATASETS = "datasets: {d: {source: x}}\n"
+LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "search: {evalutions: 3}",
+            "`search.evalutions` is not a setting. Did you mean `evaluations`",
+        ),
+        ("search: {images: 0}", "`search.images` is 0"),
+        ("search: {images: true}", "not true or false"),
+        ("search: {method: best}", "'targeted', 'nsga2' or 'random'"),
+        ("patch: {radius: [9, 3]}", "lower bound must come first"),
+        ("patch: {epsilon: .nan}", "finite"),
+        ("model: {confidence_floor: 0.3}", "below verdicts.confidence"),
+        ("seed: 1\nseed: 2", "s.yaml:2: is not valid YAML"),
+        ("search:\n\timages: 1", "s.yaml:2: is not valid YAML"),
+        ("- a", "does not hold"),
+        ("a: " + "[" * 99 + "]" * 99, "passes the limit"),
+        (LAUGHS, "passes the limit"),
+        ("a: !!python/object/apply:os.getcwd []", "is not valid YAML"),
+        ("versions: {a: {dataset: d, parent: none}}", "`d` is not in datasets"),
+        (DATASETS + "versions: {a: {dataset: d, parent: b}}", "`b` is not in versions"),
+        (
+            DATASETS + "versions: {a: {dataset: d, parent: b}, b: {dataset: d, parent: a}}",
+            "a -> b -> a",
+        ),
+        (DATASETS + "versions: {a;b: {dataset: d, parent: none}}", "a name is letters"),
+    ],
+)
+def test_a_bad_setting_is_refused_by_name_in_one_line(tmp_path, text, message):
+    (tmp_path / "s.yaml").write_text(text)
+    with pytest.raises(ProbeError, match=re.escape(message)) as refusal:
+        load_settings(tmp_path / "s.yaml")
+    assert "s.yaml" in str(refusal.value)
+    assert "\n" not in str(refusal.value)
+
+
+def test_flags_beat_the_file_which_beats_the_defaults(tmp_path):
+    (tmp_path / "s.yaml").write_text("seed: 5\nmodel:\nsearch: {images: 3, split: valid}", "utf-16")
+    settings = load_settings(tmp_path / "s.yaml", {"search.images": 9, "seed": None})
+    assert (settings.seed, settings.search.images, settings.search.split) == (5, 9, "val")
+    assert [settings.search.evaluations_for(objects) for objects in (1, 10)] == [400, 640]

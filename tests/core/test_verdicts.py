@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from probe_assets import Verdict, judge
+from probe_assets.core.settings import Thresholds
+from probe_assets.core.verdicts import Matches
+
+TRUTH = [[0, 0, 100, 100, 0]]
+
+
+def seen(iou, confidence, class_id=0):
+    return [0, 0, 100, 100 * iou, confidence, class_id]
+
+
+@pytest.mark.parametrize(
+    ("detections", "verdict", "is_decisive"),
+    [
+        ([], "missed", True),
+        ([seen(1, 0.2495)], "missed", False),
+        ([seen(1, 0.25)], "correct", False),
+        ([seen(0.4995, 0.9)], "missed", False),
+        ([seen(0.6, 0.9, 1)], "mislocalized", True),
+        ([seen(0.6995, 0.9)], "mislocalized", False),
+        ([seen(0.9, 0.5), seen(0.8, 0.6, 1)], "ambiguous", True),
+        ([seen(0.9, 0.5), seen(0.8, 0.5005, 1)], "ambiguous", False),
+        ([seen(0.9, 0.6), seen(0.9005, 0.5, 1)], "ambiguous", False),
+        ([seen(0.9, 0.6, 1), seen(0.8, 0.5)], "misclassified", True),
+        ([seen(0.9, 0.5), seen(0.8, 0.6)], "correct", True),
+    ],
+)
+def test_verdict_and_whether_it_clears_its_thresholds(detections, verdict, is_decisive):
+    assert judge(TRUTH, detections) == [verdict]
+    matches = Matches(np.array(TRUTH, float), np.array(detections, float).reshape(-1, 6))
+    assert matches.are_decisive(Thresholds(), 0.001).tolist() == [is_decisive]
+
+
+@given(st.integers(0, 10**6))
+def test_verdicts_ignore_order_scale_and_weak_detections(seed):
+    rng = np.random.default_rng(seed)
+    boxes = rng.normal([10, 10, 60, 60], 6, (9, 4))
+    truth = np.c_[boxes[:3], rng.integers(2, size=3)]
+    found = np.c_[boxes[3:], rng.random(6), rng.integers(2, size=6)]
+    verdicts = judge(truth, found)
+    assert judge(truth[::-1], rng.permutation(found)) == verdicts[::-1]
+    assert judge(truth * [4, 4, 4, 4, 1], found * [4, 4, 4, 4, 1, 1]) == verdicts
+    assert judge(truth, found[found[:, 4] >= 0.25]) == verdicts
+
+
+def test_empty_and_malformed_input():
+    assert judge([], [seen(1, 1)]) == []
+    assert judge(TRUTH, np.zeros((0, 6)))[0] is Verdict.MISSED
+    with pytest.raises(ValueError, match="6 columns"):
+        judge(TRUTH, TRUTH)

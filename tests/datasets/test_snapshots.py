@@ -1,0 +1,64 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from probe_assets import ProbeError
+from probe_assets.analysis import suites
+from probe_assets.analysis.catalogue import FAILURES
+from probe_assets.core.settings import DatasetSettings, Settings
+from probe_assets.datasets.quality import validate
+from probe_assets.demo.scenes import HOLDER, render_scene
+from probe_assets.workflows.context import Context
+from probe_assets.workflows.snapshot import snapshot
+from tests.datasets.building import read
+
+
+def take(data, folder):
+    context = Context(Settings(), state=folder / "state")
+    return snapshot(DatasetSettings(source=str(data)), folder / "d1", context)
+
+
+def test_a_snapshot_outlives_its_source(own_scenes, dataset, tmp_path):
+    summary = take(own_scenes, tmp_path)
+    shutil.rmtree(own_scenes.parent)
+    frozen = read(tmp_path / "d1")
+    assert frozen.names == dataset.names
+    for ours, theirs in zip(frozen.samples, dataset.samples, strict=True):
+        assert (ours.name, ours.split, ours.ties) == (theirs.name, theirs.split, theirs.ties)
+        assert np.array_equal(ours.truth, theirs.truth)
+        assert ours.read_bytes() == theirs.read_bytes()
+    assert {outcome["passed"] for outcome in summary["quality"]} == {True}
+    assert (tmp_path / "d1/data_docs/index.html").exists()
+
+
+def test_a_leak_refuses_the_snapshot_and_leaves_data_docs(own_scenes, tmp_path):
+    shutil.copy(
+        min(own_scenes.parent.glob("train/images/*")), own_scenes.parent / "test/images/x.jpg"
+    )
+    with pytest.raises(ProbeError, match=r"x\.jpg: is held out, but is the same picture"):
+        take(own_scenes, tmp_path)
+    assert not (tmp_path / "d1").exists()
+    assert (tmp_path / "state/rejected/snapshot/d1/index.html").exists()
+
+
+def test_every_training_and_catalogue_rule_can_fail(dataset, tmp_path):
+    boxes = np.array([[-1, -1, -2, -2, 9]] + [[1, 1, 2, 2, 0]] * 60, dtype=float)
+    broken = replace(dataset.in_split("test")[0], truth=boxes, objects=np.arange(61))
+    row = {"image": "?", "object": 0, "verdict": "correct", "kind": "patch", "budget": np.nan}
+    failures = pd.DataFrame([row, row], columns=list(FAILURES))
+    found = suites.training_suites([broken], dataset, failures)
+    outcomes = validate([*found, *suites.catalogue_suites(failures, dataset)], tmp_path)
+    assert len(outcomes) == 16
+    assert [outcome["rule"] for outcome in outcomes if outcome["passed"]] == []
+
+
+def test_scenes_are_seeded_and_holders_enclose_their_fasteners():
+    scenes = [render_scene(np.random.default_rng(seed), holders=True) for seed in (0, 0, 3, 4, 5)]
+    assert np.array_equal(scenes[0][0], scenes[1][0])
+    held = [np.array(labels) for _, labels in scenes if labels[0][4] == HOLDER]
+    assert held
+    for holder, *parts in held:
+        assert sum((p[:2] > holder[:2]).all() and (p[2:4] < holder[2:4]).all() for p in parts) >= 2

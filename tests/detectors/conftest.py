@@ -1,0 +1,43 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+from probe_assets.detectors.incremental.network import as_input
+from tests.support import STARTER
+
+
+@pytest.fixture(scope="session")
+def untrained(yolo, dataset, tmp_path_factory):
+    """Saves a network of a given architecture whose outputs really depend on its input."""
+    folder = tmp_path_factory.mktemp("untrained")
+
+    def save(architecture):
+        path = folder / f"{architecture}.pt"
+        if not path.exists():
+            from ultralytics import RTDETR
+
+            torch.manual_seed(0)
+            network = (RTDETR if "rtdetr" in architecture else yolo)(f"{architecture}.yaml").model
+            # Fresh weights shrink the signal to nothing; a pass in training mode rescales it.
+            for module in network.modules():
+                if isinstance(module, torch.nn.BatchNorm2d):
+                    module.momentum = 1.0
+                    module.weight.data.fill_(0.3)
+                    module.bias.data.fill_(0.5)
+            with torch.no_grad():
+                network.train()(as_input(np.stack([s.read_image() for s in dataset.samples[:2]])))
+            torch.save({"model": network.eval(), "train_args": {"imgsz": 160}}, path)
+        return path
+
+    return save
+
+
+@pytest.fixture(scope="session")
+def exported(yolo, tmp_path_factory):
+    def export(weights=STARTER, **options):
+        copy = shutil.copy(weights, tmp_path_factory.mktemp("onnx"))
+        return yolo(copy).export(format="onnx", simplify=False, **options)
+
+    return export

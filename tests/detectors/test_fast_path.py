@@ -1,0 +1,87 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+import torchvision
+
+from probe_assets import Patch
+from probe_assets.core.patch import apply_all
+from probe_assets.core.settings import ModelSettings
+from probe_assets.detectors.checkpoint import load_network
+from probe_assets.detectors.decoding import suppress
+from probe_assets.detectors.device_painter import DevicePainter
+from probe_assets.detectors.incremental import activations
+from probe_assets.detectors.incremental.network import IncrementalNetwork, as_input, raw_output
+from probe_assets.detectors.letterbox import Letterbox
+from probe_assets.detectors.model import find_model
+from tests.support import STARTER
+
+
+def patch_at(x, y, radius=12):
+    return Patch(cx=x, cy=y, radius=radius, spread=0.7, delta_b=48, delta_g=-48, delta_r=48)
+
+
+@pytest.mark.parametrize("architecture", ["yolov8n", "yolo11n", "yolo26n"])
+@pytest.mark.parametrize("size", [(384, 224), (160, 352)])
+def test_raw_outputs_equal_a_full_pass(untrained, dataset, architecture, size):
+    network = load_network(untrained(architecture), trust=False, origin="")
+    network.end2end = False
+    network.fuse(verbose=False)
+    clean = cv2.resize(dataset.samples[0].read_image(), size)
+    right, bottom = size[0] - 1, size[1] - 1
+    places = [(0, 0), (right, 0), (0, bottom), (right, bottom), (right / 2, 0), (81.3, 77.7)]
+    candidates = [(), *[(patch_at(*place),) for place in places], (patch_at(90, 90, 80),)]
+    variants = [
+        apply_all(clean, one) for one in (*candidates, (patch_at(9, 9), patch_at(140, 200)))
+    ]
+
+    with torch.inference_mode():
+        expected = raw_output(network(as_input(np.stack(variants)))).transpose(1, 2)
+    found = IncrementalNetwork(network).watch(clean, floor=0.0)(variants)
+    xyxy = torchvision.ops.box_convert(expected[..., :4], "cxcywh", "xyxy")
+    # Untrained scores are tiny, so they are compared as logits, where a patch moves them.
+    logits = expected[..., 4:].logit()
+    assert (logits[1:] - logits[0]).abs().amax(dim=(1, 2)).min() > 1e-2
+    assert (found.scores.logit() - logits).abs().max() < 1e-4
+    assert (found.xyxy - xyxy).abs().max() < 0.01
+
+
+def test_it_is_on_for_yolo_and_says_so_when_it_is_off(untrained):
+    assert find_model(STARTER, ModelSettings()).open().fast_path
+    detector = find_model(untrained("rtdetr-l"), ModelSettings()).open()
+    assert not detector.fast_path
+    assert "fast path is off" in detector.notes[0]
+
+
+def test_the_self_check_catches_a_wrong_result(monkeypatch):
+    monkeypatch.setattr(activations.Changed, "__add__", lambda self, other: other)
+    detector = find_model(STARTER, ModelSettings()).open()
+    assert not detector.fast_path
+    assert "it is off by" in detector.notes[0]
+
+
+@pytest.mark.parametrize("size", [(416, 416), (1280, 720), (333, 501), (100, 77)])
+def test_letterboxing_equals_ultralytics_and_the_device_painter_equals_both(yolo, dataset, size):
+    from ultralytics.data.augment import LetterBox
+
+    image, letterbox = cv2.resize(dataset.samples[0].read_image(), size), Letterbox((320, 320), 32)
+    assert np.array_equal(letterbox.fit(image), LetterBox(320, auto=True)(image=image))
+    candidates = [(patch_at(3, 5, 40),), (patch_at(50, 60), patch_at(55, 62))]
+    expected = as_input(np.stack([letterbox.fit(apply_all(image, one)) for one in candidates]))
+    levels = (DevicePainter(image, letterbox, "cpu")(candidates) - expected).abs() * 255
+    assert levels.max() < 1.01
+    assert (levels > 0.5).float().mean() < 0.002
+
+
+def test_nms_equals_torchvision_beyond_one_block():
+    rng = np.random.default_rng(0)
+    corners = rng.uniform(0, 60, (1500, 2))
+    rows = np.c_[
+        corners,
+        corners + rng.uniform(20, 40, (1500, 2)),
+        rng.uniform(0.1, 1, 1500),
+        rng.integers(2, size=1500),
+    ]
+    tensor = torch.from_numpy(rows)
+    kept = torchvision.ops.batched_nms(tensor[:, :4], tensor[:, 4], tensor[:, 5], 0.5)
+    assert np.array_equal(suppress(rows, ModelSettings()), rows[kept])

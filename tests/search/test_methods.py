@@ -1,0 +1,120 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pymoo.algorithms.moo.nsga2 import NSGA2
+from pymoo.core.problem import Problem
+from pymoo.optimize import minimize
+
+from probe_assets.core.patch import PARAMETERS, candidate_from_json
+from probe_assets.core.settings import PatchBounds, Thresholds
+from probe_assets.search.evaluator import Evaluator
+from probe_assets.search.job import SearchJob
+from probe_assets.search.population import fittest, nsga2
+from probe_assets.search.space import Space
+from tests.support import RedFearingDetector, sample_of, subject_of
+
+TWO = [[20, 20, 50, 50, 0], [140, 130, 180, 170, 1]]
+CROWD = [[x, y, x + 20, y + 20, 0] for x in (10, 60, 110, 160) for y in (10, 60, 110, 160)]
+METHODS = ["targeted", "nsga2", "random"]
+
+
+def search(subject, method="targeted", evaluations=130, seed=0, **options):
+    return SearchJob(method, evaluations, seed, PatchBounds(), Thresholds(), **options).run(subject)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("evaluations", [1, 41, 130])
+def test_evaluations_are_exact(method, evaluations):
+    subject = subject_of(TWO)
+    (effort,) = search(subject, method, evaluations)["images"]
+    assert effort["evaluations"] == evaluations
+    assert sum(subject.detector.batch_sizes) == evaluations + effort["reference_passes"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_failures_are_seeded_within_bounds_and_found_in_batches(method):
+    subject = subject_of(TWO)
+    found = search(subject, method, 400)
+    assert len(subject.detector.batch_sizes) <= 100 + found["images"][0]["reference_passes"]
+    assert found == search(subject, method, 400) != search(subject, method, 400, seed=1)
+    assert {(row["object"], row["verdict"]) for row in found["failures"]} == {
+        (0, "missed"),
+        (1, "missed"),
+    }
+    numbers = np.array([[row[name] for name in PARAMETERS] for row in found["failures"]])
+    assert (numbers >= [15, 15, 8, 0.15, -48, -48, -48]).all()
+    assert (numbers <= [185, 175, 80, 0.8, 48, 48, 48]).all()
+
+
+def test_targeted_starves_no_object_of_a_crowd_and_finds_smaller_patches():
+    ours = search(subject_of(CROWD), "targeted", 400)["failures"]
+    theirs = search(subject_of(CROWD), "nsga2", 400)["failures"]
+    assert len(ours) == len(CROWD)
+    assert np.median([f["budget"] for f in ours]) < np.median([f["budget"] for f in theirs]) / 2
+
+
+def test_nsga2_is_what_pymoo_would_do_unaided():
+    def evaluator():
+        subject = subject_of(TWO)
+        return Evaluator(subject, Space.around(subject.sample, PatchBounds()), Thresholds(), 160)
+
+    class Plain(Problem):
+        def _evaluate(self, x, out):
+            out["F"] = np.array([e.objectives for e in plain.evaluate([*map(space.candidate, x)])])
+
+    plain = evaluator()
+    space = plain.space
+    problem = Plain(n_var=7, n_obj=3, xl=space.low, xu=space.high)
+    expected = minimize(problem, NSGA2(pop_size=40), ("n_gen", 4), seed=3).pop.get("F")
+    *_, final = nsga2(evaluator(), seed=3, size=40, patches=1)
+    assert np.array_equal([evaluation.objectives for evaluation in final], expected)
+
+
+def test_the_fittest_are_chosen_by_rank_and_then_by_crowding():
+    objectives = np.array([[9, 9], [0, 5], [0.1, 4.9], [3, 2], [5, 0]], dtype=float)
+    assert sorted(fittest(objectives, 4, seed=0)) == [1, 2, 3, 4]
+    assert sorted(fittest(objectives, 3, seed=0)) == [1, 3, 4]
+
+
+def test_an_object_that_is_wrong_when_clean_is_no_induced_failure():
+    found = search(subject_of(TWO, RedFearingDetector(np.array(TWO[:1]))))
+    assert [row["clean_verdict"] for row in found["objects"]] == ["correct", "missed"]
+    assert [row["object"] for row in found["failures"]] == [0]
+
+
+def test_a_failure_that_the_full_pass_does_not_confirm_is_not_catalogued():
+    subject = subject_of(TWO)
+    clean = subject.detector.reference(subject.image)
+    subject.detector.reference = lambda image: clean
+    assert search(subject)["failures"] == []
+
+
+def test_several_patches_break_several_objects_at_once():
+    (single,), (several,) = (search(subject_of(TWO), patches=n)["images"] for n in (1, 2))
+    assert (single["most_broken"], several["most_broken"]) == (1, 2)
+    assert len(json.loads(several["most_broken_perturbation"])["patches"]) == 2
+    assert {f["kind"] for f in search(subject_of(TWO), "nsga2", patches=2)["failures"]} == {
+        "patches"
+    }
+
+
+def test_spurious_detections_are_counted_apart():
+    ghost = (90, 90, 110, 110)
+    found = search(subject_of(TWO, RedFearingDetector(np.array(TWO), ghost)), "random")
+    assert [(row["x1"], row["verdict"]) for row in found["spurious"]] == [(90, "spurious")]
+    assert {row["verdict"] for row in found["failures"]} <= {"missed"}
+
+
+def test_a_warm_start_keeps_what_a_long_search_found():
+    earlier = search(subject_of(TWO), evaluations=300)["failures"]
+    patches = tuple(candidate_from_json(row["perturbation"]) for row in earlier)
+    again = search(subject_of(TWO), evaluations=4, warm_start=patches)["failures"]
+    assert all(a["budget"] <= b["budget"] for a, b in zip(again, earlier, strict=True))
+
+
+def test_the_radius_can_follow_the_image_size():
+    sample = replace(sample_of([[0, 0, 4000, 50, 0]]), width=4000)
+    space = Space.around(sample, PatchBounds(radius_share=(0.01, 0.1)))
+    assert (space.low[:3].tolist(), space.high[:3].tolist()) == ([0, 0, 40], [3999, 55, 400])
