@@ -16,7 +16,6 @@ app = typer.Typer(
     help="Find what breaks an object detector, retrain on it, and audit the result.\n\n"
     "Example: probe search best.pt data.yaml --out found",
     add_completion=False,
-    no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"max_content_width": 100, "help_option_names": ["-h", "--help"]},
@@ -39,7 +38,11 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="probe")
+        sys.exit(app(prog_name="probe", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        if len(sys.argv) == 1:
+            app(["--help"], prog_name="probe")
+        _refuse(ProbeError("probe", error.format_message(), "--help shows the usage."))
     except ProbeError as error:
         _refuse(error)
     except OSError as error:

@@ -29,17 +29,21 @@ class TerminalProgress(Progress):
             disable=not self._console.is_terminal,
         )
         self._last_line = time.monotonic()
-        self._notes: set[str] = set()
+        self._notes: list[str] = []
+        self._notes_shown = 0
 
     def __enter__(self) -> Self:
         self._bars.start()
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error_type: object, *_: object) -> None:
         if self._console.is_terminal:
             self._bars.stop()
+        if error_type is None:
+            self._show_notes()
 
     def start(self, task: str, total: int) -> None:
+        self._show_notes()
         for earlier in self._bars.task_ids:
             self._bars.remove_task(earlier)
         self._bars.add_task(printable(task), total=total)
@@ -56,6 +60,11 @@ class TerminalProgress(Progress):
             self._console.print(Text(f"{task.description}: {task.percentage:.0f}%, {left} left"))
 
     def note(self, message: str) -> None:
+        """Held until work starts or ends, so that a refusal stands alone on its line."""
         if message not in self._notes:
-            self._notes.add(message)
+            self._notes.append(message)
+
+    def _show_notes(self) -> None:
+        for message in self._notes[self._notes_shown :]:
             self._console.print(Text.assemble(("note: ", "yellow"), printable(message)))
+        self._notes_shown = len(self._notes)

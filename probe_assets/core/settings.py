@@ -225,6 +225,16 @@ class Settings(Section):
         return self
 
     @model_validator(mode="after")
+    def _names_differ_everywhere(self) -> Self:
+        """Some filesystems ignore case, and Dagster has no `-` in its names."""
+        for names in (self.datasets, self.versions):
+            seen: dict[str, str] = {}
+            for name in names:
+                if (twin := seen.setdefault(name.lower().replace("-", "_"), name)) != name:
+                    raise ValueError(f"the name `{name}` is taken by `{twin}`")
+        return self
+
+    @model_validator(mode="after")
     def _lineage_is_sound(self) -> Self:
         for name, version in self.versions.items():
             if version.dataset not in self.datasets:

@@ -56,8 +56,8 @@ def walk(folder: Path) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not _is_litter(name))
-        yield from (Path(parent, name) for name in sorted(files) if not _is_litter(name))
+        folders[:] = sorted(name for name in folders if not is_litter(name))
+        yield from (Path(parent, name) for name in sorted(files) if not is_litter(name))
 
 
 class FileIndex:
@@ -116,5 +116,5 @@ def _parts_in_common(first: tuple[str, ...], second: tuple[str, ...]) -> int:
     return sum(1 for _ in takewhile(bool, map(operator.eq, first, second)))
 
 
-def _is_litter(name: str) -> bool:
+def is_litter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.endswith("~") or name.lower() in _LITTER

@@ -11,6 +11,8 @@ from probe_assets.datasets.coco import list_coco, looks_like_coco
 from probe_assets.datasets.file_index import (
     UNSUPPORTED_IMAGE_SUFFIXES,
     FileIndex,
+    is_image,
+    is_litter,
     split_named_in,
     split_of_folder,
 )
@@ -28,12 +30,24 @@ def list_dataset(data: Path, problems: Problems) -> Listing:
     data = Path(os.path.abspath(data))
     index = FileIndex(data if data.is_dir() else _folder_of(data))
     listing = _list_folder(index, problems) if data.is_dir() else _list_file(data, index, problems)
-    for folder in sorted({entry.image.parent for entry in listing.entries}):
-        for file in sorted(folder.iterdir()):
+    _warn_of_images_left_out(listing, problems)
+    return listing
+
+
+def _warn_of_images_left_out(listing: Listing, problems: Problems) -> None:
+    used = {entry.image for entry in listing.entries}
+    for folder in sorted({image.parent for image in used}):
+        for file in sorted(path for path in folder.iterdir() if not is_litter(path.name)):
             if file.suffix.lower() in UNSUPPORTED_IMAGE_SUFFIXES:
                 cause = "is in an image format that is not read"
                 problems.warn("unsupported_image", file, cause, "Convert it to JPEG or PNG.")
-    return listing
+            elif is_image(file) and file not in used:
+                cause = "lies among the dataset's images but is not listed, so it is not used"
+                problems.warn("unlisted_image", file, cause, "List it, or move it away.")
+    unsplit = [entry.image for entry in listing.entries if entry.split is None]
+    for image in unsplit if len(unsplit) < len(listing.entries) else []:
+        cause = "is in no split, so it is never held out"
+        problems.warn("no_split", image, cause, "Put it in train, val or test.")
 
 
 def _folder_of(file: Path) -> Path:

@@ -60,11 +60,11 @@ def _images_below(index: FileIndex, problems: Problems) -> Images:
         if (split := canonical_split(file.stem)) in SPLITS and _is_list_file(file, index)
         for image in _listed_in(file, index, problems)
     ]
-    if not images:
-        return [(image, split_of_folder(image, index.folder)) for image in index.images]
-    for image in sorted(set(index.images) - {image for image, _ in images}):
-        problems.warn("unlisted_image", image, "is in no list, so it is not used", "List it.")
-    return images
+    listed = {image for image, _ in images}
+    others = [image for image in index.images if image not in listed]
+    return images + [
+        (image, None if listed else split_of_folder(image, index.folder)) for image in others
+    ]
 
 
 def _is_list_file(file: Path, index: FileIndex) -> bool:

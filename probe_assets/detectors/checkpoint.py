@@ -4,7 +4,6 @@ import importlib.util
 import os
 import tempfile
 import warnings
-import zipfile
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -40,9 +39,6 @@ def load_network(path: Path, *, trust: bool, origin: str) -> Any:
     import torch
     from ultralytics.nn.tasks import guess_model_task, torch_safe_load
 
-    if not zipfile.is_zipfile(path):
-        cause = "is cut off, or is not a PyTorch checkpoint"
-        raise ProbeError(origin, cause, "Copy it again; with Git LFS or DVC, pull it first.")
     try:
         with warnings.catch_warnings(action="ignore"):
             checkpoint, _ = torch_safe_load(str(path), safe_only=not trust)

@@ -3,6 +3,7 @@
 import os
 import tempfile
 import uuid
+import zipfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -57,6 +58,15 @@ class Model:
         return UltralyticsDetector(path, self.origin, self.settings, device)
 
 
+def find_checkpoint(name: str | os.PathLike[str], settings: ModelSettings) -> Model:
+    """For a project's versions, which must be files that can be trained further."""
+    model = find_model(name, settings)
+    if model.path.suffix != ".pt":
+        remedy = "Give a .pt file. Other models work with `probe search`, `audit` and the rest."
+        raise ProbeError(name, "cannot be a project's version", remedy)
+    return model
+
+
 def find_model(name: str | os.PathLike[str], settings: ModelSettings) -> Model:
     origin, path = os.fspath(name), Path(name).absolute()
     if not os.path.exists(path) and is_plugin(origin):
@@ -70,4 +80,7 @@ def find_model(name: str | os.PathLike[str], settings: ModelSettings) -> Model:
         sha256 = file_digest(path)
     except OSError as error:
         raise ProbeError(origin, f"cannot be read ({error.strerror})", "Check its mode.") from error
+    if path.suffix.lower() == ".pt" and not zipfile.is_zipfile(path):
+        cause = "is cut off, or is not a PyTorch checkpoint"
+        raise ProbeError(origin, cause, "Copy it again; with Git LFS or DVC, pull it first.")
     return Model(origin, path, sha256, settings, key=digest(sha256, settings.model_dump()))

@@ -16,7 +16,7 @@ from probe_assets.core.settings_file import validate_settings
 from probe_assets.core.store import write_atomically
 from probe_assets.core.text_files import read_text, read_yaml_map
 from probe_assets.datasets.reader import read_dataset
-from probe_assets.detectors.model import find_model
+from probe_assets.detectors.model import find_checkpoint
 from probe_assets.pipeline.project import PARAMS, Project
 
 _EPOCHS_RETRAINING, _EPOCHS_FROM_SCRATCH = 10, 50
@@ -45,7 +45,7 @@ def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> 
     yaml.preserve_quotes, yaml.width = True, 4096
     params = yaml.load(text)
     settings = validate_settings(params, root / PARAMS)
-    if name.lower() in map(str.lower, settings.versions) or (root / "models" / name).exists():
+    if name in settings.versions or os.path.exists(root / "models" / name):
         cause = f"the name `{name}` is taken, by a version or by a folder in models/"
         raise ProbeError(root / PARAMS, cause, "Choose another name.")
     if parent is not None:
@@ -62,8 +62,7 @@ def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> 
 
     version: dict[str, Any] = {"dataset": dataset, "parent": parent or NO_PARENT}
     if weights is not None:
-        if find_model(weights, settings.model).path.suffix != ".pt":
-            raise ProbeError(weights, "cannot be a project's version", "Give a .pt checkpoint.")
+        find_checkpoint(weights, settings.model)
         version["weights"] = _as_seen_from(root, weights)
     else:
         version["training"] = {"epochs": _EPOCHS_RETRAINING if parent else _EPOCHS_FROM_SCRATCH}

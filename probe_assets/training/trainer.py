@@ -106,8 +106,6 @@ class _Trainer(DetectionTrainer):
 
 def _trainable_network(path: Path, trust: bool) -> Any:
     remedy = "Start from a YOLOv8, YOLO11 or YOLO26 detection checkpoint."
-    if path.suffix != ".pt" or not path.is_file():
-        raise ProbeError(path, "is not there, or is not a `.pt` checkpoint", remedy)
     network = load_network(path, trust=trust, origin=str(path))
     if type(network.model[-1]) is not Detect or network.is_fused():
         raise ProbeError(path, "can be searched, but not trained further", remedy)

@@ -8,14 +8,13 @@ import pandas as pd
 
 from probe_assets.analysis.catalogue import FAILURES
 from probe_assets.analysis.suites import training_suites
-from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import file_digest
 from probe_assets.core.settings import TrainingSettings, VersionSettings
 from probe_assets.core.store import Summary
 from probe_assets.datasets.dataset import content_digest
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.snapshot import images_table
-from probe_assets.detectors.model import Model, find_model
+from probe_assets.detectors.model import find_checkpoint
 from probe_assets.training.painter import FailurePainter
 from probe_assets.training.training_set import training_images
 from probe_assets.workflows.context import Context
@@ -36,7 +35,7 @@ class VersionInputs:
 def import_version(
     version: VersionSettings, inputs: VersionInputs, out: Path, context: Context
 ) -> Summary:
-    model = _checkpoint(str(inputs.start), context)
+    model = find_checkpoint(str(inputs.start), context.settings.model)
     dataset = read_dataset(inputs.data, context.progress)
     with context.producing(out, "version") as (result, engine):
         engine.load(model, dataset.names)  # Refuses a checkpoint that is damaged or unsuited.
@@ -59,7 +58,7 @@ def train_version(
     version: VersionSettings, inputs: VersionInputs, out: Path, context: Context
 ) -> Summary:
     settings, training = context.settings, version.training or TrainingSettings()
-    start = _checkpoint(str(inputs.start), context) if inputs.start else None
+    start = find_checkpoint(str(inputs.start), context.settings.model) if inputs.start else None
     dataset = read_dataset(inputs.data, context.progress)
     samples = training_images(dataset)
     failures, painter = pd.DataFrame(columns=list(FAILURES)), None
@@ -101,13 +100,3 @@ def train_version(
             }
         )
     return result.summary
-
-
-def _checkpoint(path: str, context: Context) -> Model:
-    model = find_model(path, context.settings.model)
-    if model.path.suffix != ".pt":
-        remedy = (
-            "Give a .pt file. Other models work with `probe search`, `audit` and `metamorphic`."
-        )
-        raise ProbeError(path, "cannot be a project's version", remedy)
-    return model

@@ -113,6 +113,12 @@ def test_folders_without_a_yaml(tmp_path, image, label, others, split):
         ({"train/images/c.jpg": PICTURE}, "no_label", "warning"),
         ({"train/labels/c.txt": BOX}, "unused_label", "warning"),
         ({"train/images/c.heic": b"x"}, "unsupported_image", "warning"),
+        (
+            {"data.yaml": "train: t.txt\n" + NAMES, "train/images/c.jpg": PICTURE} | LISTS,
+            "unlisted_image",
+            "warning",
+        ),
+        ({"data.yaml": NAMES, "more/c.jpg": PICTURE, "more/c.txt": ""}, "no_split", "warning"),
         ({"train/images/a.png": PICTURE}, "shared_label", "error"),
         ({"data.yaml": PLAIN + "test: test/images\n" + NAMES}, "missing_split", "warning"),
         ({"data.yaml": "train: train/images\nval: gone\n" + NAMES}, "missing_split", "error"),

@@ -1,8 +1,9 @@
-"""The search for one object: try the colours, keep what bites, and shrink it."""
+"""The search for one object: try the colours, push until it breaks, then shrink the patch."""
 
 import math
 from bisect import insort
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -13,28 +14,23 @@ from probe_assets.search.evaluator import Evaluation
 from probe_assets.search.space import Space
 from probe_assets.search.targeted.margins import ROUTE_TO, ROUTES
 from probe_assets.search.targeted.palette import CORNERS, Palette
-from probe_assets.search.targeted.shapes import patch_of_budget, patch_of_width
+from probe_assets.search.targeted.shapes import patch_of_budget, patch_of_width, widest_sigma
 
-P = dict(
-    open=0.3,
-    gamma=1.3,
-    other=0.12,
-    shrink=0.55,
-    hi=0.95,
-    move=0.6,
-    flip=0.2,
-    faint=0.06,
-    jump=0.12,
-    grow=2.0,
-    top=0.6,
-    age=1.03,
-    opens=4,
-    leads=4,
-    scan=0,
-    scanb=0.45,
-    push=0,
-    same=0,
-)
+# Widths and distances are in object sizes.
+_OPENING_WIDTH = 0.3
+_NARROWEST_TRY = 0.08
+_FRESH_TRIES = 0.4
+"""While an object holds, the share of tries that ignore every lead."""
+_OTHER_ROUTES = 0.12
+"""Once it has broken, the share of tries spent on other ways to break it."""
+_SHRINK = (0.55, 0.95)
+_LEADS = 4
+_FAINTEST_PROGRESS = 0.02
+_CAUTION = 1.3
+"""A patch that goes half the way is taken to need 2 ** 1.3 times its budget."""
+_TIRING = 1.03
+"""Each use makes a lead look worse, so that a dead end is left."""
+_BY_ESTIMATE = attrgetter("estimate")
 
 
 @dataclass(slots=True)
@@ -54,99 +50,94 @@ class Hunt:
         space: Space,
         palette: Palette,
         rng: np.random.Generator,
-        turns: int,
-        objects: int,
     ) -> None:
         self._centre, self._size = (box[:2] + box[2:4]) / 2 - 0.5, box[2:4] - box[:2]
+        self._side = math.sqrt(self._size.prod())
         self._clean_margins = np.maximum(clean_margins, 1e-3)
         self._space, self._palette, self._rng = space, palette, rng
-        self._openings = min(max(P["opens"], -(-16 // objects)), len(CORNERS))
         self._opened: dict[Candidate, int] = {}
         self._leads: list[list[_Lead]] = [[] for _ in ROUTES]
         self._smallest = [math.inf for _ in ROUTES]
+        self._furthest: tuple[float, Patch | None] = _FAINTEST_PROGRESS, None
+        self._turns = 0
         self.best: Evaluation | None = None
-        self._turn, self._turns = 0, turns
-        self._phase = rng.uniform(0, 6.28)
 
     def propose(self) -> Candidate:
-        rng = self._rng
-        self._turn += 1
-        if self._turn <= self._openings or not any(self._leads):
-            corner = self._palette.suggest(set(self._opened.values()) if self._turn <= 8 else set())
-            centre = self._centre + rng.normal(0, 0.12, 2) * self._size
-            if self.best:
-                candidate = patch_of_budget(
-                    self._space, centre, self.best.budget * 0.6, CORNERS[corner]
-                )
-            else:
-                candidate = patch_of_width(
-                    self._space, centre, P["open"] * math.sqrt(self._size.prod()), CORNERS[corner]
-                )
-            self._opened[candidate] = corner
-            return candidate
-
-        open_routes = [route for route in ROUTES if self._leads[route]]
-        route = min(open_routes, key=lambda route: self._leads[route][0].estimate)
-        ceiling = self.best.budget if self.best else math.inf
-        if rng.random() < P["other"]:
-            route = int(rng.choice(open_routes))
-            ceiling = self._smallest[route]
-        leads = self._leads[route]
-        lead = leads[min(rng.geometric(P["top"]), len(leads)) - 1]
-        lead.estimate *= P["age"]
-        leads.sort(key=lambda lead: lead.estimate)
-        budget = min(
-            ceiling * rng.uniform(P["shrink"], P["hi"]),
-            lead.budget * P["grow"] * rng.uniform(0.6, 1.4),
-        )
-        centre, colour = self._varied(lead.patch)
-        step, count = self._turn - self._openings, int(P["scan"] * self._turns)
-        if 3 < step <= 3 + count:
-            angle, reach = self._phase + 2.4 * step, 0.6 * math.sqrt((step - 3.5) / count)
-            centre = (
-                self._centre + reach * np.array([math.cos(angle), math.sin(angle)]) * self._size
-            )
-            colour = deltas_of(lead.patch) / self._space.bounds.epsilon
-            if self.best:
-                budget = min(budget, self.best.budget * P["scanb"])
-        return patch_of_budget(self._space, centre, budget, colour)
+        self._turns += 1
+        if self._turns <= self._palette.openings:
+            return self._opening()
+        return self._smaller(self.best.budget) if self.best else self._stronger()
 
     def observe(self, evaluation: Evaluation, verdict: Verdict, margins: Floats) -> None:
-        progress = np.minimum(1 - margins / self._clean_margins, 0.95)
+        """Progress is the share of a margin that a patch used up; 1 or more is a failure."""
+        (patch,), used = evaluation.candidate, 1 - margins / self._clean_margins
+        progress = np.minimum(used, 0.95)
         if verdict is not Verdict.CORRECT:
             route = ROUTE_TO[verdict]
-            progress[route] = max(1.0, min(1 - margins[route] / self._clean_margins[route], 1.5))
+            progress[route] = np.clip(used[route], 1.0, 1.5)
             self._smallest[route] = min(self._smallest[route], evaluation.budget)
             if self.best is None or evaluation.budget < self.best.budget:
                 self.best = evaluation
         if evaluation.candidate in self._opened:
             self._palette.record(self._opened[evaluation.candidate], float(progress.max()))
-        for route, leads in enumerate(self._leads):
-            if progress[route] > 0.02:
-                estimate = evaluation.budget / progress[route] ** P["gamma"]
-                if P["push"] and progress[route] < P["push"]:
-                    estimate *= P["push"] / progress[route]
-                insort(
-                    leads,
-                    _Lead(evaluation.candidate[0], evaluation.budget, estimate),
-                    key=lambda lead: lead.estimate,
-                )
-                del leads[P["leads"] :]
+        if progress.max() > self._furthest[0]:
+            self._furthest = progress.max(), patch
+        for leads, share in zip(self._leads, progress, strict=True):
+            if share > _FAINTEST_PROGRESS:
+                estimate = evaluation.budget / share**_CAUTION
+                insort(leads, _Lead(patch, evaluation.budget, estimate), key=_BY_ESTIMATE)
+                del leads[_LEADS:]
+
+    def _opening(self) -> Candidate:
+        corner = self._palette.suggest(set(self._opened.values()))
+        centre, colour = self._centre + self._rng.normal(0, 0.12, 2) * self._size, CORNERS[corner]
+        if self.best:
+            candidate = patch_of_budget(self._space, centre, 0.6 * self.best.budget, colour)
+        else:
+            candidate = patch_of_width(self._space, centre, _OPENING_WIDTH * self._side, colour)
+        self._opened[candidate] = corner
+        return candidate
+
+    def _stronger(self) -> Candidate:
+        """Cost is no object yet: a hardened model must not look robust for want of a hard push."""
+        rng, (_, furthest) = self._rng, self._furthest
+        if furthest is None or rng.random() < _FRESH_TRIES:
+            widest = widest_sigma(self._space)
+            narrowest = min(_NARROWEST_TRY * self._side, widest / 4)
+            sigma = narrowest * (widest / narrowest) ** rng.random()
+            centre = self._centre + rng.normal(0, 0.25, 2) * self._size
+            return patch_of_width(self._space, centre, sigma, rng.choice(CORNERS))
+        centre, colour = self._varied(furthest)
+        sigma = sigma_of(furthest) * 2 ** rng.uniform(-0.5, 0.8)
+        return patch_of_width(self._space, centre, sigma, colour)
+
+    def _smaller(self, ceiling: float) -> Candidate:
+        rng, routes = self._rng, [route for route in ROUTES if self._leads[route]]
+        route = min(routes, key=lambda route: self._leads[route][0].estimate)
+        if rng.random() < _OTHER_ROUTES:
+            route = int(rng.choice(routes))
+            ceiling = self._smallest[route]
+        leads = self._leads[route]
+        lead = leads[min(rng.geometric(0.6), len(leads)) - 1]
+        lead.estimate *= _TIRING
+        leads.sort(key=_BY_ESTIMATE)
+        budget = min(ceiling * rng.uniform(*_SHRINK), lead.budget * rng.uniform(1.2, 2.8))
+        centre, colour = self._varied(lead.patch)
+        return patch_of_budget(self._space, centre, budget, colour)
 
     def _varied(self, patch: Patch) -> tuple[Floats, Floats]:
-        rng = self._rng
-        centre, colour = (
-            np.array([patch.cx, patch.cy]),
-            deltas_of(patch) / self._space.bounds.epsilon,
-        )
-        roll = rng.random()
-        if roll < P["jump"]:
-            return self._centre + rng.uniform(-0.6, 0.6, 2) * self._size, colour
-        if roll < P["jump"] + P["flip"]:
-            channel = rng.integers(3)
-            colour[channel] = rng.choice([v for v in (-1, 1, -1, 1, 0) if v != colour[channel]])
-            return centre, colour if colour.any() else rng.choice(CORNERS)
-        if roll < P["jump"] + P["flip"] + P["faint"]:
-            return centre, np.clip(colour * rng.choice([0.6, 1.7]), -1, 1)
-        reach = min(sigma_of(patch), 0.4 * math.sqrt(self._size.prod()))
-        return centre + rng.normal(0, P["move"] * rng.uniform(0.3, 1.5), 2) * reach, colour
+        """A centre and a colour like the patch's, but for one change."""
+        rng, centre = self._rng, np.array([patch.cx, patch.cy])
+        colour = deltas_of(patch) / self._space.bounds.epsilon
+        match rng.choice(["nudge", "recolour", "jump", "fade"], p=[0.62, 0.2, 0.12, 0.06]):
+            case "nudge":
+                reach = min(sigma_of(patch), 0.4 * self._side)
+                centre += rng.normal(0, rng.uniform(0.12, 0.7), 2) * reach
+            case "recolour":
+                channel = rng.integers(3)
+                colour[channel] = rng.choice([v for v in (-1, 1, -1, 1, 0) if v != colour[channel]])
+            case "jump":
+                centre = self._centre + rng.uniform(-0.6, 0.6, 2) * self._size
+            case "fade":
+                colour = np.clip(colour * rng.choice([0.6, 1.7]), -1, 1)
+        return centre, colour if colour.any() else rng.choice(CORNERS)

@@ -9,7 +9,9 @@ CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 
 
 class Palette:
-    def __init__(self, rng: np.random.Generator) -> None:
+    def __init__(self, objects: int, rng: np.random.Generator) -> None:
+        # Corners that each object tries first: all of them, unless it can learn from others.
+        self.openings = len(CORNERS) if objects <= 2 else len(CORNERS) // 2
         self._rng = rng
         self._tries = np.zeros(len(CORNERS))
         self._effects: list[list[float]] = [[] for _ in CORNERS]

@@ -21,18 +21,10 @@ def targeted(
 ) -> None:
     rng, thresholds = np.random.default_rng(seed), evaluator.thresholds
     clean_margins = margins(evaluator.clean.matches, thresholds)
-    rows, palette = np.flatnonzero(~evaluator.clean.wrong).tolist(), Palette(rng)
+    rows, truth = np.flatnonzero(~evaluator.clean.wrong).tolist(), evaluator.subject.truth
+    palette = Palette(len(rows), rng)
     hunts = {
-        row: Hunt(
-            evaluator.subject.truth[row],
-            clean_margins[row],
-            evaluator.space,
-            palette,
-            rng,
-            evaluator.allowance // len(rows),
-            len(rows),
-        )
-        for row in rows
+        row: Hunt(truth[row], clean_margins[row], evaluator.space, palette, rng) for row in rows
     }
 
     def share(evaluation: Evaluation) -> None:
@@ -46,8 +38,7 @@ def targeted(
         for row, hunt in hunts.items():
             hunt.observe(evaluation, verdicts[row], found[row])
 
-    singles = [candidate for candidate in warm_start if len(candidate) == 1]
-    for evaluation in evaluator.evaluate(singles[: evaluator.remaining // 2]):
+    for evaluation in evaluator.evaluate(warm_start[: evaluator.remaining // 2]):
         share(evaluation)
 
     reserved = int(_COMBINED_SHARE * evaluator.allowance) if patches > 1 and len(hunts) > 1 else 0

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+MODEL ?= models/starter/weights.pt
+DATA ?= data/snapshots/enriched
+
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+export DVC_NO_ANALYTICS := 1
+
+.PHONY: setup demo dagster test lint bench
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	"$(BIN)/pip" install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+demo: setup
+	"$(BIN)/dvc" repro
+	@"$(BIN)/probe" status
+
+dagster: setup
+	"$(BIN)/dagster" dev --host 127.0.0.1
+
+test: setup
+	"$(BIN)/pytest"
+
+lint: setup
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+
+bench: setup
+	test -e "$(DATA)" || "$(BIN)/dvc" repro snapshot@enriched
+	"$(BIN)/python" benchmarks/throughput.py "$(MODEL)" "$(DATA)"
+	"$(BIN)/python" benchmarks/scale.py "$(MODEL)" "$(DATA)"
+	"$(BIN)/python" benchmarks/efficiency.py "$(MODEL)" "$(DATA)"

@@ -1,0 +1,56 @@
+"""Redraw the manual's pictures. Run it from the top folder, after `make demo`."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from probe_assets.core.store import read_table
+from probe_assets.datasets.snapshot import read_snapshot
+from probe_assets.metamorphic.transformations import BUILT_IN, Scenario
+from probe_assets.report.gallery import make_gallery
+
+HERE = Path(__file__).parent
+TILE = 200
+SHEET = ("rain", "snow", "sun_flare", "glare", "blur", "darken", "tilt_up", "rotate_right")
+
+
+def captioned(image, *lines):
+    strip = np.full((6 + 17 * len(lines), TILE, 3), 255, np.uint8)
+    for row, line in enumerate(lines):
+        cv2.putText(strip, line, (2, 15 + 17 * row), 0, 0.42, (40, 40, 40), 1, cv2.LINE_AA)
+    tile = np.vstack([cv2.resize(image, (TILE, TILE), interpolation=cv2.INTER_AREA), strip])
+    return np.pad(tile, ((2, 2), (2, 2), (0, 0)), constant_values=255)
+
+
+def contact_sheet(sample):
+    image = cv2.resize(sample.read_image(), (640, 640), interpolation=cv2.INTER_CUBIC)
+
+    def tile(name, level):
+        changed, _ = Scenario(name, level, 0).apply(image, sample.sha256, HERE)
+        return captioned(changed, f"{name} {level}")
+
+    levels = {name: np.linspace(1, BUILT_IN[name].levels, 5).round().astype(int) for name in SHEET}
+    return np.vstack([np.hstack([tile(name, n) for n in levels[name].tolist()]) for name in SHEET])
+
+
+def fixed_failures(dataset):
+    failures = read_table(Path("results/audit/v3"), "failures")
+    fixed = failures.query("origin == 'held_out' and status == 'fixed'")
+    chosen = fixed.query("verdict in ('misclassified', 'missed')").drop_duplicates("verdict")
+    samples = {sample.name: sample for sample in dataset.samples}
+    rows = []
+    for card in make_gallery(chosen, dataset, shown_at=0.25).cards:
+        tiles = [captioned(samples[card.image].read_image(), card.tags["type"], card.strength)]
+        for panel in card.panels:
+            picture = cv2.imdecode(np.frombuffer(panel.jpeg, np.uint8), cv2.IMREAD_COLOR)
+            tiles.append(captioned(picture, panel.title.replace("×", "x"), panel.caption))
+        rows.append(np.hstack(tiles))
+    return np.vstack(rows)
+
+
+if __name__ == "__main__":
+    scenes = read_snapshot(Path("data/snapshots/enriched"))
+    quality = [cv2.IMWRITE_JPEG_QUALITY, 85]
+    cv2.imwrite(str(HERE / "scenarios.jpg"), contact_sheet(scenes.in_split("test")[3]), quality)
+    cv2.imwrite(str(HERE / "audit.jpg"), fixed_failures(scenes), quality)
