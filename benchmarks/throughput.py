@@ -86,6 +86,7 @@ def our_search(
 
 
 def compare_loops(weights: str, dataset: Dataset, samples: list[Sample], rounds: int) -> None:
+    mean = statistics.mean
     print("| size | workers | plain loop, ms | ours, ms | ratio (range) | start-up, s |")
     print("| --- | --- | --- | --- | --- | --- |")
     for imgsz in (640, 320):
@@ -99,7 +100,7 @@ def compare_loops(weights: str, dataset: Dataset, samples: list[Sample], rounds:
                 start_up.append(seconds)
             ratios = np.divide(plain, ours)
             print(
-                f"| {imgsz} | {workers} | {statistics.mean(plain):.0f} | {statistics.mean(ours):.1f} "
+                f"| {imgsz} | {workers} | {mean(plain):.0f} | {mean(ours):.1f} "
                 f"| {sum(plain) / sum(ours):.1f}× ({ratios.min():.1f} to {ratios.max():.1f}) "
                 f"| {max(start_up):.1f} |",
                 flush=True,

@@ -19,11 +19,12 @@ from probe_assets.search.targeted.shapes import patch_of_budget, patch_of_width,
 # Widths and distances are in object sizes.
 _OPENING_WIDTH = 0.3
 _NARROWEST_TRY = 0.08
-_FRESH_TRIES = 0.4
-"""While an object holds, the share of tries that ignore every lead."""
+_FRESH_RISE, _FRESH_TRIES = 0.08, 0.6
+"""While an object holds, the share of tries that ignore every lead rises each turn, up to this."""
 _OTHER_ROUTES = 0.12
 """Once it has broken, the share of tries spent on other ways to break it."""
-_SHRINK = (0.55, 0.95)
+_STRIDE = (0.6, 1.6)
+"""The most that a try undercuts the best budget, as a logarithm. Success lengthens it."""
 _LEADS = 4
 _FAINTEST_PROGRESS = 0.02
 _CAUTION = 1.3
@@ -59,7 +60,7 @@ class Hunt:
         self._leads: list[list[_Lead]] = [[] for _ in ROUTES]
         self._smallest = [math.inf for _ in ROUTES]
         self._furthest: tuple[float, Patch | None] = _FAINTEST_PROGRESS, None
-        self._turns = 0
+        self._turns, self._stride = 0, _STRIDE[0]
         self.best: Evaluation | None = None
 
     def propose(self) -> Candidate:
@@ -77,7 +78,7 @@ class Hunt:
             progress[route] = np.clip(used[route], 1.0, 1.5)
             self._smallest[route] = min(self._smallest[route], evaluation.budget)
             if self.best is None or evaluation.budget < self.best.budget:
-                self.best = evaluation
+                self.best, self._stride = evaluation, min(1.5 * self._stride, _STRIDE[1])
         if evaluation.candidate in self._opened:
             self._palette.record(self._opened[evaluation.candidate], float(progress.max()))
         if progress.max() > self._furthest[0]:
@@ -101,14 +102,15 @@ class Hunt:
     def _stronger(self) -> Candidate:
         """Cost is no object yet: a hardened model must not look robust for want of a hard push."""
         rng, (_, furthest) = self._rng, self._furthest
-        if furthest is None or rng.random() < _FRESH_TRIES:
+        fresh = min(_FRESH_RISE * (self._turns - self._palette.openings - 1), _FRESH_TRIES)
+        if furthest is None or rng.random() < fresh:
             widest = widest_sigma(self._space)
             narrowest = min(_NARROWEST_TRY * self._side, widest / 4)
             sigma = narrowest * (widest / narrowest) ** rng.random()
             centre = self._centre + rng.normal(0, 0.25, 2) * self._size
             return patch_of_width(self._space, centre, sigma, rng.choice(CORNERS))
         centre, colour = self._varied(furthest)
-        sigma = sigma_of(furthest) * 2 ** rng.uniform(-0.5, 0.8)
+        sigma = sigma_of(furthest) * 2 ** rng.uniform(-0.3, 0.7)
         return patch_of_width(self._space, centre, sigma, colour)
 
     def _smaller(self, ceiling: float) -> Candidate:
@@ -121,7 +123,9 @@ class Hunt:
         lead = leads[min(rng.geometric(0.6), len(leads)) - 1]
         lead.estimate *= _TIRING
         leads.sort(key=_BY_ESTIMATE)
-        budget = min(ceiling * rng.uniform(*_SHRINK), lead.budget * rng.uniform(1.2, 2.8))
+        undercut = math.exp(-rng.uniform(0.05, self._stride))
+        self._stride = max(0.9 * self._stride, _STRIDE[0])
+        budget = min(ceiling * undercut, lead.budget * rng.uniform(1.2, 2.8))
         centre, colour = self._varied(lead.patch)
         return patch_of_budget(self._space, centre, budget, colour)
 
