@@ -23,7 +23,7 @@ dagster: setup
 	"$(BIN)/dagster" dev --host 127.0.0.1
 
 test: setup
-	"$(BIN)/pytest"
+	"$(BIN)/pytest" --numprocesses 2 --dist loadfile
 
 lint: setup
 	"$(BIN)/ruff" check .
@@ -36,3 +36,5 @@ bench: setup
 	"$(BIN)/python" benchmarks/throughput.py "$(MODEL)" "$(DATA)"
 	"$(BIN)/python" benchmarks/scale.py "$(MODEL)" "$(DATA)"
 	"$(BIN)/python" benchmarks/efficiency.py "$(MODEL)" "$(DATA)"
+	"$(BIN)/python" benchmarks/gate.py "$(MODEL)" "$(DATA)"
+	"$(BIN)/python" benchmarks/large_project.py "$(MODEL)" "$(DATA)"

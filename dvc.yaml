@@ -1,12 +1,23 @@
 # The loop. It follows the `datasets` and `versions` of params.yaml, and needs no editing.
 # A dataset's source and a version's `weights` are copied in once, and are not dependencies:
 # new images get a new key and a new checkpoint a new name, so that history stays as it was.
+# Likewise only a version's own settings retrain it; the project-wide ones just measure it again.
 stages:
+  placeholders:
+    desc: What `none` stands for, since a stage cannot leave a dependency out.
+    cmd: probe stage placeholders --revision 1
+    outs:
+      - data/snapshots/none
+      - models/none
+      - results/audit/none
+
   snapshot:
     foreach: ${datasets}
     do:
       desc: The dataset, validated and frozen.
       cmd: probe stage snapshot ${key} --revision 1
+      deps:
+        - data/snapshots/${item.follows}
       params:
         - datasets.${key}
       outs:
@@ -22,10 +33,6 @@ stages:
         - models/${item.parent}
       params:
         - versions.${key}
-        - seed
-        - model
-        - patch
-        - verdicts
       outs:
         - results/perturbations/${key}
 
@@ -88,11 +95,28 @@ stages:
         - data/snapshots/${item.dataset}
         - models/${item.parent}
         - models/${key}
+        - results/audit/${item.parent}
         - results/perturbations/${key}
         - results/search/${key}
       params: [seed, model, patch, verdicts, search]
       outs:
         - results/audit/${key}
+
+  gate:
+    foreach: ${versions}
+    do:
+      desc: Whether the version is worse than the pinned baseline, or else than its parent.
+      cmd: probe stage gate ${key} --revision 1
+      deps:
+        - data/snapshots/${item.dataset}
+        - models/${key}
+        - models/${gate.baseline}
+        - results/audit/${key}
+        - results/audit/${gate.baseline}
+        - waivers.yaml
+      params: [seed, model, patch, verdicts, metamorphic, gate]
+      outs:
+        - results/gate/${key}
 
   transfer:
     desc: Every version's failures, replayed on every version.
@@ -100,7 +124,7 @@ stages:
     deps:
       - models
       - results/search
-    params: [versions, model, verdicts]
+    params: [versions, archived, model, verdicts]
     outs:
       - results/transfer
 
@@ -110,7 +134,7 @@ stages:
     deps:
       - data/snapshots
       - models
-    params: [versions, seed, model, patch, verdicts, stability, study]
+    params: [versions, archived, seed, model, patch, verdicts, stability, study]
     outs:
       - results/study
 
@@ -119,14 +143,24 @@ stages:
     cmd: probe stage report --revision 1
     deps:
       - results/audit
+      - results/gate
       - results/metamorphic
       - results/search
       - results/stability
       - results/study
       - results/transfer
-    params: [versions]
+    params: [versions, archived]
     outs:
       - results/report
     metrics:
       - results/metrics.json:
           cache: false
+    plots:
+      - results/robustness.csv:
+          cache: false
+          template: bar_horizontal
+          x: robustness
+          y: version
+
+plots:
+  - results/report/hold_curves.svg

@@ -3,8 +3,10 @@
 datasets:
   basic: # screws and empty holes
     render: {train: 64, test: 16, holders: false, seed: 1}
+    follows: none
   enriched: # adds holders, and more clutter
     render: {train: 128, test: 16, holders: true, seed: 2}
+    follows: none
 
 versions:
   v1:
@@ -22,6 +24,8 @@ versions:
     parent: v2
     perturbations: {images: 20, evaluations: 96}
     training: {epochs: 8}
+
+archived: []
 
 seed: 0
 
@@ -49,6 +53,11 @@ metamorphic:
   preset: paper
   images: 6
   levels: 3
+
+gate:
+  baseline: none
+  images: 12
+  evaluations: 160
 
 study:
   enabled: true

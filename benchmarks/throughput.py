@@ -33,6 +33,8 @@ from probe_assets.search.space import Space
 from probe_assets.workflows.searching import pick_labelled
 
 BOUNDS = PatchBounds()
+CASES = ((640, 2, 400), (640, 2, 1200), (640, 1, 400), (320, 2, 400), (320, 1, 400))
+"""Image size, workers, and evaluations an image."""
 
 
 def milliseconds(work: Callable[[], object], count: int) -> float:
@@ -67,14 +69,14 @@ def plain_loop(weights: str, sample: Sample, imgsz: int) -> float:
 
 
 def our_search(
-    weights: str, dataset: Dataset, samples: list[Sample], imgsz: int, workers: int, seed: int
+    weights: str, dataset: Dataset, samples: list[Sample], imgsz: int, evaluations: int, seed: int
 ) -> tuple[float, float]:
-    """Milliseconds a candidate, confirmations included, and seconds to start the workers."""
-    job = SearchJob("nsga2", 400, seed, BOUNDS, Thresholds())
+    """Milliseconds a candidate, with a worker an image, and seconds to start the workers."""
+    job = SearchJob("nsga2", evaluations, seed, BOUNDS, Thresholds())
     model = find_model(weights, ModelSettings(imgsz=imgsz))
     with (
         tempfile.TemporaryDirectory() as cache,
-        Engine(ComputeSettings(workers=workers), Path(cache), Progress()) as engine,
+        Engine(ComputeSettings(workers=len(samples)), Path(cache), Progress()) as engine,
     ):
         start = time.perf_counter()
         loaded = engine.load(model, dataset.names)
@@ -82,29 +84,32 @@ def our_search(
         engine.run(loaded, [Unit(sample, warm_up) for sample in samples], "")
         start_up = time.perf_counter() - start
         units = [Unit(sample, job) for sample in samples]
-        return milliseconds(lambda: engine.run(loaded, units, ""), 400 * len(units)), start_up
+        return milliseconds(
+            lambda: engine.run(loaded, units, ""), evaluations * len(units)
+        ), start_up
 
 
 def compare_loops(weights: str, dataset: Dataset, samples: list[Sample], rounds: int) -> None:
     mean = statistics.mean
-    print("| size | workers | plain loop, ms | ours, ms | ratio (range) | start-up, s |")
-    print("| --- | --- | --- | --- | --- | --- |")
-    for imgsz in (640, 320):
-        for workers in (2, 1):
-            plain, ours, start_up = [], [], []
-            for seed in range(rounds):
-                images = samples[2 * seed : 2 * seed + workers]
-                plain.append(plain_loop(weights, images[0], imgsz))
-                each, seconds = our_search(weights, dataset, images, imgsz, workers, seed)
-                ours.append(each)
-                start_up.append(seconds)
-            ratios = np.divide(plain, ours)
-            print(
-                f"| {imgsz} | {workers} | {mean(plain):.0f} | {mean(ours):.1f} "
-                f"| {sum(plain) / sum(ours):.1f}× ({ratios.min():.1f} to {ratios.max():.1f}) "
-                f"| {max(start_up):.1f} |",
-                flush=True,
-            )
+    print(
+        "| size | workers | evaluations | plain loop, ms | ours, ms | ratio (range) | start-up, s |"
+    )
+    print("| --- | --- | --- | --- | --- | --- | --- |")
+    for imgsz, workers, evaluations in CASES:
+        plain, ours, start_up = [], [], []
+        for seed in range(rounds):
+            images = samples[2 * seed : 2 * seed + workers]
+            plain.append(plain_loop(weights, images[0], imgsz))
+            each, seconds = our_search(weights, dataset, images, imgsz, evaluations, seed)
+            ours.append(each)
+            start_up.append(seconds)
+        ratios = np.divide(plain, ours)
+        print(
+            f"| {imgsz} | {workers} | {evaluations} | {mean(plain):.0f} | {mean(ours):.1f} "
+            f"| {sum(plain) / sum(ours):.1f}× ({ratios.min():.1f} to {ratios.max():.1f}) "
+            f"| {max(start_up):.1f} |",
+            flush=True,
+        )
 
 
 def compare_in_one_process(weights: str, sample: Sample) -> None:

@@ -13,8 +13,9 @@ from typing import Any
 from probe_assets.core.progress import Progress
 from probe_assets.core.settings import Settings
 from probe_assets.core.settings_file import load_settings, validate_settings
-from probe_assets.pipeline import params, scaffold, status
-from probe_assets.workflows import audit, check, metamorphic, search, study
+from probe_assets.pipeline import params, reporting, scaffold, status
+from probe_assets.pipeline.project import Project
+from probe_assets.workflows import audit, check, export, gate, metamorphic, search, study
 from probe_assets.workflows.context import Context
 
 AnyPath = str | os.PathLike[str]
@@ -65,6 +66,44 @@ def run_audit(
     return audit.audit(os.fspath(old), os.fspath(new), Path(data), Path(out), context, given)
 
 
+def run_gate(
+    candidate: AnyPath,
+    baseline: AnyPath,
+    data: AnyPath,
+    *,
+    out: AnyPath,
+    settings: AnySettings = None,
+    failures: Sequence[AnyPath] = (),
+    waivers: AnyPath | None = None,
+) -> dict[str, Any]:
+    """The result's `verdict` is `passed`, `failed` or `inconclusive`; none of them raises."""
+    new, old, earlier = os.fspath(candidate), os.fspath(baseline), [*map(Path, failures)]
+    return gate.gate(new, old, Path(data), Path(out), _context(settings), earlier, _path(waivers))
+
+
+def run_replay(
+    failure_id: str,
+    *,
+    failures: AnyPath,
+    out: AnyPath,
+    models: Sequence[AnyPath] = (),
+    data: AnyPath | None = None,
+    settings: AnySettings = None,
+) -> dict[str, Any]:
+    """Put a failure of the result `failures` before its own model again, or before `models`."""
+    names, context = [os.fspath(model) for model in models], _context(settings)
+    return reporting.replay_failure(
+        failure_id, Path(failures), names, _path(data), Path(out), context
+    )
+
+
+def run_export(
+    failures: AnyPath, data: AnyPath, *, out: AnyPath, format: str = "yolo"
+) -> dict[str, Any]:
+    """Write the failures on training images as a `yolo` or `coco` dataset."""
+    return export.export(Path(failures), Path(data), Path(out), format, _context(None))
+
+
 def run_study(
     model: AnyPath,
     data: AnyPath,
@@ -91,15 +130,43 @@ def add_version(
     parent: str | None = None,
     weights: AnyPath | None = None,
     data: AnyPath | None = None,
+    controls: bool = False,
 ) -> None:
     """Add a version to a project's `params.yaml`."""
-    new = params.NewVersion(name, parent, _path(weights), _path(data))
+    new = params.NewVersion(name, parent, _path(weights), _path(data), controls=controls)
     params.add_version(Path(project), new, _LoggedNotes())
 
 
+def remove_version(name: str, *, project: AnyPath = ".") -> None:
+    """Take a version out of a project. Its weights and results move to `.probe/removed`."""
+    params.remove_version(Path(project), name)
+
+
+def archive_version(name: str, *, project: AnyPath = ".") -> None:
+    """Keep a version's weights and history, but leave it out of the matrices."""
+    params.archive_version(Path(project), name)
+
+
+def promote_version(name: str, *, project: AnyPath = ".") -> None:
+    """Pin the baseline that later versions are gated against."""
+    params.promote_version(Path(project), name)
+
+
 def project_status(project: AnyPath = ".") -> dict[str, Any]:
-    """Each finished version's results, and the stages that are stale."""
+    """Each version's finished results, and the stages that are stale."""
     return status.project_status(Path(project))
+
+
+def project_report(project: AnyPath = ".", *, out: AnyPath) -> dict[str, Any]:
+    """Put a project's finished results on one page."""
+    return reporting.report(Path(project), Path(out))
+
+
+def failure_history(failure_id: str, *, project: AnyPath = ".", out: AnyPath) -> dict[str, Any]:
+    """Follow one failure across all of a project's versions."""
+    opened = Project.open(Path(project))
+    context = Context(opened.settings, _LoggedNotes())
+    return reporting.history(opened, failure_id, Path(out), context)
 
 
 def _context(settings: AnySettings) -> Context:

@@ -1,15 +1,22 @@
+import os
 import shutil
+import sys
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
+from probe_assets.cli.main import main
 from probe_assets.core.offline import go_offline
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.demo.scenes import render_dataset
+from tests.projects import GIT_IDENTITY, build_project
 from tests.support import SHARED, STARTER
 
 go_offline()
+os.environ.update(GIT_IDENTITY)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -52,3 +59,50 @@ def shared():
     if not (SHARED / "datasets").is_dir():
         pytest.skip("needs the public datasets and model in ../shared, which is not there")
     return SHARED
+
+
+@pytest.fixture
+def probe(monkeypatch, capfd, tmp_path):
+    """Run the command in this process, in an empty folder."""
+    (tmp_path / "cwd").mkdir()
+    monkeypatch.chdir(tmp_path / "cwd")
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["probe", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code, *capfd.readouterr()
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def finished(scenes, tmp_path_factory, worker_id):
+    """The folder round a project that has run the whole loop. Tests must not change it."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base if worker_id == "master" else base.parent) / "finished"
+    with FileLock(folder.with_suffix(".lock")):
+        if not (folder / "log.json").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            build_project(folder, scenes)
+    return folder
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    return shutil.copytree(finished / "screws", tmp_path / "my project")
+
+
+@pytest.fixture
+def page():
+    """A tab of headless Chromium."""
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs `chromium` on the PATH")
+    # Nothing but this machine resolves, so no page can fetch anything.
+    offline = ["--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1", "--disable-gpu"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=offline)
+        tab = browser.new_page(viewport={"width": 1500, "height": 950})
+        tab.set_default_timeout(120_000)
+        yield tab
+        browser.close()

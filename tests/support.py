@@ -1,12 +1,16 @@
 """Paths and helpers that several test modules use."""
 
+import contextlib
 import hashlib
+import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import cv2
 import numpy as np
+import psutil
 
 from probe_assets import Patch, judge
 from probe_assets.core.patch import PARAMETERS
@@ -22,17 +26,45 @@ STARTER = REPOSITORY / "models" / "starter" / "weights.pt"
 PROBE = (sys.executable, "-m", "probe_assets")
 
 
-def run(*command, cwd=None, status=0):
+def run(*command, cwd=None, status=0, **options):
     done = subprocess.run(
-        [*map(str, command)], cwd=cwd, env=tool_environment(), capture_output=True, text=True
+        [*map(str, command)],
+        cwd=cwd,
+        env=tool_environment(),
+        capture_output=True,
+        text=True,
+        **options,
     )
     assert done.returncode == status, done.stdout[-3000:] + done.stderr[-3000:]
     return done
 
 
+def wait_until(condition, seconds=300, pause=0.01):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(pause)
+    return found
+
+
+def is_alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+
+def fenced_blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (REPOSITORY / page).read_text(), flags=re.S)
+
+
 def fingerprint(folder):
     files = (path for path in Path(folder).rglob("*") if path.is_file())
     return {path.relative_to(folder): hashlib.sha256(path.read_bytes()).digest() for path in files}
+
+
+def label_of(label_file, failure, image):
+    kind, x, y, wide, high = np.loadtxt(label_file, ndmin=2)[failure["object"]]
+    corners = np.array([x - wide / 2, y - high / 2, x + wide / 2, y + high / 2])
+    return [[*(corners * (image.shape[1::-1] * 2)), kind]]
 
 
 def assert_replays_in_plain_ultralytics(failures, model, root, imgsz):
@@ -41,9 +73,7 @@ def assert_replays_in_plain_ultralytics(failures, model, root, imgsz):
     for failure in failures.to_dict("records"):
         image = cv2.imread(str(root / failure["image"]))
         label = (root / failure["image"].replace("images/", "labels/")).with_suffix(".txt")
-        kind, x, y, wide, high = np.loadtxt(label, ndmin=2)[failure["object"]]
-        corners = np.array([x - wide / 2, y - high / 2, x + wide / 2, y + high / 2])
-        truth = [[*(corners * (image.shape[1::-1] * 2)), kind]]
+        truth = label_of(label, failure, image)
         patch = Patch(**{name: failure[name] for name in PARAMETERS})
         for picture, expected in ((image, "correct"), (patch.apply(image), failure["verdict"])):
             found = model.predict(picture, conf=0.05, iou=0.5, imgsz=imgsz, verbose=False)[0]

@@ -9,6 +9,7 @@ from probe_assets.core.store import read_table
 from probe_assets.datasets.snapshot import read_snapshot
 from probe_assets.metamorphic.transformations import BUILT_IN, Scenario
 from probe_assets.report.gallery import make_gallery
+from probe_assets.report.picture import picture_of
 
 HERE = Path(__file__).parent
 TILE = 200
@@ -35,22 +36,15 @@ def contact_sheet(sample):
 
 
 def fixed_failures(dataset):
-    failures = read_table(Path("results/audit/v3"), "failures")
+    audit = Path("results/audit/v3")
+    failures = read_table(audit, "failures")
     fixed = failures.query("origin == 'held_out' and status == 'fixed'")
     chosen = fixed.query("verdict in ('misclassified', 'missed')").drop_duplicates("verdict")
-    samples = {sample.name: sample for sample in dataset.samples}
-    rows = []
-    for card in make_gallery(chosen, dataset, shown_at=0.25).cards:
-        tiles = [captioned(samples[card.image].read_image(), card.tags["type"], card.strength)]
-        for panel in card.panels:
-            picture = cv2.imdecode(np.frombuffer(panel.jpeg, np.uint8), cv2.IMREAD_COLOR)
-            tiles.append(captioned(picture, panel.title.replace("×", "x"), panel.caption))
-        rows.append(np.hstack(tiles))
-    return np.vstack(rows)
+    return picture_of(make_gallery(chosen, dataset, 0.25, audit).cards)
 
 
 if __name__ == "__main__":
     scenes = read_snapshot(Path("data/snapshots/enriched"))
     quality = [cv2.IMWRITE_JPEG_QUALITY, 85]
     cv2.imwrite(str(HERE / "scenarios.jpg"), contact_sheet(scenes.in_split("test")[3]), quality)
-    cv2.imwrite(str(HERE / "audit.jpg"), fixed_failures(scenes), quality)
+    (HERE / "audit.jpg").write_bytes(fixed_failures(scenes))

@@ -12,7 +12,8 @@ from probe_assets.core.verdicts import Verdict
 from probe_assets.search.replay import OUT_OF_SCOPE
 
 FIXED, REOPENED, STILL_FAILING, NEW = "fixed", "reopened", "still_failing", "new"
-REPLAY_STATUSES = (FIXED, REOPENED, STILL_FAILING, OUT_OF_SCOPE)
+RETIRED = "retired"
+REPLAY_STATUSES = (FIXED, REOPENED, STILL_FAILING, RETIRED, OUT_OF_SCOPE)
 NEARBY_BUDGET = 2.0
 """A failure is reopened if its object breaks again within this multiple of its budget."""
 

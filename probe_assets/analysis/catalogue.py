@@ -32,6 +32,13 @@ FAILURES = {"id": "str", **OBJECT, **_FINDING, "iou": "float64", "labelled": "bo
 SPURIOUS = {"id": "str", **IMAGE, "detected_class": "str", **_BOX, **_FINDING}
 
 
+COMPARED = [
+    *(column for column in FAILURES if column not in ("detections", "confidence", "iou")),
+    *(f"{side}_{column}" for column in ("verdict", "detections") for side in ("old", "new")),
+]
+"""Of a failure that two models were shown, in an audit or at the gate."""
+
+
 def gather(
     samples: Sequence[Sample], results: Iterable[Tables], name: str, columns: Columns | None = None
 ) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from probe_assets.metamorphic.job import CLEAN
 
 def draw_robustness(trials: pd.DataFrame, settings: MetamorphicSettings, seed: int) -> Floats:
     """R for each draw of images, from the table: the detector is not run again."""
-    per_image, rng = _per_image(trials).to_numpy(), np.random.default_rng(seed)
+    per_image, rng = share_matching(trials).to_numpy(), np.random.default_rng(seed)
     too_few = len(per_image) <= settings.draw_size
     return np.array(
         [rng.choice(per_image, settings.draw_size, too_few).mean() for _ in range(settings.draws)]
@@ -23,11 +23,9 @@ def draw_robustness(trials: pd.DataFrame, settings: MetamorphicSettings, seed: i
 
 
 def summarise_trials(trials: pd.DataFrame, objects: pd.DataFrame, draws: Floats) -> dict[str, Any]:
-    per_image = _per_image(trials)
+    per_image = share_matching(trials)
     by_level = trials.groupby(["transformation", "level"], sort=False)["matches"].mean()
     names = list(trials["transformation"].unique())
-    kept = objects.assign(kept=objects["levels_kept"] / objects["levels_in_frame"])
-    by_class = kept.groupby(["class", "transformation"])["kept"].mean().groupby("class").mean()
     return {
         "robustness": float(draws.mean()),
         "robustness_std": float(draws.std()),
@@ -35,7 +33,7 @@ def summarise_trials(trials: pd.DataFrame, objects: pd.DataFrame, draws: Floats)
         "robustness_interval": mean_interval(per_image, per_image.index.get_level_values("group")),
         "by_transformation": {name: float(by_level[name].mean()) for name in names},
         "by_level": {name: by_level[name].to_dict() for name in names},
-        "by_class": by_class.to_dict(),
+        "by_class": share_kept(objects, ["class"]).to_dict(),
     }
 
 
@@ -71,6 +69,13 @@ def summarise_precision(precision: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _per_image(trials: pd.DataFrame) -> "pd.Series[float]":
+def share_kept(objects: pd.DataFrame, by: list[str]) -> "pd.Series[float]":
+    """The share of levels at which clean detections are kept; transformations weigh the same."""
+    kept = objects.assign(kept=objects["levels_kept"] / objects["levels_in_frame"])
+    return kept.groupby([*by, "transformation"])["kept"].mean().groupby(by).mean()
+
+
+def share_matching(trials: pd.DataFrame) -> "pd.Series[float]":
+    """Each image's C, averaged over the transformations."""
     shares = trials.groupby(["image", "group", "transformation"])["matches"].mean()
     return shares.groupby(["image", "group"]).mean()

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from probe_assets.cli import checking, measuring, projects
+from probe_assets.cli import checking, failures, measuring, projects
 from probe_assets.core.errors import ProbeError
 
 _BAD_INPUT = 2
@@ -25,10 +25,18 @@ for command in (
     measuring.search,
     measuring.metamorphic,
     measuring.audit,
+    measuring.gate,
     measuring.study,
+    failures.replay,
+    failures.history,
+    failures.export,
     projects.init,
     projects.add,
+    projects.remove,
+    projects.archive,
+    projects.promote,
     projects.status,
+    projects.report,
 ):
     app.command()(command)
 app.command(hidden=True)(projects.stage)

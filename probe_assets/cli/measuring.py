@@ -1,12 +1,13 @@
 """The commands that measure models. They need no project."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Exit, Option
 
 from probe_assets.cli import options as o
 from probe_assets.cli.running import measure
+from probe_assets.core.errors import ProbeError
 
 
 def search(
@@ -77,10 +78,7 @@ def audit(
     new: o.Model,
     data: o.OptionalData = None,
     out: o.Out = Path("probe-audit"),
-    failures: Annotated[
-        list[Path] | None,
-        Option(metavar="PATH", help="An earlier catalogue to replay; repeatable."),
-    ] = None,
+    failures: o.Failures = None,
     split: o.Split = None,
     images: o.Images = None,
     method: o.Method = None,
@@ -108,6 +106,49 @@ def audit(
         "search",
         flags,
     )
+
+
+def gate(
+    candidate: o.Model,
+    baseline: o.Model,
+    data: o.OptionalData = None,
+    out: o.Out = Path("probe-gate"),
+    failures: o.Failures = None,
+    waivers: Annotated[
+        Path | None, Option(metavar="FILE", help="Accepted failures; in a project, waivers.yaml.")
+    ] = None,
+    split: o.Split = None,
+    images: o.Images = None,
+    method: o.Method = None,
+    evaluations: o.Evaluations = None,
+    patches: o.Patches = None,
+    imgsz: o.ImageSize = None,
+    seed: o.Seed = None,
+    workers: o.Workers = None,
+    device: o.Device = None,
+    scheduler: o.Scheduler = None,
+    trust: o.Trust = False,
+    settings: o.SettingsFile = None,
+    as_json: o.Json = False,
+) -> None:
+    """Exit 1 if a candidate is worse than the baseline, and 2 if that cannot be told.
+
+    Example: probe gate best.pt last-week.pt data.yaml --out gated
+    """
+    flags = dict(locals())
+    from probe_assets.pipeline.inputs import Inputs, gate_defaults
+    from probe_assets.workflows.gate import gate
+
+    def run(i: Inputs) -> dict[str, Any]:
+        history, own_waivers = gate_defaults(i, baseline)
+        earlier, accepted = failures or history, waivers or own_waivers
+        return gate(i.models[0], i.models[1], i.data, out, i.context, earlier, accepted)
+
+    verdict = measure(run, [candidate, baseline], "gate", flags)["verdict"]
+    if verdict == "inconclusive":
+        remedy = "Give it more images, from more scenes."
+        raise ProbeError(out, "a check has too few images to tell", remedy)
+    raise Exit(1 if verdict == "failed" else 0)
 
 
 def study(

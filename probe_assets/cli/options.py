@@ -25,9 +25,7 @@ Images = Annotated[int | None, Option(metavar="N", help="How many images to pick
 Method = Annotated[str | None, Option(metavar="M", help="targeted (the default), nsga2 or random.")]
 Evaluations = Annotated[
     int | None,
-    Option(
-        metavar="N", help="Exactly this many an image. By default 400, or 64 an object if more."
-    ),
+    Option(metavar="N", help="Exactly this many an image; by default, more on a crowded one."),
 ]
 Patches = Annotated[int | None, Option(metavar="N", help="Patches in one candidate; 1 by default.")]
 ImageSize = Annotated[int | None, Option(metavar="N", help="By default, the checkpoint's.")]
@@ -35,6 +33,9 @@ Seed = Annotated[int | None, Option(metavar="N", help="The same seed gives the s
 Workers = Annotated[int | None, Option(metavar="N", help="Processes; by default one a core.")]
 Device = Annotated[str | None, Option(metavar="D", help="cpu (the default), cuda or cuda:N.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
+Failures = Annotated[
+    list[Path] | None, Option(metavar="PATH", help="An earlier catalogue to replay; repeatable.")
+]
 Trust = Annotated[
     bool, Option("--trust-model", help="Let a checkpoint run its own code on loading.")
 ]

@@ -1,14 +1,17 @@
 """The commands that make and run a project."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from probe_assets.cli import options as o
-from probe_assets.cli.running import print_json, print_summary
+from probe_assets.cli.running import print_json, print_result, print_summary
 from probe_assets.core.errors import printable
+from probe_assets.core.orphans import exit_with
 
+Version = Annotated[str, Argument(help="A version of the project in this folder.")]
 Weights = Annotated[
     Path | None, Option(metavar="FILE", help="Import this checkpoint, rather than train one.")
 ]
@@ -43,6 +46,9 @@ def add(
     data: Annotated[
         Path | None, Option("--data", metavar="DATA", help="New images, for a new snapshot.")
     ] = None,
+    controls: Annotated[
+        bool, Option("--controls", help="Also train with no patches, and with random ones.")
+    ] = False,
     settings: o.SettingsFile = None,
     as_json: o.Json = False,
 ) -> None:
@@ -54,25 +60,78 @@ def add(
     from probe_assets.pipeline.params import NewVersion, add_version
 
     with TerminalProgress() as progress:
-        add_version(Path(), NewVersion(name, parent, weights, data, settings), progress)
+        add_version(Path(), NewVersion(name, parent, weights, data, settings, controls), progress)
     _print_added(name, Path(), as_json)
 
 
-def status(as_json: o.Json = False) -> None:
-    """Say what broke each version, what each retrain fixed, and what is stale.
+def remove(name: Version, settings: o.SettingsFile = None, as_json: o.Json = False) -> None:
+    """Take a version out of the project. Its weights and results move to .probe/removed.
+
+    Example: probe remove v3
+    """
+    from probe_assets.pipeline.params import remove_version
+
+    _check(settings)
+    kept = remove_version(Path(), name)
+    _print_change(name, f"{name} is removed. What it had made is in {kept}.", as_json)
+
+
+def archive(name: Version, settings: o.SettingsFile = None, as_json: o.Json = False) -> None:
+    """Keep a version's weights and history, but leave it out of the matrices.
+
+    Example: probe archive v1
+    """
+    from probe_assets.pipeline.params import archive_version
+
+    _check(settings)
+    archive_version(Path(), name)
+    _print_change(name, f"{name} is listed under `archived` in params.yaml.", as_json)
+
+
+def promote(name: Version, settings: o.SettingsFile = None, as_json: o.Json = False) -> None:
+    """Pin the baseline that later versions are gated against.
+
+    Example: probe promote v2
+    """
+    from probe_assets.pipeline.params import promote_version
+
+    _check(settings)
+    promote_version(Path(), name)
+    _print_change(name, f"{name} is the gate's baseline. Commit params.yaml.", as_json)
+
+
+def status(settings: o.SettingsFile = None, as_json: o.Json = False) -> None:
+    """List the versions, their lineage and scores, and what is stale.
 
     Example: probe status
     """
     from probe_assets.pipeline.status import project_status
+    from probe_assets.report.version_table import HEADER, version_rows
 
+    _check(settings)
     found = project_status(Path())
     if as_json:
         print_json(found)
         return
-    if found["versions"]:
-        print_summary(found, *map(Path, found["pages"]))
+    rows = [HEADER, *version_rows(found["versions"])]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows), "", sep="\n")
+    print_summary(found, *([Path(found["report"])] if found["report"] else []))
     if found["stale"]:
         print(f"Stale, until `dvc repro`: {', '.join(found['stale'])}")
+
+
+def report(
+    out: o.Out = Path("probe-report"), settings: o.SettingsFile = None, as_json: o.Json = False
+) -> None:
+    """Put the project's finished results on one page.
+
+    Example: probe report --out site
+    """
+    from probe_assets.pipeline.reporting import report
+
+    _check(settings)
+    print_result(report(Path(), out), out, as_json)
 
 
 def stage(name: str, key: Annotated[str, Argument()] = "", revision: int = 1) -> None:
@@ -80,6 +139,7 @@ def stage(name: str, key: Annotated[str, Argument()] = "", revision: int = 1) ->
 
     Example: probe stage search v1
     """
+    exit_with(os.getppid())
     from probe_assets.cli.progress import TerminalProgress
     from probe_assets.pipeline.stages import run_stage
 
@@ -89,12 +149,20 @@ def stage(name: str, key: Annotated[str, Argument()] = "", revision: int = 1) ->
         print_summary(summary)
 
 
+def _check(settings: Path | None) -> None:
+    """Every command takes --settings, though nothing in it bears on these."""
+    from probe_assets.core.settings_file import load_settings
+
+    load_settings(settings)
+
+
 def _print_added(name: str, root: Path, as_json: bool) -> None:
+    sentence = f"{name} is in {root / 'params.yaml'}. Run `dvc repro` or `dagster dev` there."
+    _print_change(name, sentence, as_json)
+
+
+def _print_change(name: str, sentence: str, as_json: bool) -> None:
     if as_json:
-        print_json({"version": name, "params": str(root / "params.yaml")})
+        print_json({"version": name, "message": sentence})
     else:
-        print(
-            printable(
-                f"{name} is in {root / 'params.yaml'}. Run `dvc repro` or `dagster dev` there."
-            )
-        )
+        print(printable(sentence))

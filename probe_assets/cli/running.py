@@ -34,7 +34,7 @@ def measure(
     models: Sequence[str],
     section: str,
     flags: Mapping[str, Any],
-) -> None:
+) -> dict[str, Any]:
     """`flags` are the command's parameters by name; some of them are keys of `section`."""
     from probe_assets.cli.progress import TerminalProgress
     from probe_assets.pipeline.inputs import resolve_inputs
@@ -46,10 +46,15 @@ def measure(
         summary = workflow(
             resolve_inputs(models, flags["data"], flags["settings"], overrides, progress)
         )
-    if flags["as_json"]:
+    print_result(summary, flags["out"], flags["as_json"])
+    return summary
+
+
+def print_result(summary: Mapping[str, Any], out: Path, as_json: bool) -> None:
+    if as_json:
         print_json(summary)
     else:
-        print_summary(summary, Path(flags["out"], "report.html"))
+        print_summary(summary, out / "report.html")
 
 
 def print_json(content: Mapping[str, Any]) -> None:

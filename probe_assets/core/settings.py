@@ -1,6 +1,7 @@
 """Every setting, defined once: the keys of `params.yaml` and of `--settings FILE`."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -12,8 +13,8 @@ from pydantic import (
     model_validator,
 )
 
-NO_PARENT = "none"
-"""`dvc.yaml` has no optional dependency, so a version without a parent names a placeholder."""
+NONE = "none"
+"""`dvc.yaml` has no optional dependency, so a missing parent or baseline names a placeholder."""
 
 
 def canonical_split(name: Any) -> Any:
@@ -28,8 +29,8 @@ def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
 
 
 def _usable_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name) or name.lower() == NO_PARENT:
-        raise ValueError(f"a name is letters, digits, `_` and `-`, and not `{NO_PARENT}`")
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name) or name.lower() == NONE:
+        raise ValueError(f"a name is letters, digits, `_` and `-`, and not `{NONE}`")
     return name
 
 
@@ -103,6 +104,25 @@ class SearchSettings(Section):
         return self.evaluations or floor
 
 
+class Tolerances(Section):
+    clean: Share = 0.01
+    spurious: Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0)] = 0.05
+    search: Share = 0.02
+    metamorphic: Share = 0.02
+    fixed: Share = 0.10
+
+
+class GateSettings(SearchSettings):
+    images: Count = 24
+    evaluations_per_image: Count = 32
+    evaluations_per_object: Whole = 32
+    levels: Count = 3
+    baseline: str = NONE
+    false_alarms: Annotated[Share, Field(gt=0, le=0.5)] = 0.05
+    fewest_groups: Annotated[Count, Field(ge=2)] = 5
+    tolerances: Tolerances = Tolerances()
+
+
 class StabilitySettings(Section):
     images: Count = 20
     patches: Count = 64
@@ -156,6 +176,7 @@ class RenderSettings(Section):
 class DatasetSettings(Section):
     source: str | None = None
     render: RenderSettings | None = None
+    follows: str
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
@@ -191,10 +212,17 @@ class VersionSettings(Section):
     weights: str | None = None
     training: TrainingSettings | None = None
     perturbations: PerturbationSettings = PerturbationSettings()
+    controls: bool = False
+
+    @model_validator(mode="after")
+    def _controls_have_something_to_control_for(self) -> Self:
+        if self.controls and not self.learns_from_failures:
+            raise ValueError("only a version that is retrained from a parent can have `controls`")
+        return self
 
     @property
     def has_parent(self) -> bool:
-        return self.parent != NO_PARENT
+        return self.parent != NONE
 
     @property
     def is_imported(self) -> bool:
@@ -214,9 +242,15 @@ class Settings(Section):
     stability: StabilitySettings = StabilitySettings()
     study: StudySettings = StudySettings()
     metamorphic: MetamorphicSettings = MetamorphicSettings()
+    gate: GateSettings = GateSettings()
     compute: ComputeSettings = ComputeSettings()
     datasets: dict[Name, DatasetSettings] = {}
     versions: dict[Name, VersionSettings] = {}
+    archived: list[Name] = []
+
+    @property
+    def active_versions(self) -> list[str]:
+        return [name for name in self.versions if name not in self.archived]
 
     @model_validator(mode="after")
     def _floor_is_below_the_verdict(self) -> Self:
@@ -235,15 +269,26 @@ class Settings(Section):
         return self
 
     @model_validator(mode="after")
-    def _lineage_is_sound(self) -> Self:
+    def _references_are_sound(self) -> Self:
         for name, version in self.versions.items():
             if version.dataset not in self.datasets:
                 raise ValueError(f"versions.{name}.dataset: `{version.dataset}` is not in datasets")
-            line = [name]
-            while (parent := self.versions[line[-1]].parent) != NO_PARENT:
-                if parent not in self.versions:
-                    raise ValueError(f"versions.{line[-1]}.parent: `{parent}` is not in versions")
-                if parent in line:
-                    raise ValueError(f"the parents form a cycle: {' -> '.join([*line, parent])}")
-                line.append(parent)
+        _check_descent("versions", "parent", self.versions)
+        _check_descent("datasets", "follows", self.datasets)
+        for key, names in (("archived", self.archived), ("gate.baseline", [self.gate.baseline])):
+            if unknown := set(names) - {*self.versions, NONE}:
+                raise ValueError(f"{key}: `{min(unknown)}` is not in versions")
+        if self.versions and not self.active_versions:
+            raise ValueError("archived: at least one version must stay out of the archive")
         return self
+
+
+def _check_descent(section: str, key: str, members: Mapping[str, Section]) -> None:
+    for name in members:
+        line = [name]
+        while (earlier := getattr(members[line[-1]], key)) != NONE:
+            if earlier not in members:
+                raise ValueError(f"{section}.{line[-1]}.{key}: `{earlier}` is not in {section}")
+            if earlier in line:
+                raise ValueError(f"the {section} form a cycle: {' -> '.join([*line, earlier])}")
+            line.append(earlier)

@@ -3,14 +3,15 @@
 import difflib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from probe_assets.core import settings as schema
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.settings import Settings
+from probe_assets.core.settings import Section, Settings
 from probe_assets.core.text_files import read_yaml_map
+
+Form = TypeVar("Form", bound=Section)
 
 
 def load_settings(path: Path | None, overrides: Mapping[str, object] | None = None) -> Settings:
@@ -32,17 +33,23 @@ def override(settings: Settings, dotted_key: str, value: object) -> Settings:
 
 
 def validate_settings(content: Mapping[str, Any], origin: Path | str) -> Settings:
+    return validate_as(Settings, content, origin, "docs/settings.md lists every setting")
+
+
+def validate_as(
+    form: type[Form], content: Mapping[str, Any], origin: Path | str, pointer: str
+) -> Form:
     try:
-        return Settings.model_validate(content)
+        return form.model_validate(content)
     except ValidationError as error:
         # A misspelt key also makes its proper spelling go missing; the misspelling says more.
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         key = ".".join(str(part) for part in first["loc"] if "[" not in str(part))
         reason = first["msg"].removeprefix("Value error, ")
-        remedy = "Correct it; docs/settings.md lists every setting."
+        remedy = f"Correct it; {pointer}."
         if first["type"] == "extra_forbidden":
             cause = f"`{key}` is not a setting"
-            if close := difflib.get_close_matches(str(first["loc"][-1]), _known_keys(), n=1):
+            if close := difflib.get_close_matches(str(first["loc"][-1]), known_keys(), n=1):
                 remedy = f"Did you mean `{close[0]}`? {remedy}"
         elif first["type"] == "missing":
             cause = f"`{key}` is missing"
@@ -53,5 +60,6 @@ def validate_settings(content: Mapping[str, Any], origin: Path | str) -> Setting
         raise ProbeError(origin, cause, remedy) from error
 
 
-def _known_keys() -> list[str]:
-    return [key for section in schema.Section.__subclasses__() for key in section.model_fields]
+def known_keys(section: type[Section] = Section) -> list[str]:
+    inner = (key for one in section.__subclasses__() for key in known_keys(one))
+    return [*section.model_fields, *inner]

@@ -20,6 +20,8 @@ class Verdict(StrEnum):
 
 
 FAILURE_TYPES = tuple(verdict for verdict in Verdict if verdict is not Verdict.CORRECT)
+SPURIOUS = "spurious"
+"""Of a detection where there is no object; it is counted apart from the four types."""
 _IN_ORDER = tuple(Verdict)
 
 

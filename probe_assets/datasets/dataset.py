@@ -33,6 +33,10 @@ class Sample:
     """The photograph that it was made from; augmented siblings share it."""
     group: str
     """Images of one group are split and resampled together."""
+    picture: str = ""
+    """A hash of the pixels, which a change of metadata does not change."""
+    appearance: bytes = b""
+    """A grey thumbnail, which resizing and compression hardly change."""
 
     @property
     def ties(self) -> tuple[str, str, str]:
@@ -50,6 +54,20 @@ class Sample:
         return decode_image(self.read_bytes(), self.path)
 
 
+@dataclass(frozen=True, slots=True)
+class EarlierImage:
+    """An image of an earlier snapshot."""
+
+    sha256: str
+    source: str
+    appearance: bytes
+    split: str
+    height: int
+    width: int
+    present_name: str | None
+    """The same picture in this dataset, however it has been renamed or resized."""
+
+
 @dataclass(frozen=True)
 class Dataset:
     root: Path
@@ -58,6 +76,7 @@ class Dataset:
     """Class ids as the labels have them: gaps stay gaps. Empty for a plain folder of images."""
     samples: tuple[Sample, ...]
     problems: tuple[Problem, ...] = ()
+    earlier: tuple[EarlierImage, ...] = ()
 
     def in_split(self, split: str | None) -> list[Sample]:
         return [sample for sample in self.samples if sample.split == split]

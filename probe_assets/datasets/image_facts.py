@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from probe_assets.core import limits
@@ -25,7 +24,7 @@ class ImageFacts:
     height: int
     width: int
     orientation: int
-    thumbnail: NDArray[np.uint8]
+    appearance: bytes
 
 
 def inspect_image(path: Path) -> ImageFacts:
@@ -57,4 +56,4 @@ def inspect_image(path: Path) -> ImageFacts:
         upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
     thumbnail = upright.convert("L").resize((THUMBNAIL_SIDE,) * 2, Image.Resampling.BOX)
     sha256 = hashlib.sha256(content).hexdigest()
-    return ImageFacts(sha256, picture, height, width, orientation, np.asarray(thumbnail).ravel())
+    return ImageFacts(sha256, picture, height, width, orientation, thumbnail.tobytes())

@@ -54,7 +54,7 @@ def inspect_dataset(data: Path, progress: Progress) -> Dataset:
     root = _root(listing)
 
     progress.start("Reading images", len(entries))
-    samples, facts = [], []
+    samples = []
     with warnings.catch_warnings(), ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         # Pillow's own limit is lower than ours, and it remarks on odd metadata.
         warnings.simplefilter("ignore", DecompressionBombWarning)
@@ -66,13 +66,12 @@ def inspect_dataset(data: Path, progress: Progress) -> Dataset:
                 continue
             with problems.collecting("bad_label"):
                 samples.append(_sample(entry, found, root, bool(listing.names), problems))
-                facts.append(found)
 
     names = [sample.name for sample in samples]
     named_groups = read_groups(listing.folder / GROUPS_FILE, names, problems)
-    groups = assign_groups(names, [found.picture for found in facts], named_groups)
+    groups = assign_groups(names, [sample.picture for sample in samples], named_groups)
     samples = [replace(sample, group=group) for sample, group in zip(samples, groups, strict=True)]
-    find_leaks(samples, facts, problems)
+    find_leaks(samples, problems)
     dataset = Dataset(root, listing.format, listing.names, tuple(samples))
     _warn_of_rare_classes(dataset, problems)
     return replace(dataset, problems=tuple(problems))
@@ -108,6 +107,8 @@ def _sample(
         objects=objects,
         source=source_of(name, facts.picture),
         group="",
+        picture=facts.picture,
+        appearance=facts.appearance,
     )
 
 

@@ -1,18 +1,19 @@
-"""A dataset frozen in a project: the image files as they were, and two tables."""
+"""A dataset frozen in a project: the image files as they were, and tables about them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from probe_assets.core.store import ResultWriter, read_summary, read_table
-from probe_assets.datasets.dataset import Dataset, Sample, content_digest
+from probe_assets.datasets.dataset import Dataset, EarlierImage, Sample, content_digest
 from probe_assets.datasets.problems import Problem
 
 BOX_COLUMNS = ["x1", "y1", "x2", "y2"]
-_SAMPLE_COLUMNS = ["split", "sha256", "height", "width", "source", "group"]
+_SAMPLE_COLUMNS = ["split", "sha256", "height", "width", "source", "group", "picture", "appearance"]
 
 
 def images_table(samples: Sequence[Sample]) -> pd.DataFrame:
@@ -37,6 +38,8 @@ def write_snapshot(dataset: Dataset, result: ResultWriter) -> None:
     images = images_table(dataset.samples)
     result.table("images", images)
     result.table("boxes", boxes_table(dataset.samples))
+    columns = [field.name for field in fields(EarlierImage)]
+    result.table("earlier", pd.DataFrame(map(asdict, dataset.earlier), columns=columns))
     result.summarise(
         {
             "source_format": dataset.format,
@@ -58,7 +61,6 @@ def read_snapshot(folder: Path) -> Dataset:
     boxes = read_table(folder, "boxes")
     truth = boxes[[*BOX_COLUMNS, "class_id"]].to_numpy(dtype=np.float64)
     objects, rows_of = boxes["object"].to_numpy(), boxes.groupby("image").indices
-    images = read_table(folder, "images").astype(object).replace({np.nan: None})
     samples = tuple(
         Sample(
             name=row["image"],
@@ -67,11 +69,17 @@ def read_snapshot(folder: Path) -> Dataset:
             objects=objects[rows_of.get(row["image"], [])],
             **{column: row[column] for column in _SAMPLE_COLUMNS},
         )
-        for row in images.to_dict("records")
+        for row in _records(folder, "images")
     )
     names = {int(class_id): name for class_id, name in summary["names"].items()}
     problems = tuple(Problem(**problem) for problem in summary["problems"])
-    return Dataset(folder.absolute(), "snapshot", names, samples, problems)
+    earlier = tuple(EarlierImage(**row) for row in _records(folder, "earlier"))
+    return Dataset(folder.absolute(), "snapshot", names, samples, problems, earlier)
+
+
+def _records(folder: Path, table: str) -> list[dict[Any, Any]]:
+    rows = read_table(folder, table).astype(object)
+    return rows.where(rows.notna(), None).to_dict("records")
 
 
 def _from_root(file: str, root: Path) -> str:

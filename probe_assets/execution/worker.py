@@ -6,13 +6,13 @@ import os
 import signal
 import sys
 import threading
-import time
 from typing import Any
 
 import cv2
 from threadpoolctl import threadpool_limits
 
 from probe_assets.core.images import decode_image
+from probe_assets.core.orphans import exit_with
 from probe_assets.detectors.base import Detector
 from probe_assets.detectors.class_map import ClassMap
 from probe_assets.detectors.model import Model
@@ -40,13 +40,8 @@ def start_local_worker(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it even if it is killed outright."""
     from loky import process_executor
 
-    def exit_when_orphaned() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=exit_when_orphaned, daemon=True).start()
+    exit_with(parent)
     os.dup2(2, 1)  # A user's model may print, and --json must print only JSON.
     # loky would take the kernels that fill up in the first units for a leak, and restart us.
     process_executor._MAX_MEMORY_LEAK_SIZE = 2**30

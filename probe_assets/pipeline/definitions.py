@@ -2,6 +2,6 @@
 
 from pathlib import Path
 
-from probe_assets.pipeline.assets import build_definitions
+from probe_assets.pipeline.orchestration import build_definitions
 
 defs = build_definitions(Path.cwd())

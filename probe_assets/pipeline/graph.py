@@ -1,15 +1,17 @@
-"""A project's stages as DVC sees them, and running one of them."""
+"""A project's stages as DVC sees them. Nothing here takes DVC's lock, so it never blocks a run."""
 
-import subprocess
-from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from ruamel.yaml import YAML
-
+from probe_assets.core.errors import ProbeError, describe
+from probe_assets.core.identity import digest
 from probe_assets.core.offline import go_offline
-from probe_assets.pipeline.tools import DVC, tool_environment
+from probe_assets.core.store import as_json
+from probe_assets.core.text_files import read_yaml_map
+from probe_assets.pipeline.project import PARAMS
+
+_HIDDEN = "placeholders"
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,12 @@ class Stage:
     description: str
     out: Path
     upstream: tuple[str, ...]
+    recipe: str
+    """A hash of its command and of its settings as they are now."""
+    data_version: str | None
+    """DVC's hash of its output, when it last ran."""
+    is_stale: bool | None
+    """It, or a stage that it needs, has changed since then; None where that was not checked."""
 
     @property
     def name(self) -> str:
@@ -29,43 +37,57 @@ class Stage:
         return self.address.partition("@")[2]
 
 
-class StageFailedError(Exception):
-    pass
-
-
-def read_stages(root: Path) -> list[Stage]:
+def read_stages(root: Path, *, check: bool = False) -> list[Stage]:
+    """Each comes after the stages that it needs."""
     go_offline()
+    from dvc.exceptions import DvcException
     from dvc.repo import Repo
 
-    with Repo(str(root)) as repo:
-        graph = repo.index.graph
-        ours = [stage for stage in graph if str(stage.cmd).startswith("probe stage ")]
-        return [
-            Stage(
-                address=stage.name,
-                description=stage.desc or "",
-                out=next(Path(out.fs_path) for out in stage.outs if out.use_cache),
-                upstream=tuple(sorted(one.name for one in graph.successors(stage) if one in ours)),
-            )
-            for stage in ours
-        ]
+    root = root.resolve()
+    try:
+        with Repo(str(root)) as repo:
+            return _stages(repo.index.graph, root, check)
+    except DvcException as error:
+        remedy = "`dvc status` says more. Keep every top-level key of params.yaml."
+        raise ProbeError(
+            root / "dvc.yaml", f"DVC refuses it ({describe(error)})", remedy
+        ) from error
 
 
-def reproduce(root: Path, stage: Stage, log: Callable[[str], None]) -> str:
-    """Bring a stage, and whatever it needs, up to date. Returns DVC's hash of its output."""
-    last_lines: deque[str] = deque(maxlen=4)
-    with subprocess.Popen(
-        [*DVC, "repro", stage.address],
-        cwd=root,
-        env=tool_environment(),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    ) as process:
-        for line in filter(None, map(str.rstrip, process.stdout or ())):
-            last_lines.append(line)
-            log(line)
-    if process.returncode:
-        raise StageFailedError("\n".join(last_lines))
-    locked = YAML(typ="safe").load(root / "dvc.lock")["stages"][stage.address]
-    return str(next(out["md5"] for out in locked["outs"] if root / out["path"] == stage.out))
+def _stages(graph: Any, root: Path, check: bool) -> list[Stage]:
+    from networkx import dfs_postorder_nodes
+
+    ours: dict[Any, Stage] = {}
+    params = as_json(read_yaml_map(root / PARAMS))  # DVC would parse it again for each stage.
+    for stage in dfs_postorder_nodes(graph):
+        is_ours = str(stage.cmd).startswith("probe stage ") and Path(stage.path).parent == root
+        if not is_ours or stage.name == _HIDDEN:
+            continue
+        upstream = [ours[one] for one in graph.successors(stage) if one in ours]
+        out = next(out for out in stage.outs if out.use_cache)
+        settings = [_at(params, key) for tracked in stage.params for key in tracked.params]
+        ours[stage] = Stage(
+            address=stage.name,
+            description=stage.desc or "",
+            out=Path(out.fs_path),
+            upstream=tuple(sorted(one.address for one in upstream)),
+            recipe=digest(stage.cmd, settings)[:12],
+            data_version=out.hash_info.value,
+            is_stale=(any(one.is_stale for one in upstream) or _changed(stage)) if check else None,
+        )
+    return list(ours.values())
+
+
+def _at(content: Any, dotted_key: str) -> Any:
+    for key in dotted_key.split("."):
+        content = (content or {}).get(key)
+    return content
+
+
+def _changed(stage: Any) -> bool:
+    try:
+        return bool(
+            stage.changed_stage() or any(one.status() for one in (*stage.deps, *stage.outs))
+        )
+    except FileNotFoundError:  # A run is replacing it.
+        return True

@@ -8,7 +8,7 @@ from pathlib import Path
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.core.settings_file import load_settings
-from probe_assets.pipeline.project import PARAMS, Project
+from probe_assets.pipeline.project import PARAMS, WAIVERS, Project
 from probe_assets.workflows.context import Context
 
 
@@ -17,6 +17,19 @@ class Inputs:
     models: list[str]
     data: Path
     context: Context
+    project: Project | None
+    """If a version was named."""
+
+
+def resolve_model(name: str) -> str:
+    if not _could_be_a_version(name):
+        return name
+    project = Project.open()
+    project.version(name)
+    if not project.weights(name).exists():
+        cause = f"version `{name}` has not been made yet"
+        raise ProbeError(project.weights(name), cause, "Run `dvc repro` or `dvc pull`.")
+    return str(project.weights(name))
 
 
 def resolve_inputs(
@@ -26,18 +39,38 @@ def resolve_inputs(
     overrides: Mapping[str, object],
     progress: Progress,
 ) -> Inputs:
-    resolved, own_data = list(models), None
-    for position, name in enumerate(models):
-        if _could_be_a_version(name):
-            project = Project.open()
-            resolved[position], own_data = str(project.weights(name)), project.data(name)
-            if not project.weights(name).exists():
-                cause = f"version `{name}` has not been made yet"
-                raise ProbeError(project.weights(name), cause, "Run `dvc repro` or `dvc pull`.")
-            settings_file = settings_file or Path(PARAMS)
-    if not (data := data or own_data):
+    """Of several versions, the newest one's dataset is used."""
+    resolved, project = [*map(resolve_model, models)], None
+    if versions := [*filter(_could_be_a_version, models)]:
+        project, settings_file = Project.open(), settings_file or Path(PARAMS)
+        data = data or project.data(max(versions, key=[*project.settings.versions].index))
+    if not data:
         raise ProbeError("DATA", "is missing", "Name a dataset after the model.")
-    return Inputs(resolved, data, Context(load_settings(settings_file, overrides), progress))
+    context = Context(load_settings(settings_file, overrides), progress)
+    return Inputs(resolved, data, context, project)
+
+
+def gate_defaults(inputs: Inputs, baseline: str) -> tuple[list[Path], Path | None]:
+    """In a project, the baseline's history and the project's waivers."""
+    if not (project := inputs.project):
+        return [], None
+    history = [project.history(baseline)] if baseline in project.settings.versions else []
+    if history and not history[0].exists():
+        if project.version(baseline).has_parent:
+            cause = f"is needed for the failures that `{baseline}` fixed, but is not there"
+            raise ProbeError(history[0].parent, cause, "Run `dvc pull` or `dvc repro` for it.")
+        history = []
+    return history, project.root / WAIVERS
+
+
+def resolve_perturbations(name: str, data: Path | None) -> tuple[Path, Path]:
+    """A catalogue and its dataset; a version's name stands for the set that it was trained on."""
+    if not os.path.exists(name) and _could_be_a_version(name):
+        project = Project.open()
+        return project.result("perturbations", name), data or project.data(name)
+    if not data:
+        raise ProbeError("DATA", "is missing", "Name the dataset after the catalogue.")
+    return Path(name), data
 
 
 def _could_be_a_version(name: str) -> bool:

@@ -1,25 +1,28 @@
-"""Add to `params.yaml`, keeping its comments and layout."""
+"""Add, remove, archive and promote versions, by editing `params.yaml`."""
 
-import io
 import os
+import shutil
+import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
+from filelock import FileLock
 
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
-from probe_assets.core.settings import NO_PARENT
+from probe_assets.core.settings import NONE, PerturbationSettings, TrainingSettings
 from probe_assets.core.settings_file import validate_settings
 from probe_assets.core.store import write_atomically
 from probe_assets.core.text_files import read_text, read_yaml_map
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.detectors.model import find_checkpoint
-from probe_assets.pipeline.project import PARAMS, Project
+from probe_assets.pipeline import yaml_edits
+from probe_assets.pipeline.project import PARAMS, VERSION_RESULTS, Project
 
-_EPOCHS_RETRAINING, _EPOCHS_FROM_SCRATCH = 10, 50
+_EPOCHS_FROM_SCRATCH = 50
 
 
 @dataclass(frozen=True)
@@ -30,65 +33,113 @@ class NewVersion:
     data: Path | None = None
     settings: Path | None = None
     """A file whose keys are merged into `params.yaml`."""
+    controls: bool = False
 
 
 def add_version(root: Path, new: NewVersion, progress: Progress) -> None:
-    Project.open(root)
-    text = read_text(root / PARAMS, limits.YAML_FILE_BYTES)
-    write_atomically(root / PARAMS, with_version(text, root, new, progress).encode())
+    _edit(root, lambda text, _: with_version(text, root, new, progress))
+
+
+def promote_version(root: Path, name: str) -> None:
+    def pinned(text: str, project: Project) -> str:
+        project.version(name)
+        return yaml_edits.merged(text, {"gate": {"baseline": name}})
+
+    _edit(root, pinned)
+
+
+def archive_version(root: Path, name: str) -> None:
+    def archived(text: str, project: Project) -> str:
+        project.version(name)
+        names = dict.fromkeys([*project.settings.archived, name])
+        return yaml_edits.merged(text, {"archived": list(names)})
+
+    _edit(root, archived)
+
+
+def remove_version(root: Path, name: str) -> Path:
+    """Returns the folder that its weights and results were moved to."""
+
+    def removed(text: str, project: Project) -> str:
+        project.version(name)
+        settings = project.settings
+        uses = [f"the parent of {n}" for n, one in settings.versions.items() if one.parent == name]
+        uses += ["the gate's baseline"] * (settings.gate.baseline == name)
+        uses += ["the only version in use"] * (settings.active_versions == [name])
+        if uses:
+            remedy = "Change that first, or keep it and use `probe archive`."
+            raise ProbeError(root / PARAMS, f"`{name}` is {uses[0]}", remedy)
+        if name in settings.archived:
+            text = yaml_edits.merged(
+                text, {"archived": [n for n in settings.archived if n != name]}
+            )
+        return yaml_edits.without_entries(text, "versions", [name])
+
+    project = _edit(root, removed)
+    _forget_stages(root / "dvc.lock", name)
+    (project.state / "removed").mkdir(exist_ok=True)
+    kept = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=project.state / "removed"))
+    for output in filter(Path.exists, project.outputs(name)):
+        shutil.move(output, kept / output.parent.name)
+    return kept
 
 
 def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> str:
     """The text of `params.yaml` with one more version, and with its dataset if that is new."""
-    name, parent, weights, data = new.name, new.parent, new.weights, new.data
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 4096
-    params = yaml.load(text)
-    settings = validate_settings(params, root / PARAMS)
-    if name in settings.versions or os.path.exists(root / "models" / name):
-        cause = f"the name `{name}` is taken, by a version or by a folder in models/"
-        raise ProbeError(root / PARAMS, cause, "Choose another name.")
-    if parent is not None:
-        Project(root, settings).version(parent)
+    project = Project(root, validate_settings(yaml_edits.load(text), root / PARAMS))
+    settings = project.settings
+    if new.name in settings.versions:
+        raise ProbeError(root / PARAMS, f"the name `{new.name}` is taken", "Choose another name.")
+    if new.parent is not None:
+        project.version(new.parent)
 
-    if data is not None:
-        read_dataset(data, progress)
+    if new.data is not None:
+        read_dataset(new.data, progress)
         dataset = next(key for n in range(1, 10_000) if (key := f"d{n}") not in settings.datasets)
-        _append(params, "datasets", dataset, {"source": _as_seen_from(root, data)})
+        entry = {"source": _as_seen_from(root, new.data), "follows": [NONE, *settings.datasets][-1]}
+        text = yaml_edits.with_entry(text, "datasets", dataset, entry)
     elif settings.versions:
-        dataset = settings.versions[parent or [*settings.versions][-1]].dataset
+        dataset = settings.versions[new.parent or [*settings.versions][-1]].dataset
     else:
         raise ProbeError(root / PARAMS, "has no version to take a dataset from", "Pass --data.")
 
-    version: dict[str, Any] = {"dataset": dataset, "parent": parent or NO_PARENT}
-    if weights is not None:
-        find_checkpoint(weights, settings.model)
-        version["weights"] = _as_seen_from(root, weights)
+    version: dict[str, Any] = {"dataset": dataset, "parent": new.parent or NONE}
+    if new.weights is not None:
+        find_checkpoint(new.weights, settings.model)
+        version["weights"] = _as_seen_from(root, new.weights)
+    elif new.parent:
+        version["perturbations"] = {"images": PerturbationSettings().images}
+        version["training"] = {"epochs": TrainingSettings().epochs}
     else:
-        version["training"] = {"epochs": _EPOCHS_RETRAINING if parent else _EPOCHS_FROM_SCRATCH}
-    _append(params, "versions", name, version)
-    validate_settings(params, root / PARAMS)
+        version["training"] = {"epochs": _EPOCHS_FROM_SCRATCH}
+    if new.controls:
+        version["controls"] = True
+    text = yaml_edits.with_entry(text, "versions", new.name, version)
+    validate_settings(yaml_edits.load(text), root / PARAMS)
+    for output in filter(os.path.exists, project.outputs(new.name)):
+        raise ProbeError(output, "is there already, and would be replaced", "Choose another name.")
     if new.settings:
-        _merge(params, read_yaml_map(new.settings))
-        validate_settings(params, new.settings)
-    edited = io.StringIO()
-    yaml.dump(params, edited)
-    return edited.getvalue()
+        text = yaml_edits.merged(text, read_yaml_map(new.settings))
+        validate_settings(yaml_edits.load(text), new.settings)
+    return text
 
 
-def _append(params: Any, section: str, key: str, value: dict[str, Any]) -> None:
-    if params.get(section):
-        params[section][key] = value
-    else:
-        params[section] = {key: value}
+def _edit(root: Path, change: Callable[[str, Project], str]) -> Project:
+    state = Project.open(root).state
+    state.mkdir(exist_ok=True)
+    with FileLock(state / "params.lock"):  # The inbox's sensor may be adding a version too.
+        project = Project.open(root)
+        text = change(read_text(root / PARAMS, limits.YAML_FILE_BYTES), project)
+        validate_settings(yaml_edits.load(text), root / PARAMS)
+        write_atomically(root / PARAMS, text.encode())
+    return project
 
 
-def _merge(params: Any, changes: dict[str, Any]) -> None:
-    for key, value in changes.items():
-        if isinstance(value, dict) and isinstance(params.get(key), dict):
-            _merge(params[key], value)
-        else:
-            params[key] = value
+def _forget_stages(lock: Path, version: str) -> None:
+    if lock.exists():
+        stages = [f"{stage}@{version}" for stage in ("model", *VERSION_RESULTS)]
+        text = yaml_edits.without_entries(lock.read_text(encoding="utf-8"), "stages", stages)
+        write_atomically(lock, text.encode())
 
 
 def _as_seen_from(root: Path, path: Path) -> str:

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.settings import Settings, VersionSettings
+from probe_assets.core.settings import NONE, Settings, VersionSettings
 from probe_assets.core.settings_file import load_settings
 
 PARAMS = "params.yaml"
+WAIVERS = "waivers.yaml"
+VERSION_RESULTS = ("perturbations", "search", "stability", "metamorphic", "audit", "gate")
+PROJECT_RESULTS = ("transfer", "study", "report")
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,8 @@ class Project:
         return self.root / ".probe"
 
     @property
-    def metrics(self) -> Path:
-        return self.root / "results" / "metrics.json"
+    def inbox(self) -> Path:
+        return self.root / "inbox"
 
     def version(self, name: str) -> VersionSettings:
         if name not in self.settings.versions:
@@ -52,3 +55,17 @@ class Project:
 
     def result(self, kind: str, version: str = "") -> Path:
         return self.root / "results" / kind / version
+
+    def history(self, version: str) -> Path:
+        """The catalogues of a version and of all its ancestors, in one table."""
+        return self.result("audit", version) / "history.parquet"
+
+    def outputs(self, version: str) -> list[Path]:
+        return [self.model(version), *(self.result(kind, version) for kind in VERSION_RESULTS)]
+
+    def baseline_for(self, version: str) -> str | None:
+        """The pinned baseline, for the versions after it; with none pinned, the parent."""
+        pinned, order = self.settings.gate.baseline, list(self.settings.versions)
+        if pinned == NONE:
+            return self.version(version).parent if self.version(version).has_parent else None
+        return pinned if order.index(pinned) < order.index(version) else None

@@ -6,12 +6,12 @@ from pathlib import Path
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.pipeline.params import NewVersion, with_version
-from probe_assets.pipeline.project import PARAMS
+from probe_assets.pipeline.project import PARAMS, PROJECT_RESULTS, WAIVERS
 from probe_assets.pipeline.tools import DVC, run_tool
 
 OWN_FILES = {
     "dvc.yaml": "stages.yaml",  # Under its own name, DVC would run the template too.
-    "models/none/README.md": "no-parent.md",
+    WAIVERS: "waivers.yaml",
     ".dagster/dagster.yaml": "dagster.yaml",
 }
 """By path in the project, the template that each is a copy of."""
@@ -24,6 +24,12 @@ SHARED_FILES = {
 }
 """Files that may be the user's: a template is appended, unless the file already has its mark."""
 
+_OUTPUTS = (
+    "data/snapshots",
+    *(f"results/{name}" for name in (*PROJECT_RESULTS, "metrics.json", "robustness.csv")),
+)
+"""DVC deletes a stage's outputs before it runs the stage."""
+
 
 def template(name: str) -> str:
     return files("probe_assets.pipeline").joinpath("templates", name).read_text(encoding="utf-8")
@@ -32,7 +38,7 @@ def template(name: str) -> str:
 def init_project(root: Path, first: NewVersion, progress: Progress) -> None:
     if root.exists() and not root.is_dir():
         raise ProbeError(root, "is a file, not a folder", "Name a folder.")
-    for name in (PARAMS, *OWN_FILES):
+    for name in (PARAMS, *OWN_FILES, *_OUTPUTS):
         if (root / name).exists():
             remedy = "Use `probe add` here, or make the project in a subfolder."
             raise ProbeError(root / name, "already exists, and is not overwritten", remedy)
@@ -41,7 +47,8 @@ def init_project(root: Path, first: NewVersion, progress: Progress) -> None:
     root.mkdir(parents=True, exist_ok=True)
     if run_tool(root, "git", "rev-parse", "--git-dir", check=False).returncode:
         run_tool(root, "git", "init")
-    if not (root / ".dvc").exists():
+    # Inside a DVC repository, the project shares its cache and remotes.
+    if run_tool(root, *DVC, "root", check=False).returncode:
         is_nested = run_tool(root, "git", "rev-parse", "--show-prefix").stdout.strip()
         run_tool(root, *DVC, "init", *(["--subdir"] if is_nested else []))
         for switch in ("core.analytics", "core.check_update"):

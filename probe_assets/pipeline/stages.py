@@ -6,8 +6,9 @@ from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
-from probe_assets.core.store import Summary
-from probe_assets.pipeline.project import PARAMS, Project
+from probe_assets.core.settings import NONE
+from probe_assets.core.store import Summary, read_table, write_atomically
+from probe_assets.pipeline.project import PARAMS, WAIVERS, Project
 from probe_assets.workflows.context import Context, write_skipped
 
 REVISION = 1
@@ -26,12 +27,20 @@ def run_stage(stage: str, key: str, revision: int, progress: Progress) -> Summar
     return _STAGES[stage](project, key, Context(project.settings, progress, project.state))
 
 
+def _placeholders(project: Project, _: str, context: Context) -> Summary:
+    for folder in (project.snapshot(NONE), project.model(NONE), project.result("audit", NONE)):
+        write_atomically(folder / "README", b"dvc.yaml depends on this where a name is `none`.\n")
+    return {"skipped": "The placeholders are in place."}
+
+
 def _snapshot(project: Project, name: str, context: Context) -> Summary:
     from probe_assets.workflows.snapshot import snapshot
 
     if name not in project.settings.datasets:
         raise ProbeError(PARAMS, f"has no dataset `{name}`", "Add it under `datasets`.")
-    return snapshot(project.settings.datasets[name], project.snapshot(name), context)
+    source = project.settings.datasets[name]
+    previous = None if source.follows == NONE else project.snapshot(source.follows)
+    return snapshot(source, project.snapshot(name), context, previous)
 
 
 def _perturbations(project: Project, name: str, context: Context) -> Summary:
@@ -77,13 +86,34 @@ def _measure(kind: str) -> Stage:
 
 def _audit(project: Project, name: str, context: Context) -> Summary:
     version, out = project.version(name), project.result("audit", name)
+    catalogue = project.result("search", name)
     if not version.has_parent:
-        return write_skipped(out, "audit", f"{name} has no parent to be compared with.")
-    from probe_assets.workflows.audit import audit
+        reason = f"{name} has no parent to be compared with."
+        return write_skipped(out, "audit", reason, history=read_table(catalogue, "failures"))
+    from probe_assets.workflows.audit import Background, audit
+    from probe_assets.workflows.version import CONTROLS
 
-    trained_on = project.result("perturbations", name) if version.learns_from_failures else None
+    background = Background(
+        history=project.history(version.parent),
+        trained_on=project.result("perturbations", name) if version.learns_from_failures else None,
+        catalogue=catalogue,
+        controls={
+            k: project.model(name) / file for k, file in CONTROLS.items() if version.controls
+        },
+    )
     old, new = project.weights(version.parent), project.weights(name)
-    return audit(old, new, project.data(name), out, context, trained_on=trained_on)
+    return audit(old, new, project.data(name), out, context, background=background)
+
+
+def _gate(project: Project, name: str, context: Context) -> Summary:
+    """A red gate is a result, so the stage succeeds; Dagster's asset check is what fails."""
+    out = project.result("gate", name)
+    if not (baseline := project.baseline_for(name)):
+        return write_skipped(out, "gate", f"No baseline comes before {name}.")
+    from probe_assets.workflows.gate import gate
+
+    new, old, earlier = project.weights(name), project.weights(baseline), project.history(baseline)
+    return gate(new, old, project.data(name), out, context, [earlier], project.root / WAIVERS)
 
 
 def _transfer(project: Project, _: str, context: Context) -> Summary:
@@ -91,7 +121,7 @@ def _transfer(project: Project, _: str, context: Context) -> Summary:
 
     versions = {
         name: Searched(project.weights(name), project.data(name), project.result("search", name))
-        for name in project.settings.versions
+        for name in project.settings.active_versions
     }
     return transfer(versions, project.result("transfer"), context)
 
@@ -104,27 +134,24 @@ def _study(project: Project, _: str, context: Context) -> Summary:
     from probe_assets.workflows.study import study
 
     subjects = {
-        name: (project.weights(name), project.data(name)) for name in project.settings.versions
+        name: (project.weights(name), project.data(name))
+        for name in project.settings.active_versions
     }
     return study(subjects, project.data([*subjects][-1]), project.result("study"), context)
 
 
 def _report(project: Project, _: str, context: Context) -> Summary:
-    from probe_assets.workflows.overview import KINDS, VersionResults, overview
+    from probe_assets.pipeline.reporting import finished_results
+    from probe_assets.workflows.overview import overview, write_metrics
 
-    versions = {
-        name: VersionResults(
-            version.dataset,
-            project.model(name),
-            {kind: project.result(kind, name) for kind in KINDS},
-        )
-        for name, version in project.settings.versions.items()
-    }
-    transfer, study, out = (project.result(kind) for kind in ("transfer", "study", "report"))
-    return overview(versions, transfer, study, out, project.metrics)
+    results = finished_results(project)
+    summary = overview(results, project.result("report"))
+    write_metrics(results)
+    return summary
 
 
 _STAGES: dict[str, Stage] = {
+    "placeholders": _placeholders,
     "snapshot": _snapshot,
     "perturbations": _perturbations,
     "model": _model,
@@ -132,6 +159,7 @@ _STAGES: dict[str, Stage] = {
     "stability": _measure("stability"),
     "metamorphic": _measure("metamorphic"),
     "audit": _audit,
+    "gate": _gate,
     "transfer": _transfer,
     "study": _study,
     "report": _report,

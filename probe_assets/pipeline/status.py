@@ -1,25 +1,38 @@
-"""`probe status`: a project's results so far, and which stages are stale."""
+"""`probe status`: a project's versions, their results so far, and which stages are stale."""
 
-import json
 from pathlib import Path
 
 from probe_assets.core.store import Summary, read_summary, stored_kind
-from probe_assets.pipeline.project import Project
-from probe_assets.pipeline.tools import DVC, run_tool
+from probe_assets.pipeline.graph import read_stages
+from probe_assets.pipeline.project import VERSION_RESULTS, Project
+
+
+def version_summaries(project: Project) -> dict[str, Summary]:
+    """For each version, its place in the project and the summary of each finished result."""
+    settings, versions = project.settings, {}
+    for name, version in settings.versions.items():
+        folders = {"version": project.model(name)}
+        folders |= {kind: project.result(kind, name) for kind in VERSION_RESULTS}
+        versions[name] = {
+            "parent": version.parent,
+            "dataset": version.dataset,
+            "archived": name in settings.archived,
+            "baseline": name == settings.gate.baseline,
+            **{kind: read_summary(at, kind) for kind, at in folders.items() if stored_kind(at)},
+        }
+    return versions
 
 
 def project_status(root: Path) -> Summary:
     project = Project.open(root)
-    versions, folders = {}, [project.result("report")]
-    for name in project.settings.versions:
-        places = {kind: project.result(kind, name) for kind in ("search", "audit")}
-        places["version"] = project.model(name)
-        if all(stored_kind(folder) for folder in places.values()):
-            versions[name] = {kind: read_summary(folder, kind) for kind, folder in places.items()}
-            folders[1:] = places["search"], places["audit"]
+    stale = [stage for stage in read_stages(root, check=True) if stage.is_stale]
+    versions = version_summaries(project)
+    for name, version in versions.items():
+        version["stale"] = [s.name for s in stale if s.key == name and s.name != "snapshot"]
+    page = project.result("report") / "report.html"
     return {
         "kind": "project",
         "versions": versions,
-        "pages": [str(page) for folder in folders if (page := folder / "report.html").exists()],
-        "stale": list(json.loads(run_tool(root, *DVC, "status", "--json").stdout)),
+        "report": str(page) if page.exists() else None,
+        "stale": [stage.address for stage in stale],
     }

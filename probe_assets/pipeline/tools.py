@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 import sysconfig
+from collections import deque
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
@@ -15,6 +17,34 @@ DVC = (sys.executable, "-m", "dvc")
 def tool_environment() -> dict[str, str]:
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     return {**os.environ, **SWITCHES, "PATH": path}
+
+
+class ReproFailedError(Exception):
+    pass
+
+
+def reproduce(root: Path, addresses: Sequence[str], log: Callable[[str], None]) -> None:
+    """Bring stages, and whatever they need, up to date."""
+    last_lines: deque[str] = deque(maxlen=4)
+    with subprocess.Popen(
+        [*DVC, "repro", *addresses],
+        cwd=root,
+        env=tool_environment() | {"PYTHONUNBUFFERED": "1"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="backslashreplace",
+    ) as process:
+        try:
+            for line in filter(None, map(str.rstrip, process.stdout or ())):
+                last_lines.append(line)
+                log(line)
+        except BaseException:
+            # A cancelled run. DVC ignores an interrupt while a stage runs; the stage ends with it.
+            process.kill()
+            raise
+    if process.returncode:
+        raise ReproFailedError("\n".join(last_lines))
 
 
 def run_tool(folder: Path, *command: str, check: bool = True) -> subprocess.CompletedProcess[str]:

@@ -1,8 +1,9 @@
 """Failures as pictures: clean and perturbed side by side, drawn from the stored numbers."""
 
 import json
+import shlex
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +12,29 @@ import numpy as np
 import pandas as pd
 
 from probe_assets.core.arrays import Floats, Image
-from probe_assets.core.patch import Candidate, apply_all, candidate_from_json, sigma_of
+from probe_assets.core.patch import Candidate, candidate_from_json, sigma_of
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.metamorphic.geometry import moved_boxes
 from probe_assets.metamorphic.transformations import KIND, Scenario
+from probe_assets.search.close_look import perturbed
 
 LEGEND = (
     "White is the label, orange what the model found, and the blue ring the patch at two sigmas. "
     "Captions list the detections there."
 )
 MOST_CARDS = 120
-_SIDE = 176
+PANEL_SIDE = 176
 _AMPLIFICATION = 3
 _WHITE, _ORANGE, _BLUE = (255, 255, 255), (0, 159, 230), (233, 180, 86)
-_TAGS = {"true_class": "class", "detected_class": "class", "verdict": "type", "status": "status"}
+_TAGS = {
+    "model": "model",
+    "check": "check",
+    "true_class": "class",
+    "detected_class": "class",
+    "verdict": "type",
+    "status": "status",
+}
 
 Failure = Mapping[Hashable, Any]
 
@@ -44,6 +53,7 @@ class Card:
     strength: str
     tags: dict[str, str]
     panels: list[Panel]
+    command: str = ""
 
 
 @dataclass(frozen=True)
@@ -57,12 +67,16 @@ class Gallery:
         return {name: sorted({card.tags[name] for card in self.cards}) for name in names}
 
 
+def replay_command(failure_id: str, result: Path) -> str:
+    return shlex.join(["probe", "replay", failure_id, "--failures", str(result)])
+
+
 def make_gallery(
-    failures: pd.DataFrame, dataset: Dataset, shown_at: float, most: int = MOST_CARDS
+    failures: pd.DataFrame, dataset: Dataset, shown_at: float, result: Path, most: int = MOST_CARDS
 ) -> Gallery:
     """Takes the first rows of each class, type and status in turn, so that no filter is empty.
 
-    Detections with a confidence below `shown_at` are not drawn.
+    Detections with a confidence below `shown_at` are not drawn. `result` holds the failures.
     """
     failures = failures.reset_index(drop=True)
     turns = failures.groupby([column for column in _TAGS if column in failures]).cumcount()
@@ -72,36 +86,43 @@ def make_gallery(
     for sha256, rows in chosen.groupby("image_sha256"):
         image = samples[str(sha256)].read_image()
         for position, failure in rows.to_dict("index").items():
-            cards[position] = _card(failure, image, shown_at)
+            command = replay_command(failure["id"], result)
+            cards[position] = replace(make_card(failure, image, shown_at), command=command)
     return Gallery([cards[position] for position in chosen.index], len(failures))
 
 
-def _card(failure: Failure, clean: Image, shown_at: float) -> Card:
+def make_card(failure: Failure, clean: Image, shown_at: float) -> Card:
     box = np.array([failure[edge] for edge in BOX_COLUMNS], dtype=np.float64)
+    kind, perturbation = failure["kind"], failure["perturbation"]
+    changed, matrix = perturbed(clean, failure["image_sha256"], kind, perturbation, Path.cwd())
+    moved = moved_boxes(box[None], matrix)[0]
     patches: Candidate = ()
-    if failure["kind"] == KIND:
-        scenario = Scenario.from_json(failure["perturbation"])
-        changed, matrix = scenario.apply(clean, failure["image_sha256"], Path.cwd())
-        moved, strength = moved_boxes(box[None], matrix)[0], f"{scenario.name} {scenario.level}"
+    if kind == KIND:
+        scenario = Scenario.from_json(perturbation)
+        strength = f"{scenario.name} {scenario.level}"
     else:
-        patches = candidate_from_json(failure["perturbation"])
-        changed, moved, strength = apply_all(clean, patches), box, f"budget {failure['budget']:.2g}"
+        patches = candidate_from_json(perturbation)
+        strength = f"budget {failure['budget']:.2g}" if patches else "no patch"
 
-    def panel(title: str, image: Image, label: Floats, stored: str | None) -> Panel:
-        seen = [one for one in json.loads(stored or "[]") if one["confidence"] >= shown_at]
+    def panel(title: str, image: Image, label: Floats, stored: object) -> Panel:
+        detections = json.loads(stored) if isinstance(stored, str) else None
+        seen = [one for one in detections or () if one["confidence"] >= shown_at]
         caption = ", ".join(f"{one['class']} {one['confidence']:.2f}" for one in seen)
         boxes = [(np.array(one["xyxy"]), _ORANGE) for one in seen]
-        if failure["verdict"] != "spurious":
+        if "true_class" in failure:
             boxes.insert(0, (label, _WHITE))
         jpeg = _crop(image, label, boxes, patches, ringed=image is not clean)
-        return Panel(title, "" if stored is None else caption or "nothing", jpeg)
+        return Panel(title, "" if detections is None else caption or "nothing", jpeg)
 
-    panels = [panel("clean", clean, box, failure["clean_detections"])]
-    if "status" in failure:
+    is_changed = kind == KIND or bool(patches)
+    panels = [panel("clean", clean, box, failure["clean_detections"] if is_changed else None)]
+    if "old_detections" in failure:
         panels.append(panel("old model", changed, moved, failure["old_detections"]))
         panels.append(panel("new model", changed, moved, failure["new_detections"]))
     else:
-        panels.append(panel("perturbed", changed, moved, failure["detections"]))
+        panels.append(
+            panel("perturbed" if is_changed else "detected", changed, moved, failure["detections"])
+        )
     if patches:
         difference = cv2.addWeighted(changed, _AMPLIFICATION, clean, -_AMPLIFICATION, 128)
         panels.append(
@@ -122,10 +143,10 @@ def _crop(
     points = np.array([focus[:2], focus[2:], *[(patch.cx, patch.cy) for patch in patches]])
     near, far = points.min(axis=0), points.max(axis=0)
     side = max(1.7 * (far - near).max(), 32)
-    corner, zoom = (near + far - side) / 2, _SIDE / side
+    corner, zoom = (near + far - side) / 2, PANEL_SIDE / side
     shift = (0.5 - corner) * zoom - 0.5
     matrix = np.array([[zoom, 0, shift[0]], [0, zoom, shift[1]]])
-    view = cv2.warpAffine(image, matrix, (_SIDE, _SIDE), borderValue=(40, 40, 40))
+    view = cv2.warpAffine(image, matrix, (PANEL_SIDE, PANEL_SIDE), borderValue=(40, 40, 40))
 
     def at(point: Floats | tuple[float, float]) -> list[int]:
         return [round(float(value)) for value in (np.array(point) - corner) * zoom]

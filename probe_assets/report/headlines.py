@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from probe_assets.report.gate_sentences import gate_headline
+
 Summary = Mapping[str, Any]
 
 
@@ -101,15 +103,18 @@ def _audit(summary: Summary) -> list[str]:
         f"{fresh['old']['robustness']:.2f} to {fresh['new']['robustness']:.2f}, a change of "
         f"{with_interval(fresh['gain'], fresh['gain_interval'], '+.2f')}."
     ]
-    for key, which in (("held_out", "held-out"), ("trained_on", "trained-on"), ("given", "given")):
-        if counts := dict(summary["replay"].get(key) or {}):
-            total = counts.pop("failures")
-            shown = {
-                status: n
-                for status, n in counts.items()
-                if n or status in ("fixed", "still_failing")
-            }
-            lines.append(f"Of {total} {which} failures, replayed: {_counted(shown)}.")
+    for name, control in summary["controls"].items():
+        lines.append(
+            f"The same training with {name.replace('_', ' ')} scores "
+            f"{control['old']['robustness']:.2f}: the failures add "
+            f"{with_interval(control['gain'], control['gain_interval'], '+.2f')}."
+        )
+    for origin, replayed in summary["replay"].items():
+        counts = {
+            s: n for s, n in replayed.items() if n or s in ("failures", "fixed", "still_failing")
+        }
+        which = f"{counts.pop('failures')} {origin.replace('_', '-')} failures"
+        lines.append(f"Of {which}, replayed: {_counted(counts)}.")
     lines.append(
         f"{summary['new_failures']} failures are new. On clean images, {clean['lost']} of "
         f"{clean['objects']} objects were lost and {clean['gained']} gained."
@@ -135,13 +140,34 @@ def _study(summary: Summary) -> list[str]:
     ]
 
 
+def _replay(summary: Summary) -> list[str]:
+    lines = [f"{summary['id']}: {summary['class']} was {summary['verdict']} in {summary['image']}."]
+    for name, outcome in summary["by_model"].items():
+        verdict, clean = (outcome[key].replace("_", " ") for key in ("verdict", "clean_verdict"))
+        said = verdict if clean == "correct" else f"{verdict} ({clean} when clean)"
+        if outcome["retired"]:
+            said = f"retired, for its data lack the object; on the old image, {said}"
+        lines.append(f"  {name}: {said}")
+    return lines
+
+
+def _export(summary: Summary) -> list[str]:
+    return [f"{summary['images']} perturbed images are exported, as {summary['format']}."]
+
+
 def _project(summary: Summary) -> list[str]:
-    lines = []
-    for name, results in summary["versions"].items():
-        version = results["version"]
-        lines += [f"{name}: {_version(version)[0]}", *_indented(_search(results["search"]))]
-        if "skipped" not in results["audit"]:
-            lines += [f"{name} against {version['parent']}:", *_indented(_audit(results["audit"]))]
+    """The newest version that has been searched, after its parent."""
+    versions = summary["versions"]
+    searched = [name for name, one in versions.items() if "search" in one and not one["archived"]]
+    if not searched:
+        return ["No version has been searched yet."]
+    latest, lines = searched[-1], []
+    for name in (versions[latest]["parent"], latest):
+        if "search" in versions.get(name, {}):
+            lines += [f"What breaks {name}:", *_indented(_search(versions[name]["search"]))]
+    for kind, title in (("audit", "against its parent"), ("gate", "at the gate")):
+        if "skipped" not in (result := versions[latest].get(kind, {"skipped": True})):
+            lines += [f"{latest} {title}:", *_indented(headline(result))]
     return lines
 
 
@@ -159,5 +185,8 @@ _BY_KIND: dict[str, Callable[[Summary], list[str]]] = {
     "audit": _audit,
     "transfer": _transfer,
     "study": _study,
+    "gate": gate_headline,
+    "replay": _replay,
+    "export": _export,
     "project": _project,
 }

@@ -13,6 +13,7 @@ from probe_assets.report.gallery import Gallery
 from probe_assets.report.headlines import headline
 
 REPORT = "report.html"
+_MOST_ROWS = 400
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,8 @@ class Section:
     lines: Sequence[str] = field(default_factory=list)
 
 
-def write_page(
-    result: ResultWriter, title: str, sections: Sequence[Section], lead: Sequence[str] | None = None
-) -> None:
-    """The page leads with the result's headline. Each plot is also saved as a file of its own."""
+def write_page(result: ResultWriter, title: str, sections: Sequence[Section]) -> None:
+    """The page leads with the result's headline. The first plot of each name is also a file."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("probe_assets.report"),
         autoescape=True,
@@ -48,21 +47,24 @@ def write_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(base64=lambda data: base64.b64encode(data).decode(), cell=_cell)
+    environment.filters.update(
+        base64=lambda data: base64.b64encode(data).decode(), cell=format_cell
+    )
     page = environment.get_template("page.html").render(
         title=title,
-        lead=headline(result.summary) if lead is None else lead,
+        lead=headline(result.summary),
         notes=result.summary.get("notes", []),
         sections=sections,
+        most_rows=_MOST_ROWS,
     )
     result.text(REPORT, page)
-    for plot in (plot for section in sections for plot in section.plots):
+    for plot in (plot for section in reversed(sections) for plot in section.plots):
         (result.folder / f"{plot.name}.svg").write_bytes(plot.svg)
 
 
-def _cell(value: object) -> str:
+def format_cell(value: object) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "n/a"
     if isinstance(value, list):
-        return " to ".join(map(_cell, value))
+        return " to ".join(map(format_cell, value))
     return f"{value:.3g}" if isinstance(value, float) else str(value)

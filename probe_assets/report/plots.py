@@ -33,6 +33,20 @@ def hold_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
 
 
 @plot
+def lineage(parents: Mapping[str, str], scores: Mapping[str, float]) -> Figure:
+    figure, (axes,) = panels(1, (max(3.5, 1.5 + 0.45 * len(scores)), 3.3))
+    places = {name: (index, score) for index, (name, score) in enumerate(scores.items())}
+    arrow = {"arrowstyle": "->", "color": "#55606e", "shrinkA": 6, "shrinkB": 6}
+    for name, place in places.items():
+        if parents[name] in places:
+            axes.annotate("", place, places[parents[name]], arrowprops=arrow)
+    axes.scatter(range(len(scores)), list(scores.values()), zorder=3)
+    axes.set_xticks(range(len(scores)), list(scores), rotation=30, ha="right")
+    axes.set(ylabel="robustness score", ylim=(0, 1.02), xlim=(-0.5, len(scores) - 0.5))
+    return figure
+
+
+@plot
 def failure_types(counts: Mapping[str, int]) -> Figure:
     figure, (axes,) = panels(1, (4, 3.3))
     axes.bar_label(axes.barh(list(counts)[::-1], list(counts.values())[::-1]), padding=3)

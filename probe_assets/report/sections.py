@@ -38,9 +38,9 @@ def hold_section(curves: Mapping[str, pd.DataFrame], scores: Mapping[str, Summar
     )
 
 
-def where_section(summary: Summary) -> Section:
+def where_section(summary: Summary, title: str = "Where it breaks") -> Section:
     return Section(
-        "Where it breaks",
+        title,
         "A borderline object was already close to a threshold on the clean image: check its label "
         "before you blame the model.",
         plots=[plots.failure_types(summary["failures_by_type"])],
@@ -55,7 +55,7 @@ def gallery_section(title: str, what: str, gallery: Gallery) -> list[Section]:
     return [Section(title, f"{what} {LEGEND}", gallery=gallery)] if gallery.cards else []
 
 
-def stability_section(summaries: Mapping[str, Summary]) -> Section:
+def stability_section(summaries: Mapping[str, Summary], title: str = "Stability") -> Section:
     rows = [
         [name, relation, one["total"], one["non_failing"]]
         + [one[relation][level] for level in LEVELS]
@@ -64,7 +64,7 @@ def stability_section(summaries: Mapping[str, Summary]) -> Section:
         for relation in RELATIONS
     ]
     return Section(
-        "Stability",
+        title,
         "How far confidence and IoU drift under patches that cause no failure; moderate and large "
         "drifts are violations.",
         plots=[plots.stability_levels(summaries)],

@@ -7,6 +7,7 @@ from probe_assets.report.headlines import Summary
 from probe_assets.report.page import Section, Table
 from probe_assets.report.sections import frame_table, rate_matrix, stability_section
 
+STUDY_TABLES = ("candidates", "runs", "convergence", "transfer")
 _MEASURES = {
     "hypervolume": "hypervolume (r)",
     "failure_rate": "failure rate (r)",
@@ -44,7 +45,7 @@ def study_sections(summary: Summary, tables: dict[str, pd.DataFrame]) -> list[Se
             plots=[study_plots.pareto_fronts(tables["candidates"])],
         ),
         Section(
-            "Transfer",
+            "Transfer of the study's results",
             "The paper's Table 4: on held-out images, the share of the column's result candidates "
             "that fail on the row.",
             plots=[plots.transfer_heat_map(matrices)],
@@ -55,5 +56,7 @@ def study_sections(summary: Summary, tables: dict[str, pd.DataFrame]) -> list[Se
             "The paper's Figure 3: objects that fail in each way, summed over NSGA-II's result.",
             plots=[study_plots.failure_occurrences(tables["runs"])],
         ),
-        stability_section({model: found["stability"] for model, found in models.items()}),
+        stability_section(
+            {model: found["stability"] for model, found in models.items()}, "Stability in the study"
+        ),
     ]

@@ -11,14 +11,14 @@ from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections
 from probe_assets.core.boxes import pairwise_iou
 from probe_assets.core.identity import failure_id
 from probe_assets.core.patch import PARAMETERS, Candidate, apply_all, candidate_to_json
-from probe_assets.core.verdicts import Verdict, spurious_among
+from probe_assets.core.verdicts import SPURIOUS, Verdict, spurious_among
 from probe_assets.execution.rows import box_fields, detections_near, object_fields
 from probe_assets.execution.unit import Row
 from probe_assets.search.evaluator import Evaluation, Evaluator
 
 _RESERVES = 3
 """Runners-up are kept, in case the full pass does not confirm the smallest."""
-_SAME_PHANTOM_IOU = 0.3
+SAME_PHANTOM_IOU = 0.3
 
 
 class Findings:
@@ -60,7 +60,7 @@ class Findings:
                 found = self._spurious_in(confirmed)
                 if len(found := found[_same_phantom(found, place)]):
                     yield box_fields(found[0]) | {
-                        **self._finding_fields(confirmed, found[0], "spurious"),
+                        **self._finding_fields(confirmed, found[0], SPURIOUS),
                         "detected_class": self._subject.classes.names[int(found[0, CLASS])],
                         "confidence": found[0, CONFIDENCE],
                     }
@@ -143,4 +143,4 @@ def _keep(reserves: list[Evaluation], evaluation: Evaluation) -> None:
 
 
 def _same_phantom(found: Detections, place: Detections) -> np.ndarray:
-    return np.asarray(pairwise_iou(found, place)[:, 0] > _SAME_PHANTOM_IOU)
+    return np.asarray(pairwise_iou(found, place)[:, 0] > SAME_PHANTOM_IOU)

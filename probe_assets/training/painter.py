@@ -13,6 +13,7 @@ from probe_assets.core.settings import PatchBounds
 from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.metamorphic.transformations import KIND, Scenario
+from probe_assets.search.space import Space
 
 _OWN_FAILURE_SHARE = 0.5
 _OBJECT_SHARE = 0.7
@@ -66,3 +67,21 @@ class FailurePainter:
         blue, green, red = np.clip(deltas, -self._bounds.epsilon, self._bounds.epsilon)
         radius = patch.radius * zoom * growth
         return replace(patch, cx=cx, cy=cy, radius=radius, delta_b=blue, delta_g=green, delta_r=red)
+
+
+class RandomPainter:
+    """The control: as many patches on as many objects, drawn without looking at any model."""
+
+    def __init__(self, bounds: PatchBounds, share: float, seed: int) -> None:
+        self._bounds, self._share, self._rng = bounds, share, np.random.default_rng(seed)
+
+    def __call__(self, sample: Sample, image: Image) -> Image:
+        rng = self._rng
+        if rng.random() >= self._share or not len(sample.truth):
+            return image
+        result, zoom = image.copy(), image.shape[1] / sample.width
+        space = Space.around(sample, self._bounds)
+        for box in sample.truth[rng.random(len(sample.truth)) < _OBJECT_SHARE, :4]:
+            ((patch,),), (cx, cy) = space.uniform(rng, 1), rng.uniform(box[:2], box[2:]) * zoom
+            paint(result, replace(patch, cx=cx, cy=cy, radius=patch.radius * zoom))
+        return result

@@ -1,6 +1,7 @@
 """One Ultralytics training run, offline, with patches painted as each image is loaded."""
 
 import copy
+import io
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -48,7 +49,8 @@ def train(job: TrainingJob, weights: Path, progress: Progress) -> dict[str, int]
     imgsz = job.settings.imgsz or (trained_size(start) if start else _DEFAULT_SIZE)
     threads = torch.get_num_threads()
     with (
-        tempfile.TemporaryDirectory(prefix="probe-training-") as scratch,
+        # Beside the weights, where the next run clears it away if this one is killed.
+        tempfile.TemporaryDirectory(prefix="scratch-", dir=weights.absolute().parent) as scratch,
         # Either would change what is learnt, or report it somewhere, just by being installed.
         mock.patch.object(callbacks, "add_integration_callbacks"),
         mock.patch(
@@ -151,5 +153,6 @@ def _save(trainer: Any, imgsz: int, weights: Path) -> None:
     network.criterion = None
     network.yaml.pop("yaml_file", None)
     vars(network).pop("pt_path", None)
-    with weights.open("wb") as file:
-        torch.save({"model": network, "train_args": network.args}, file)
+    content = io.BytesIO()  # PyTorch would report a full disk as a fault of its own.
+    torch.save({"model": network, "train_args": network.args}, content)
+    weights.write_bytes(content.getvalue())

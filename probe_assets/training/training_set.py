@@ -22,6 +22,14 @@ def training_images(dataset: Dataset) -> list[Sample]:
     return samples
 
 
+def yolo_label(sample: Sample, class_ids: dict[int, int]) -> str:
+    shares = sample.truth / [sample.width, sample.height, sample.width, sample.height, 1]
+    return "".join(
+        f"{class_ids[int(class_id)]} {(x1 + x2) / 2} {(y1 + y2) / 2} {x2 - x1} {y2 - y1}\n"
+        for x1, y1, x2, y2, class_id in shares.tolist()
+    )
+
+
 def write_scratch_dataset(
     samples: Sequence[Sample], names: dict[int, str], imgsz: int, folder: Path
 ) -> Path:
@@ -35,12 +43,7 @@ def write_scratch_dataset(
     for number, sample in enumerate(samples):
         image = shrink_to(sample.read_image(), imgsz)
         (folder / "images" / f"{number}.png").write_bytes(cv2.imencode(".png", image)[1].data)
-        shares = sample.truth / [sample.width, sample.height, sample.width, sample.height, 1]
-        rows = (
-            f"{class_ids[int(class_id)]} {(x1 + x2) / 2} {(y1 + y2) / 2} {x2 - x1} {y2 - y1}\n"
-            for x1, y1, x2, y2, class_id in shares.tolist()
-        )
-        (folder / "labels" / f"{number}.txt").write_text("".join(rows))
+        (folder / "labels" / f"{number}.txt").write_text(yolo_label(sample, class_ids))
     # Ultralytics insists on a `val`. It is never run, so no held-out image has to be here.
     layout = {
         "path": str(folder),

@@ -11,7 +11,7 @@ from probe_assets.analysis.catalogue import FAILURES, gather
 from probe_assets.analysis.suites import catalogue_suites
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.store import Summary
-from probe_assets.datasets.dataset import Sample, content_digest
+from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import pick
 from probe_assets.detectors.model import find_model
@@ -20,8 +20,9 @@ from probe_assets.metamorphic.job import MetamorphicJob
 from probe_assets.metamorphic.transformations import plan_scenarios
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.page import write_page
+from probe_assets.report.picture import write_picture
 from probe_assets.report.sections import gallery_section, scenario_sections
-from probe_assets.workflows.context import Context
+from probe_assets.workflows.context import Context, describe_data
 from probe_assets.workflows.guard import guard
 from probe_assets.workflows.lineage import unseen_images
 
@@ -47,7 +48,7 @@ def metamorphic(model: str | Path, data: Path, out: Path, context: Context) -> S
                 "evaluations": len(samples) * len(scenarios),
                 "failures": len(tables["failures"]),
                 "model": loaded.provenance(),
-                "data": {"name": str(data), "sha256": content_digest(samples, dataset.names)},
+                "data": describe_data(data, samples, dataset),
                 "notes": notes,
                 **context.recorded("metamorphic", "verdicts", "model"),
             }
@@ -71,7 +72,8 @@ def metamorphic(model: str | Path, data: Path, out: Path, context: Context) -> S
         for name, table in tables.items():
             result.table(name, table)
 
-        gallery = make_gallery(tables["failures"], dataset, settings.verdicts.confidence, most=60)
+        gallery = make_gallery(tables["failures"], dataset, settings.verdicts.confidence, out, 60)
+        write_picture(result, gallery)
         sections = [
             *scenario_sections(result.summary, draws, tables["objects"]),
             *gallery_section("Violations", "The mildest level at which an object fails.", gallery),

@@ -1,98 +1,132 @@
-"""One page, and one file of metrics, for a whole project."""
+"""`probe report`: one page for a whole project, from whichever of its results are finished."""
 
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from probe_assets.core.store import Summary, read_summary, read_table, write_atomically, writing
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.store import (
+    Summary,
+    read_summary,
+    read_table,
+    stored_kind,
+    write_atomically,
+    writing,
+)
+from probe_assets.datasets.snapshot import read_snapshot
+from probe_assets.report import plots, sections
+from probe_assets.report.audit_sections import audit_gallery, audit_gallery_section
+from probe_assets.report.gallery import make_gallery
+from probe_assets.report.gate_outputs import checks_section
 from probe_assets.report.headlines import headline
-from probe_assets.report.page import REPORT, Section, Table, write_page
-from probe_assets.report.sections import hold_section, stability_section, transfer_section
+from probe_assets.report.page import Section, Table, write_page
+from probe_assets.report.study_sections import STUDY_TABLES, study_sections
+from probe_assets.report.version_table import HEADER, metrics_of, version_rows
 
-KINDS = ("search", "stability", "metamorphic", "audit")
+_MOST_CURVES = 6
 
 
 @dataclass(frozen=True)
-class VersionResults:
-    dataset: str
-    model: Path
-    results: Mapping[str, Path]
-    """A folder for each of `KINDS`."""
+class Results:
+    """A project's summaries, and where the rest lies."""
+
+    versions: Mapping[str, Summary]
+    folder: Path
+    snapshots: Path
+
+    def of(self, kind: str, version: str = "") -> Path:
+        return self.folder / kind / version
 
 
-def overview(
-    versions: Mapping[str, VersionResults], transfer: Path, study: Path, out: Path, metrics: Path
-) -> Summary:
-    found = {
-        name: {kind: read_summary(version.results[kind], kind) for kind in KINDS}
-        | {"version": read_summary(version.model, "version")}
-        for name, version in versions.items()
-    }
-    scores = {name: _metrics(results) for name, results in found.items()}
-    lineage = [
-        [
-            name,
-            one["version"]["parent"],
-            versions[name].dataset,
-            *headline(one["version"]),
-            scores[name]["robustness"],
-            scores[name].get("metamorphic_robustness"),
-        ]
-        for name, one in found.items()
-    ]
-    curves = {name: read_table(v.results["search"], "hold_curve") for name, v in versions.items()}
-    sections = [
-        Section(
-            "Versions",
-            "Scores compare only between versions that share a dataset; audits see to that.",
-            tables=[
-                Table(["version", "parent", "dataset", "origin", "robustness score", "R̂"], lineage)
-            ],
-        ),
-        hold_section(curves, {name: one["search"] for name, one in found.items()}),
-        transfer_section(read_table(transfer, "matrix")),
-        stability_section({name: one["stability"]["per_object"] for name, one in found.items()}),
-        Section(
-            "The PROBE study",
-            "NSGA-II against random search, at equal evaluations.",
-            lines=headline(read_summary(study, "study")),
-        ),
-        Section(
-            "More",
-            "Each of these pages has the pictures and the detail.",
-            lines=[
-                (folder / REPORT).as_posix()
-                for folder in (*(f for v in versions.values() for f in v.results.values()), study)
-                if (folder / REPORT).exists()
-            ],
-        ),
-    ]
-    with writing(out, "project") as result:
-        result.summarise(
-            {
-                "versions": found,
-                "notes": [
-                    *dict.fromkeys(
-                        note for one in found.values() for note in one["search"]["notes"]
-                    )
-                ],
-            }
+def overview(results: Results, out: Path) -> Summary:
+    searched = {name: one for name, one in results.versions.items() if "search" in one}
+    active = {name: one for name, one in searched.items() if not one["archived"]}
+    if not active:
+        raise ProbeError(
+            results.folder, "holds no finished search", "Run `dvc repro` or `dvc pull`."
         )
-        latest = [*found][-1]
-        lead = headline({"kind": "project", "versions": {latest: found[latest]}})
-        write_page(result, "The project's versions", sections, lead)
-        write_atomically(metrics, (json.dumps(scores, indent=2) + "\n").encode())
+    compared = dict([*active.items()][-_MOST_CURVES:])
+    stable = {
+        n: one["stability"]["per_object"] for n, one in compared.items() if "stability" in one
+    }
+    page = [
+        _lineage(results.versions, searched),
+        sections.hold_section(
+            {name: read_table(results.of("search", name), "hold_curve") for name in compared},
+            {name: one["search"] for name, one in active.items()},
+        ),
+        *_latest(results, [*active][-1]),
+        *([sections.stability_section(stable)] if stable else []),
+        *_across_versions(results),
+    ]
+    notes = [note for one in active.values() for note in one["search"]["notes"]]
+    if len(active) > len(compared):
+        notes.append(f"Curves and stability are drawn for the last {len(compared)} versions only.")
+    with writing(out, "project") as result:
+        result.summarise({"versions": results.versions, "notes": list(dict.fromkeys(notes))})
+        write_page(result, "The project's versions", page)
     return result.summary
 
 
-def _metrics(results: Mapping[str, Summary]) -> dict[str, float]:
-    search, audit = results["search"], results["audit"]
-    metrics = {
-        "robustness": search["robustness"],
-        "clean_accuracy": search["clean_correct"] / search["objects"],
-        "broken": search["broken"],
-        "metamorphic_robustness": results["metamorphic"]["robustness"],
-        "gain_over_parent": audit.get("fresh_search", {}).get("gain"),
+def write_metrics(results: Results) -> None:
+    """For `dvc metrics` and `dvc plots`. A version's name needs no quoting."""
+    scores = {name: metrics_of(one) for name, one in results.versions.items() if "search" in one}
+    rows = ["version,robustness", *(f"{name},{one['robustness']}" for name, one in scores.items())]
+    write_atomically(results.folder / "metrics.json", f"{json.dumps(scores, indent=2)}\n".encode())
+    write_atomically(results.folder / "robustness.csv", "\n".join([*rows, ""]).encode())
+
+
+def _lineage(versions: Mapping[str, Summary], searched: Mapping[str, Summary]) -> Section:
+    parents = {name: one["parent"] for name, one in searched.items()}
+    scores = {name: one["search"]["robustness"] for name, one in searched.items()}
+    return Section(
+        "Versions",
+        "An arrow leads from a parent to its child. Scores compare only on one dataset; the gain "
+        "over the parent is measured on the same images.",
+        plots=[plots.lineage(parents, scores)],
+        tables=[Table(HEADER, version_rows(versions))],
+        lines=[f"{name}: {headline(one['version'])[0]}" for name, one in searched.items()],
+    )
+
+
+def _latest(results: Results, name: str) -> list[Section]:
+    version = results.versions[name]
+    ran = {
+        kind: version[kind]
+        for kind in ("search", "audit", "gate", "metamorphic")
+        if kind in version and "skipped" not in version[kind]
     }
-    return {name: round(value, 4) for name, value in metrics.items() if value is not None}
+    dataset, folder = (
+        read_snapshot(results.snapshots / version["dataset"]),
+        results.of("search", name),
+    )
+    shown_at = ran["search"]["settings"]["verdicts"]["confidence"]
+    gallery = make_gallery(read_table(folder, "failures"), dataset, shown_at, folder)
+    page = [
+        sections.where_section(ran["search"], f"Where {name} breaks"),
+        *sections.gallery_section(f"{name}'s failures", "The smallest patch comes first.", gallery),
+    ]
+    if "audit" in ran:
+        folder = results.of("audit", name)
+        gallery = audit_gallery(ran["audit"], read_table(folder, "failures"), dataset, folder)
+        page += audit_gallery_section(f"{name} against {version['parent']}", gallery)
+    if "gate" in ran:
+        page.append(checks_section(f"{name} at the gate", ran["gate"]))
+    if "metamorphic" in ran:
+        draws, objects = (
+            read_table(results.of("metamorphic", name), t) for t in ("draws", "objects")
+        )
+        page += sections.scenario_sections(
+            ran["metamorphic"], draws["robustness"].to_numpy(), objects
+        )
+    return page
+
+
+def _across_versions(results: Results) -> list[Section]:
+    page, transfer, study = [], results.of("transfer"), results.of("study")
+    if stored_kind(transfer):
+        page.append(sections.transfer_section(read_table(transfer, "matrix")))
+    if stored_kind(study) and "skipped" not in (summary := read_summary(study, "study")):
+        page += study_sections(summary, {name: read_table(study, name) for name in STUDY_TABLES})
+    return page

@@ -13,7 +13,7 @@ from probe_assets.execution.unit import Unit
 from probe_assets.metamorphic.job import MetamorphicJob
 from probe_assets.metamorphic.transformations import BUILT_IN, plan_scenarios
 from probe_assets.training.training_set import training_images
-from probe_assets.workflows.context import Context
+from probe_assets.workflows.context import Context, describe_data
 from probe_assets.workflows.guard import guard
 from probe_assets.workflows.metamorphic import violations
 from probe_assets.workflows.searching import pick_labelled, search_images
@@ -46,6 +46,7 @@ def perturbations(
                 "failures": len(failures),
                 "images": max(len(samples), len(transformed)),
                 "model": loaded.provenance(),
+                "data": describe_data(data, samples, dataset),
                 **context.recorded("patch", "verdicts", "model"),
             }
         )

@@ -3,16 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from probe_assets.analysis.catalogue import FAILURES
-from probe_assets.core.boxes import pairwise_iou
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.settings import Thresholds
 from probe_assets.core.store import read_table
 from probe_assets.datasets.dataset import Sample
-from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.unit import Unit
 from probe_assets.search.replay import Replay, ReplayJob
@@ -21,7 +18,6 @@ _OUTCOME = {
     **dict.fromkeys(("in_scope", "fails", "induced"), "bool"),
     **dict.fromkeys(("replay_verdict", "replay_clean_verdict", "replay_detections"), "str"),
 }
-_SAME_OBJECT_IOU = 0.5
 
 
 def read_catalogue(path: Path) -> pd.DataFrame:
@@ -34,22 +30,6 @@ def read_catalogue(path: Path) -> pd.DataFrame:
     if missing := set(FAILURES) - set(failures.columns):
         raise ProbeError(file, f"is not a catalogue: it has no `{min(missing)}` column", remedy)
     return failures
-
-
-def on_images(failures: pd.DataFrame, samples: Sequence[Sample]) -> pd.DataFrame:
-    """The failures whose object is still there, under its present image name and position."""
-    by_content = {sample.sha256: sample for sample in samples if len(sample.truth)}
-    kept = {}
-    for position, row in failures.to_dict("index").items():
-        if sample := by_content.get(row["image_sha256"]):
-            overlap = pairwise_iou(np.array([[row[edge] for edge in BOX_COLUMNS]]), sample.truth)[0]
-            if overlap.max() >= _SAME_OBJECT_IOU:
-                kept[position] = sample.name, sample.objects[overlap.argmax()]
-    present = failures.loc[list(kept)]
-    present[["image", "object"]] = pd.DataFrame(
-        [*kept.values()], present.index, ["image", "object"]
-    )
-    return present.astype({"image": "str", "object": "int64"})
 
 
 def replay_rows(
@@ -72,3 +52,11 @@ def replay_rows(
     outcomes = [outcome for tables in results for outcome in tables["replays"]]
     replayed = pd.DataFrame(outcomes, index=positions, columns=list(_OUTCOME)).astype(_OUTCOME)
     return rows.drop(columns=list(_OUTCOME), errors="ignore").join(replayed)
+
+
+def sided(replayed: pd.DataFrame, *, found_on: str, replayed_on: str) -> pd.DataFrame:
+    """With `old_` and `new_` columns, which show two models on one picture."""
+    return replayed.assign(
+        **{f"{found_on}_{column}": replayed[column] for column in ("verdict", "detections")},
+        **{f"{replayed_on}_{c}": replayed[f"replay_{c}"] for c in ("verdict", "detections")},
+    )

@@ -7,13 +7,13 @@ from probe_assets.analysis.suites import catalogue_suites
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.patch import Candidate, candidate_from_json
 from probe_assets.core.store import Summary
-from probe_assets.datasets.dataset import content_digest
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.detectors.model import find_model
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.page import write_page
+from probe_assets.report.picture import write_picture
 from probe_assets.report.sections import gallery_section, hold_section, where_section
-from probe_assets.workflows.context import Context
+from probe_assets.workflows.context import Context, describe_data
 from probe_assets.workflows.guard import guard
 from probe_assets.workflows.lineage import unseen_images
 from probe_assets.workflows.replaying import read_catalogue
@@ -43,7 +43,7 @@ def search(
                 "out_of_scope": sum(len(sample.truth) for sample in samples) - len(tables.objects),
                 "warm_start": warm_start is not None,
                 "model": loaded.provenance(),
-                "data": {"name": str(data), "sha256": content_digest(samples, dataset.names)},
+                "data": describe_data(data, samples, dataset),
                 "notes": notes,
                 **context.recorded("search", "patch", "verdicts", "model"),
             }
@@ -51,9 +51,10 @@ def search(
         guard(catalogue_suites(tables.failures, dataset), result, out, context)
 
         failures, spurious = (
-            make_gallery(table, dataset, settings.verdicts.confidence)
+            make_gallery(table, dataset, settings.verdicts.confidence, out)
             for table in (tables.failures, tables.spurious)
         )
+        write_picture(result, failures)
         sections = [
             hold_section({found.origin: curve}, {found.origin: result.summary}),
             where_section(result.summary),

@@ -9,20 +9,25 @@ from probe_assets.core.settings import DatasetSettings
 from probe_assets.core.store import Summary, writing
 from probe_assets.datasets.leaks import FATAL_LEAKS
 from probe_assets.datasets.reader import read_dataset
-from probe_assets.datasets.snapshot import write_snapshot
+from probe_assets.datasets.reexport import following
+from probe_assets.datasets.snapshot import read_snapshot, write_snapshot
 from probe_assets.datasets.splits import with_all_splits
 from probe_assets.demo.scenes import render_dataset
 from probe_assets.workflows.context import Context
 from probe_assets.workflows.guard import guard
 
 
-def snapshot(source: DatasetSettings, out: Path, context: Context) -> Summary:
+def snapshot(
+    source: DatasetSettings, out: Path, context: Context, previous: Path | None = None
+) -> Summary:
     with tempfile.TemporaryDirectory(prefix="probe-scenes-") as scratch:
         data = Path(source.source or scratch).expanduser()
         if scenes := source.render:
             counts = {"train": scenes.train, "val": scenes.val, "test": scenes.test}
             render_dataset(data, counts, holders=scenes.holders, seed=scenes.seed)
         dataset = with_all_splits(read_dataset(data, context.progress), context.progress)
+        if previous:
+            dataset = following(dataset, read_snapshot(previous), context.progress)
         dataset = replace(dataset, samples=tuple(s for s in dataset.samples if s.split))
         leak = next((p.as_error() for p in dataset.problems if p.code in FATAL_LEAKS), None)
         with writing(out, "snapshot") as result:

@@ -11,7 +11,7 @@ from probe_assets.execution.unit import Unit
 from probe_assets.report.page import write_page
 from probe_assets.report.sections import stability_section
 from probe_assets.search.stability_job import StabilityJob
-from probe_assets.workflows.context import Context
+from probe_assets.workflows.context import Context, describe_data
 from probe_assets.workflows.lineage import unseen_images, with_objects
 from probe_assets.workflows.searching import pick_labelled
 
@@ -43,7 +43,8 @@ def stability(model: str | Path, data: Path, out: Path, context: Context) -> Sum
             "per_object": summarise_stability(objects, settings.stability),
         }
         recorded = context.recorded("stability", "patch", "verdicts", "model")
-        result.summarise({**views, "model": loaded.provenance(), "notes": notes, **recorded})
+        made_from = {"model": loaded.provenance(), "data": describe_data(data, samples, dataset)}
+        result.summarise({**views, **made_from, "notes": notes, **recorded})
         section = stability_section({name.replace("_", " "): view for name, view in views.items()})
         write_page(result, f"Stability of {found.origin}", [section])
     return result.summary

@@ -17,9 +17,9 @@ from probe_assets.detectors.model import find_model
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.unit import Unit
 from probe_assets.report.page import write_page
-from probe_assets.report.study_sections import study_sections
+from probe_assets.report.study_sections import STUDY_TABLES, study_sections
 from probe_assets.search.study_job import StudyJob, StudyMethod
-from probe_assets.workflows.context import Context
+from probe_assets.workflows.context import Context, describe_data
 from probe_assets.workflows.lineage import unseen_images, with_objects
 from probe_assets.workflows.replaying import replay_rows
 from probe_assets.workflows.searching import pick_labelled
@@ -85,12 +85,7 @@ def study(
         convergence = measures.with_hypervolumes(pd.concat([rows for _, rows in own]))
         runs = measures.runs_table(candidates, convergence)
         transfer = measures.candidate_transfer(pd.concat(replays))
-        tables = {
-            "candidates": candidates,
-            "runs": runs,
-            "convergence": convergence,
-            "transfer": transfer,
-        }
+        tables = dict(zip(STUDY_TABLES, (candidates, runs, convergence, transfer), strict=True))
         for name, table in tables.items():
             result.table(name, table)
         by_model = {
@@ -107,6 +102,7 @@ def study(
                 "by_model": by_model,
                 "transfer": transfer.to_dict("records"),
                 "size": vars(size),
+                "data": describe_data(common, shared, datasets[common]),
                 "notes": list(dict.fromkeys(notes)),
                 **context.recorded("study", "stability", "patch", "verdicts", "model"),
             }

@@ -1,7 +1,7 @@
 """Make a model version: import a checkpoint, train one, or retrain a parent on its failures."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -15,7 +15,7 @@ from probe_assets.datasets.dataset import content_digest
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.snapshot import images_table
 from probe_assets.detectors.model import find_checkpoint
-from probe_assets.training.painter import FailurePainter
+from probe_assets.training.painter import FailurePainter, RandomPainter
 from probe_assets.training.training_set import training_images
 from probe_assets.workflows.context import Context
 from probe_assets.workflows.guard import guard
@@ -23,6 +23,7 @@ from probe_assets.workflows.lineage import SEEN_COLUMNS, lineage_of
 from probe_assets.workflows.replaying import read_catalogue
 
 WEIGHTS = "weights.pt"
+CONTROLS = {"no_patches": "control-no-patches.pt", "random_patches": "control-random-patches.pt"}
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,12 @@ def train_version(
             trust=settings.model.trust,
         )
         effort = train(job, result.folder / WEIGHTS, context.progress)
+        if version.controls:
+            at_random = RandomPainter(settings.patch, training.patched_share, training.seed)
+            for file, control in zip(CONTROLS.values(), (None, at_random), strict=True):
+                train(replace(job, painter=control), result.folder / file, context.progress)
         images, lineage = images_table(samples), lineage_of(start) if start else None
-        result.table("training_set", images)
+        result.table("training_set", images.drop(columns="appearance"))
         seen = pd.concat([images[SEEN_COLUMNS], *([lineage.seen] if lineage else [])])
         result.table("seen", seen.drop_duplicates())
         result.summarise(
@@ -97,6 +102,7 @@ def train_version(
                 "failures": len(failures),
                 "training": training.model_dump(),
                 **effort,
+                **context.recorded("patch"),
             }
         )
     return result.summary

@@ -6,23 +6,8 @@ import pytest
 from typer.testing import CliRunner
 
 import probe_assets
-from probe_assets.cli.main import app, main
+from probe_assets.cli.main import app
 from tests.support import PROBE, REPOSITORY, STARTER, run
-
-
-@pytest.fixture
-def probe(monkeypatch, capfd, tmp_path):
-    """Run the command in this process, in an empty folder."""
-    (tmp_path / "cwd").mkdir()
-    monkeypatch.chdir(tmp_path / "cwd")
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["probe", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return ending.value.code, *capfd.readouterr()
-
-    return call
 
 
 @pytest.mark.parametrize(
@@ -42,7 +27,11 @@ def probe(monkeypatch, capfd, tmp_path):
         (["metamorphic", STARTER, "."], "holds no JPEG"),
         (["audit", STARTER, STARTER, "DATA", "--failures", "gone"], "gone"),
         (["init", "project", "--data", "DATA", "--weights", "gone.pt"], "gone.pt"),
+        (["gate", STARTER, STARTER, "DATA", "--waivers", "../junk.pt"], "junk.pt"),
+        (["replay", "0123", "--failures", ".."], "0123"),
+        (["export", "gone", "DATA"], "gone"),
         (["add", "v2"], "params.yaml"),
+        (["report"], "params.yaml"),
         (["check", "line\nbreak"], "line\\nbreak"),
     ],
 )

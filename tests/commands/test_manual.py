@@ -1,53 +1,79 @@
 import re
+import shlex
 import shutil
 import sys
 
+import pandas as pd
+import pytest
 import torch
 from torchvision.models.detection import fasterrcnn_resnet50_fpn
 
 from probe_assets.core import settings
-from probe_assets.core.settings_file import load_settings
+from probe_assets.core.settings_file import known_keys, load_settings
+from probe_assets.core.waivers import read_waivers
 from probe_assets.detectors.model import find_model
-from tests.support import REPOSITORY, STARTER, run
+from tests.projects import TINY, settings_file
+from tests.support import REPOSITORY, STARTER, fenced_blocks, run
 
 DOCS = REPOSITORY / "docs"
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), flags=re.S)
+PAGES = [REPOSITORY / "README.md", *sorted(DOCS.glob("*.md"))]
+RUN_ELSEWHERE = ("make ", "probe init ", "dask scheduler")
+"""CI runs make; the finished project is made by `probe init`'s block; Dask has its own test."""
+SHELL_BLOCKS = [
+    block
+    for page in PAGES
+    for block in fenced_blocks(page, "sh")
+    if not block.startswith(RUN_ELSEWHERE)
+]
 
 
 def test_every_setting_is_listed():
-    listed = {
-        key.split(".")[-1] for key in re.findall(r"`([\w.]+)`", (DOCS / "settings.md").read_text())
-    }
-    sections = {
-        "model",
-        "patch",
-        "verdicts",
-        "search",
-        "stability",
-        "study",
-        "metamorphic",
-        "compute",
-        "render",
-    }
-    keys = {key for section in settings.Section.__subclasses__() for key in section.model_fields}
-    assert keys - listed <= sections | {"datasets", "versions", "perturbations"}
+    quoted = re.findall(r"`([\w.]+)`", (DOCS / "settings.md").read_text())
+    assert set(known_keys()) <= {part for key in quoted for part in key.split(".")}
 
 
-def test_the_yaml_examples_are_valid_settings(tmp_path):
-    examples = [block for page in DOCS.glob("*.md") for block in blocks(page, "yaml")]
+def test_every_link_leads_somewhere():
+    links = [(page, to) for page in PAGES for to in re.findall(r"]\(([^)#]+)", page.read_text())]
+    assert (
+        links and [(page.name, to) for page, to in links if not (page.parent / to).exists()] == []
+    )
+
+
+def test_the_yaml_examples_are_valid(tmp_path):
+    examples = [block for page in PAGES for block in fenced_blocks(page, "yaml")]
     assert examples
     for example in examples:
         (tmp_path / "s.yaml").write_text(example)
         assert load_settings(tmp_path / "s.yaml") != settings.Settings()
+    (tmp_path / "w.yaml").write_text(*fenced_blocks(DOCS / "gate.md", "yml"))
+    assert len(read_waivers(tmp_path / "w.yaml")) == 2
+
+
+@pytest.mark.parametrize(
+    "block", SHELL_BLOCKS, ids=lambda block: re.search("(probe|dvc) \\w+", block)[0]
+)
+def test_the_commands_run_at_a_tiny_size(block, finished, probe, tmp_path, monkeypatch):
+    folder = shutil.copytree(finished, tmp_path / "manual")
+    shutil.copy(STARTER, folder / "last-week.pt")
+    is_in_project = block.startswith("# in a project")
+    monkeypatch.chdir(folder / "screws" if is_in_project else folder)
+    tiny = [] if is_in_project else ["--settings", settings_file(tmp_path, TINY)]
+    failure = pd.read_parquet(folder / "screws/results/search/v1/failures.parquet")["id"][0]
+    for line in block.replace(" ID", f" {failure}").splitlines():
+        match shlex.split(line, comments=True):
+            case ["probe", *arguments]:
+                status, _, error = probe(*arguments, *tiny)
+                assert status in ((0, 1) if arguments[0] == "gate" else (0,)), error
+            case [_, *_] as command:
+                run(*command)
 
 
 def test_the_python_examples_search_and_then_replay(scenes, yolo, tmp_path):
     shutil.copytree(scenes.parent, tmp_path / "dataset")
     shutil.copy(STARTER, tmp_path / "best.pt")
-    script = blocks(DOCS / "architecture.md", "python") + blocks(DOCS / "method.md", "python")
+    script = fenced_blocks(DOCS / "architecture.md", "python") + fenced_blocks(
+        DOCS / "method.md", "python"
+    )
     (tmp_path / "example.py").write_text("\n".join(script))
     assert "objects broke" in run(sys.executable, "example.py", cwd=tmp_path).stdout
 

@@ -1,10 +1,8 @@
-import contextlib
 import json
 import os
 import shutil
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
@@ -13,7 +11,15 @@ import pytest
 from distributed import Client, LocalCluster
 
 from probe_assets import ProbeError, run_audit, run_search
-from tests.support import PROBE, STARTER, assert_replays_in_plain_ultralytics, fingerprint, run
+from tests.support import (
+    PROBE,
+    STARTER,
+    assert_replays_in_plain_ultralytics,
+    fingerprint,
+    is_alive,
+    run,
+    wait_until,
+)
 
 EFFORT = {"search": {"evaluations": 90}}
 
@@ -28,13 +34,6 @@ def found(scenes, tmp_path_factory):
 
 def catalogue(folder):
     return pd.read_parquet(folder / "failures.parquet")
-
-
-def wait_until(condition, seconds=180):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_every_failure_replays_and_the_summary_adds_up(found, scenes, starter):
@@ -67,10 +66,6 @@ def test_a_killed_search_leaves_no_worker_and_resumes_on_one_to_the_same_catalog
         wait_until(lambda: len(list(tmp_path.glob(".out.partial/units/*.json"))) >= 2)
         children = psutil.Process(process.pid).children()
         process.kill()
-
-    def is_alive(child):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            return child.status() != psutil.STATUS_ZOMBIE
 
     wait_until(lambda: not any(map(is_alive, children)))
     assert children and not (tmp_path / "out").exists()

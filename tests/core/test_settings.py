@@ -5,7 +5,7 @@ import pytest
 from probe_assets import ProbeError
 from probe_assets.core.settings_file import load_settings
 
-DATASETS = "datasets: {d: {source: x}}\n"
+DATASETS = "datasets: {d: {source: x, follows: none}}\n"
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 
 
@@ -35,6 +35,10 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" fo
             "a -> b -> a",
         ),
         (DATASETS + "versions: {a;b: {dataset: d, parent: none}}", "a name is letters"),
+        ("gate: {baseline: v7}", "gate.baseline: `v7` is not in versions"),
+        ("gate: {tolerances: {claen: 0.1}}", "Did you mean `clean`"),
+        ("datasets: {d: {source: x, follows: d}}", "d -> d"),
+        (DATASETS + "versions: {a: {dataset: d, parent: none, controls: true}}", "retrained"),
     ],
 )
 def test_a_bad_setting_is_refused_by_name_in_one_line(tmp_path, text, message):

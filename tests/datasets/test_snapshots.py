@@ -18,7 +18,7 @@ from tests.datasets.building import read
 
 def take(data, folder):
     context = Context(Settings(), state=folder / "state")
-    return snapshot(DatasetSettings(source=str(data)), folder / "d1", context)
+    return snapshot(DatasetSettings(source=str(data), follows="none"), folder / "d1", context)
 
 
 def test_a_snapshot_outlives_its_source(own_scenes, dataset, tmp_path):

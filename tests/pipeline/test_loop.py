@@ -1,135 +1,148 @@
-"""A tiny but real run of the loop: the first version through Dagster, its child through DVC."""
-
 import json
-import re
+import shutil
 
-import dagster as dg
+import cv2
 import pandas as pd
 import pytest
 
+from probe_assets import failure_history, judge, project_report, run_check, run_export
+from probe_assets.core.errors import ProbeError
 from probe_assets.core.store import read_summary
-from probe_assets.pipeline.assets import build_definitions
+from probe_assets.pipeline.orchestration import build_definitions
 from probe_assets.pipeline.tools import DVC
-from tests.support import PROBE, STARTER, fingerprint, run
-
-TINY = """
-search: {images: 2, evaluations: 40}
-stability: {images: 1, patches: 6}
-metamorphic: {images: 1, levels: 1}
-study: {enabled: true, images: 1, transfer_images: 1, runs: 1, generations: 2, population: 4}
-compute: {workers: 1}
-"""
-CHILD = """
-versions:
-  v2:
-    training: {epochs: 1, batch: 4, learning_rate: 0.0001}
-    perturbations: {images: 2, evaluations: 40, metamorphic_images: 1}
-"""
-
-
-def stages_run(project, *arguments):
-    output = run(*DVC, "repro", *arguments, cwd=project).stdout
-    return set(re.findall(r"Running stage '(.+)'", output))
+from tests.projects import stages_run, stale_stages
+from tests.support import PROBE, fingerprint, label_of, run
 
 
 @pytest.fixture(scope="module")
-def project(scenes, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("loop")
-    (folder / "tiny.yaml").write_text(TINY)
-    (folder / "child.yaml").write_text(CHILD)
-    root = folder / "my project"
-    run(
-        *PROBE,
-        "init",
-        root,
-        "--data",
-        scenes,
-        "--weights",
-        STARTER,
-        "--settings",
-        folder / "tiny.yaml",
-    )
-    run(*PROBE, "add", "v2", "--parent", "v1", "--settings", folder / "child.yaml", cwd=root)
-    return root
+def log(finished):
+    return json.loads((finished / "log.json").read_text())
 
 
-@pytest.fixture(scope="module")
-def through_dagster(project):
-    return build_definitions(project).resolve_job_def("version_v1").execute_in_process()
-
-
-@pytest.fixture(scope="module")
-def through_dvc(project, through_dagster, scenes):
-    before = fingerprint(scenes.parent)
-    stages = stages_run(project)
-    assert fingerprint(scenes.parent) == before
-    return stages
+def table(project, path):
+    return pd.read_parquet(project / f"{path}.parquet")
 
 
 def test_dagster_mirrors_the_graph_with_a_group_a_version(project):
-    specs = {
-        spec.key.to_user_string(): spec
-        for spec in build_definitions(project).resolve_all_asset_specs()
-    }
-    assert {spec.group_name for spec in specs.values()} == {"datasets", "v1", "v2", "project"}
+    listed = build_definitions(project).resolve_all_asset_specs()
+    specs = {spec.key.to_user_string(): spec for spec in listed}
+    assert {spec.group_name for spec in listed} == {"datasets", "v1", "v2", "project"}
     parents = {dep.asset_key.to_user_string() for dep in specs["v2/model"].deps}
     assert parents == {"d1/snapshot", "v1/model", "v2/perturbations"}
-    assert len(specs) == len(run(*DVC, "stage", "list", "--name-only", cwd=project).stdout.split())
+    stages = run(*DVC, "stage", "list", "--name-only", cwd=project).stdout.split()
+    assert {"/".join(name.split("@")[::-1]) for name in stages} == {*specs, "placeholders"}
 
 
-def test_dagster_materialises_with_dvcs_hashes_and_checks(project, through_dagster):
-    events = through_dagster.get_asset_materialization_events()
-    made = {event.asset_key: event.step_materialization_data.materialization for event in events}
-    search = made[dg.AssetKey(["v1", "search"])]
-    assert len(made) == 7
-    assert search.tags["dagster/data_version"] in (project / "dvc.lock").read_text()
-    assert search.metadata["evaluations"].value == 80
-    assert [check.passed for check in through_dagster.get_asset_check_evaluations()] == [True] * 3
+def test_dagster_materialises_with_dvcs_hashes_and_checks(project, log):
+    search = log["assets"]["v1/search"]
+    assert len(log["assets"]) == 8
+    assert search["tags"]["dagster/data_version"] in (project / "dvc.lock").read_text()
+    assert {"robustness", "table", "worst_failures"} <= set(search["metadata"])
+    assert log["checks"] == [True] * 3
 
 
-def test_dvc_does_only_the_rest_and_then_nothing(project, through_dvc):
-    assert {"model@v2", "audit@v2", "transfer", "study", "report"} <= through_dvc
-    assert not any(stage.endswith(("@v1", "@d1")) for stage in through_dvc)
-    assert run(*DVC, "status", "--json", cwd=project).stdout.strip() == "{}"
-    assert stages_run(project) == set()
+def test_dvc_does_only_the_rest_and_then_nothing(finished, project, log, scenes):
+    assert {"model@v2", "audit@v2", "gate@v2", "transfer", "study"} <= set(log["through_dvc"])
+    assert not any(stage.endswith(("@v1", "@d1")) for stage in log["through_dvc"])
+    assert stale_stages(project) == stages_run(project) == set()
+    assert fingerprint(finished / "dataset") == fingerprint(scenes.parent)
+    assert "v2 against its parent" in log["status"] and "Stale" not in log["status"]
 
 
-def test_the_child_learns_from_training_images_and_is_audited_on_held_out_ones(
-    project, through_dvc
-):
-    def table(path):
-        return pd.read_parquet(project / f"{path}.parquet")
+def test_the_loop_opens_no_connection_beyond_loopback(finished):
+    assert set((finished / "hosts").read_text().split()) - {"127.0.0.1", "::1"} == {"watching"}
 
-    learnt, old = table("results/perturbations/v2/failures"), table("results/search/v1/failures")
+
+def test_the_child_learns_from_training_images_and_is_audited_on_held_out_ones(project):
+    learnt = table(project, "results/perturbations/v2/failures")
+    trained_on = table(project, "models/v2/training_set")["image"]
     assert set(learnt["kind"]) == {"patch", "transformation"}
-    assert set(learnt["image"]) <= set(table("models/v2/training_set")["image"])
-    assert table("models/v2/training_set")["image"].str.startswith("train/").all()
+    assert set(learnt["image"]) <= set(trained_on)
+    assert trained_on.str.startswith("train/").all()
     assert read_summary(project / "models/v2", "version")["failures"] == len(learnt)
 
-    audited = table("results/audit/v2/failures").query("origin == 'held_out' and status != 'new'")
+    old = table(project, "results/search/v1/failures")
+    audited = table(project, "results/audit/v2/failures")
+    audited = audited.query("origin == 'held_out' and status != 'new'")
     assert len(old) and set(audited["id"]) == set(old["id"])
-    matrix = table("results/transfer/matrix").set_index(["target", "source"])
+    matrix = table(project, "results/transfer/matrix").set_index(["target", "source"])
     assert matrix.loc[("v1", "v1"), "rate"] == 1
     assert set(json.loads((project / "results/metrics.json").read_text())) == {"v1", "v2"}
 
 
-def test_status_reports_and_a_versions_name_stands_for_its_model(project, through_dvc, tmp_path):
-    assert "v2 against v1" in run(*PROBE, "status", cwd=project).stdout
-    run(*PROBE, "search", "v2", "--out", tmp_path, cwd=project)
-    ours, stage = (
-        pd.read_parquet(at / "failures.parquet") for at in (tmp_path, project / "results/search/v2")
-    )
-    pd.testing.assert_frame_equal(ours, stage)
+def test_a_versions_name_stands_for_its_model(project):
+    run(*PROBE, "search", "v2", "--out", "again", cwd=project)
+    again, stage = table(project, "again/failures"), table(project, "results/search/v2/failures")
+    pd.testing.assert_frame_equal(again, stage)
 
 
-def test_a_versions_setting_makes_only_its_dependants_stale(project, through_dvc):
-    params = project / "params.yaml"
-    text = params.read_text()
-    try:
-        params.write_text(
-            text.replace("epochs: 1\n", "epochs: 2\n").replace("workers: 1", "workers: 2")
-        )
-        stale = json.loads(run(*DVC, "status", "--json", cwd=project).stdout)
-        assert set(stale) == {"perturbations@v2", "model@v2", "transfer", "study", "report"}
-    finally:
-        params.write_text(text)
+@pytest.mark.parametrize(
+    ("edit", "stale"),
+    [
+        (("workers: 1", "workers: 2"), set()),
+        (
+            ("epochs: 1\n", "epochs: 2\n"),
+            {"perturbations@v2", "model@v2", "transfer", "study", "report"},
+        ),
+        (("archived: []", "archived: [v1]"), {"transfer", "study", "report"}),
+    ],
+)
+def test_a_setting_makes_only_its_dependants_stale(project, edit, stale):
+    text = (project / "params.yaml").read_text()
+    assert edit[0] in text
+    (project / "params.yaml").write_text(text.replace(*edit))
+    assert stale_stages(project) == stale
+
+
+def test_no_project_wide_setting_retrains_a_finished_version(project):
+    text = (project / "params.yaml").read_text()
+    edited = text.replace("seed: 0", "seed: 1").replace("epsilon: 48", "epsilon: 9")
+    (project / "params.yaml").write_text(edited)
+    stale = {stage.partition("@")[0] for stage in stale_stages(project)}
+    assert "search" in stale and not stale & {"snapshot", "perturbations", "model"}
+
+
+def test_history_agrees_with_the_catalogue_and_the_audit(project, tmp_path):
+    failure = table(project, "results/audit/v2/failures").query("origin == 'held_out'").iloc[0]
+    by_model = failure_history(failure["id"], project=project, out=tmp_path / "out")["by_model"]
+    verdicts = {name: outcome["verdict"] for name, outcome in by_model.items()}
+    assert verdicts == {"v1": failure["old_verdict"], "v2": failure["new_verdict"]}
+
+
+@pytest.mark.parametrize("form", ["yolo", "coco"])
+def test_an_export_is_an_ordinary_dataset_that_still_breaks_the_parent(
+    project, tmp_path, starter, form
+):
+    data, out = project / "data/snapshots/d1", tmp_path / "out"
+    summary = run_export(project / "results/perturbations/v2", data, out=out, format=form)
+    read = run_check(out)
+    assert (read["format"], read["images"]) == (form, summary["images"])
+    assert list(read["boxes_per_class"]) == list(starter.names.values())
+    if form == "yolo":
+        patches = table(project, "results/perturbations/v2/failures").query("kind == 'patch'")
+        exported = patches.drop_duplicates(["image", "perturbation"])
+        assert_exported_images_fail(exported, out, starter)
+    with pytest.raises(ProbeError, match="held-out images are never exported"):
+        run_export(project / "results/search/v1", data, out=tmp_path / "leak")
+
+
+def assert_exported_images_fail(failures, folder, model):
+    assert len(failures)
+    for failure in failures.to_dict("records"):
+        path = folder / "images" / f"{failure['id']}.png"
+        found = model.predict(path, conf=0.05, iou=0.5, verbose=False)[0].boxes.data.numpy()
+        truth = label_of(folder / "labels" / f"{failure['id']}.txt", failure, cv2.imread(path))
+        assert judge(truth, found) == [failure["verdict"]]
+
+
+def test_a_report_is_made_from_whatever_is_finished(project, tmp_path):
+    for unfinished in ("audit/v2", "gate/v2", "metamorphic/v2", "transfer", "study"):
+        shutil.rmtree(project / "results" / unfinished)
+    assert "audit" not in project_report(project, out=tmp_path / "out")["versions"]["v2"]
+    assert "Where v2 breaks" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_newer_format_is_refused_with_a_remedy(project):
+    summary = project / "data/snapshots/d1/summary.json"
+    summary.write_text(summary.read_text().replace('"format_version": 1', '"format_version": 2'))
+    assert "Upgrade probe-assets" in run(*PROBE, "search", "v1", cwd=project, status=2).stderr

@@ -1,12 +1,22 @@
 import shutil
+import sys
 
 import dagster as dg
 import pytest
 
-from probe_assets import ProbeError, add_version, init_project
-from probe_assets.pipeline.assets import build_definitions
+from probe_assets import (
+    ProbeError,
+    add_version,
+    archive_version,
+    init_project,
+    promote_version,
+    remove_version,
+)
+from probe_assets.pipeline.orchestration import build_definitions
 from probe_assets.pipeline.project import Project
 from probe_assets.pipeline.scaffold import OWN_FILES, SHARED_FILES, template
+from probe_assets.pipeline.tools import DVC
+from tests.projects import commit
 from tests.support import REPOSITORY, STARTER, fingerprint, run
 
 
@@ -43,6 +53,62 @@ def test_init_and_add_keep_what_is_there(scenes, tmp_path):
     with pytest.raises(ProbeError, match="not overwritten"):
         init_project(tmp_path, data=scenes)
     assert fingerprint(tmp_path) == before
+
+
+def test_edits_keep_every_comment_in_its_place_and_removing_undoes_adding(tmp_path):
+    text = (REPOSITORY / "params.yaml").read_text().replace("archived:", "# Old ones\narchived:")
+    (params := tmp_path / "params.yaml").write_text(text)
+    add_version("v4", project=tmp_path, parent="v3")
+    assert "epochs: 10\n\n# Old ones\narchived:" in params.read_text()
+    archive_version("v4", project=tmp_path)
+    remove_version("v4", project=tmp_path)
+    assert params.read_text() == text
+
+    promote_version("v1", project=tmp_path)
+    assert params.read_text() == text.replace("baseline: none", "baseline: v1")
+    assert [*map(Project.open(tmp_path).baseline_for, ("v1", "v2", "v3"))] == [None, "v1", "v1"]
+    for name, message in (
+        ("v1", "the gate's baseline"),
+        ("v2", "parent of v3"),
+        ("x", "no version"),
+    ):
+        with pytest.raises(ProbeError, match=message):
+            remove_version(name, project=tmp_path)
+
+
+def test_inside_a_dvc_repository_it_shares_the_cache_and_leaves_other_stages_alone(
+    scenes, tmp_path
+):
+    run("git", "init", tmp_path)
+    run(*DVC, "init", cwd=tmp_path)
+    (tmp_path / "dvc.yaml").write_text("stages: {mine: {cmd: exit 1}}")
+    before = fingerprint(tmp_path / ".git")
+    with pytest.raises(ProbeError, match="in a subfolder"):
+        init_project(tmp_path, data=scenes)
+    init_project(tmp_path / "testing", data=scenes, weights=STARTER)
+    assert fingerprint(tmp_path / ".git") == before
+    definitions = build_definitions(tmp_path / "testing")
+    snapshot = definitions.resolve_assets_def(["d1", "snapshot"])
+    assert len(definitions.resolve_all_asset_specs()) == 11
+    assert dg.materialize([snapshot]).success
+    assert (tmp_path / ".dvc/cache").exists() and not (tmp_path / "testing/.dvc").exists()
+
+
+def test_a_wheel_and_a_git_url_install_the_whole_package(scenes, tmp_path, monkeypatch):
+    source, ignored = tmp_path / "source", shutil.ignore_patterns("__pycache__")
+    shutil.copytree(REPOSITORY / "probe_assets", source / "probe_assets", ignore=ignored)
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(REPOSITORY / name, source)
+    run("git", "init", source)
+    commit(source)
+    pip, alone = (sys.executable, "-m", "pip"), ("--no-deps", "--no-index", "--no-build-isolation")
+    run(*pip, "wheel", *alone, "--wheel-dir", tmp_path, source)
+    for name, origin in (("git", f"git+{source.as_uri()}"), ("wheel", *tmp_path.glob("*.whl"))):
+        run(*pip, "install", *alone, "--no-compile", "--target", tmp_path / name, origin)
+        assert fingerprint(tmp_path / name / "probe_assets") == fingerprint(source / "probe_assets")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "wheel"))
+    run(tmp_path / "wheel/bin/probe", "init", "p", "--data", scenes, cwd=tmp_path)
+    assert list(Project.open(tmp_path / "p").settings.versions) == ["v1"]
 
 
 def test_leaky_data_fails_both_the_stage_and_its_asset_check(own_scenes, tmp_path):

@@ -11,7 +11,7 @@ from probe_assets.detectors.model import find_model
 from probe_assets.training.painter import FailurePainter
 from probe_assets.training.trainer import TrainingJob, train
 from probe_assets.workflows.lineage import Lineage
-from tests.support import STARTER, sample_of
+from tests.support import PROBE, STARTER, run, sample_of
 
 
 def test_the_starter_really_works(dataset):
@@ -60,6 +60,17 @@ def test_failures_are_moved_onto_other_objects_afresh_each_time():
     assert abs(rows.mean() - 55) < 3
     assert len({image.tobytes() for image in images}) > 10
     assert not half_size.any()
+
+
+def test_controls_train_as_long_without_the_failures_and_are_audited(project):
+    params = project / "params.yaml"
+    params.write_text(params.read_text().replace("parent: v1", "parent: v1\n    controls: true"))
+    child = (project / "models/v2/weights.pt").read_bytes()
+    for stage in ("model", "audit"):
+        said = run(*PROBE, "stage", stage, "v2", cwd=project).stdout
+    weights = [file.read_bytes() for file in project.glob("models/v2/*.pt")]
+    assert len(set(weights)) == 3 and child in weights
+    assert "with no patches scores" in said and "with random patches scores" in said
 
 
 def test_kin_of_a_models_training_images_are_not_held_out():

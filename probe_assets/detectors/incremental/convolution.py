@@ -22,16 +22,18 @@ class LocalConvolution(nn.Module):
         self._bias = None if conv.bias is None else conv.bias.detach()
         self._geometry = [self.stride] * 2, [1, 1], conv.groups
         # oneDNN applies the activation while the result is still in registers.
-        self._fused = {nn.SiLU: "swish", nn.Identity: "none"}.get(type(activation))
-        self._packed = None
-        if self._fused and torch.backends.mkldnn.is_available():
-            self._packed = torch.ops.mkldnn._reorder_convolution_weight(
-                conv.weight.detach(), conv.padding, *self._geometry, [1, conv.in_channels, 40, 40]
-            )
+        fusable = {nn.SiLU: "swish", nn.Identity: "none"}
+        self._fused = (
+            fusable.get(type(activation)) if torch.backends.mkldnn.is_available() else None
+        )
+        self._by_shape: dict[tuple[torch.Size, int], Tensor] = {}
+        self._by_layout: dict[bytes, Tensor] = {}
 
     def forward(self, source: Tensor | Changed) -> Tensor | Changed:
         if isinstance(source, Tensor):
             return self._convolve(source, self.padding)
+        if self.kernel == self.stride == 1 and not self.padding:
+            return source.then(source.window, self._convolve(source.values, padding=0))
         height, width = (
             (side + 2 * self.padding - self.kernel) // self.stride + 1
             for side in source.clean.shape[2:]
@@ -56,7 +58,7 @@ class LocalConvolution(nn.Module):
 
     def _convolve(self, source: Tensor, padding: int) -> Tensor:
         source = source.contiguous(memory_format=torch.channels_last)
-        if self._packed is None:
+        if self._fused is None:
             stride, dilation, groups = self._geometry
             result = self.activation(
                 functional.conv2d(
@@ -66,7 +68,7 @@ class LocalConvolution(nn.Module):
         else:
             result = torch.ops.mkldnn._convolution_pointwise.default(
                 source,
-                self._packed,
+                self._packed(source.shape, padding),
                 self._bias,
                 [padding] * 2,
                 *self._geometry,
@@ -75,3 +77,13 @@ class LocalConvolution(nn.Module):
                 "",
             )
         return cast(Tensor, result)
+
+    def _packed(self, shape: torch.Size, padding: int) -> Tensor:
+        """oneDNN picks a layout by shape and CPU; converting to it costs more than convolving."""
+        if (shape, padding) not in self._by_shape:
+            packed = torch.ops.mkldnn._reorder_convolution_weight(
+                self.conv.weight.detach(), [padding] * 2, *self._geometry, list(shape)
+            )
+            layout = torch.ops.mkldnn._get_mkldnn_serialized_md(packed).numpy().tobytes()
+            self._by_shape[shape, padding] = self._by_layout.setdefault(layout, packed)
+        return self._by_shape[shape, padding]

@@ -2,11 +2,15 @@
 
 from typing import Any, NamedTuple
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from probe_assets.detectors.incremental.convolution import LocalConvolution
+
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 class HeadOutput(NamedTuple):
@@ -38,7 +42,8 @@ class SparseHead:
 
     def _boxes(self, level: int, feature: Tensor, needed: Tensor) -> Tensor:
         first, second, last = self._box_branches[level]
-        around = functional.max_pool2d(needed.float(), 3, stride=1, padding=1).bool()
+        grown = [cv2.dilate(one, _NEIGHBOURS) for one in needed.numpy().view(np.uint8)]
+        around = torch.from_numpy(np.stack(grown)).bool()
         hidden = first(feature, around)
         spread_out = hidden.new_zeros((*needed.shape, hidden.shape[1]))
         spread_out[around] = hidden

@@ -1,8 +1,9 @@
 """A YOLO network in three parts: a stem that is redone in a window, a dense neck, a sparse head."""
 
+import contextlib
 import copy
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -12,12 +13,17 @@ from torch import Tensor, nn
 from probe_assets.core.arrays import Image
 from probe_assets.core.boxes import Window
 from probe_assets.detectors.incremental.activations import Changed, Tape, crop, slid_inside
+from probe_assets.detectors.incremental.attention import ChannelsLastAttention
 from probe_assets.detectors.incremental.convolution import LocalConvolution
 from probe_assets.detectors.incremental.head import HeadOutput, SparseHead
+from probe_assets.detectors.incremental.merges import is_merge, split_merge
+
+Activations = TypeVar("Activations", Tensor, Changed)
 
 SCORE_TOLERANCE = 1e-4
 _BOX_TOLERANCE_PIXELS = 0.02
 _WINDOW_SIZES = 20
+_COARSEST_STRIDE = 32
 
 
 class IncrementalNetwork:
@@ -32,11 +38,13 @@ class IncrementalNetwork:
         self._layers = [_localised(layer) for layer in layers]
         head.cv2, head.cv3 = _localised(head.cv2), _localised(head.cv3)
         self._head = SparseHead(head)
-        self._stem_length = self._count_local_layers()
+        stem_channels = self._channels_of_local_layers()
+        self._stem_length = len(stem_channels)
+        self._projections = self._split_merges(stem_channels)
 
     @torch.inference_mode()
     def dense(self, fitted: Sequence[Image], floor: float) -> HeadOutput:
-        return self._finish({-1: as_input(np.stack(fitted))}, floor)
+        return self._finish(self._stem(as_input(np.stack(fitted))), floor)
 
     @torch.inference_mode()
     def watch(self, clean: Image, floor: float) -> Callable[[Sequence[Image]], HeadOutput]:
@@ -55,11 +63,13 @@ class IncrementalNetwork:
 
         return infer
 
-    def _stem(self, activations: Changed) -> dict[int, Changed]:
+    def _stem(self, activations: Activations) -> dict[int, Activations]:
         outputs = {}
         for index, layer in enumerate(self._layers[: self._stem_length]):
             activations = layer(activations)
-            if index in self._kept:
+            if index in self._projections:
+                outputs[index] = self._projections[index](activations)
+            elif index in self._kept:
                 outputs[index] = activations
         return outputs | {self._stem_length - 1: activations}
 
@@ -76,18 +86,31 @@ class IncrementalNetwork:
                 del outputs[index - 1]
         return self._head(inputs_of(len(self._layers)), floor)
 
+    def _split_merges(self, stem_channels: list[int]) -> dict[int, LocalConvolution]:
+        reused = [one for source in self._sources if source != -1 for one in np.ravel(source)]
+        projections = {}
+        for index in range(self._stem_length, len(self._layers) - 2):
+            layers = self._layers[index : index + 3]
+            if is_merge(layers) and not {index, index + 1} & self._kept:
+                fine = self._sources[index + 1][-1]
+                if 0 <= fine < self._stem_length - 1 and reused.count(fine) == 1:
+                    split = split_merge(layers[-1], stem_channels[fine])
+                    projections[fine], self._layers[index : index + 3] = split
+        return projections
+
     @torch.inference_mode()
-    def _count_local_layers(self) -> int:
+    def _channels_of_local_layers(self) -> list[int]:
         blank = as_input(np.zeros((1, 64, 64, 3), np.uint8))
         activations = Changed(blank, Window(0, 0, 64, 64), blank, Tape([]))
-        for index, layer in enumerate(self._layers):
-            if self._sources[index] != -1:
-                return index
-            try:
+        channels = []
+        with contextlib.suppress(TypeError, AttributeError):
+            for layer, source in zip(self._layers, self._sources, strict=False):
+                # On the coarsest grid a window soon covers everything, and only costs copies.
+                if source != -1 or activations.window.height <= 64 // _COARSEST_STRIDE:
+                    break
                 activations = layer(activations)
-            except (TypeError, AttributeError):
-                return index
-        return len(self._layers)
+                channels.append(activations.values.shape[1])
+        return channels
 
 
 @torch.inference_mode()
@@ -135,7 +158,7 @@ def _localised(module: Any) -> Any:
         return module
     for name, child in module.named_children():
         setattr(module, name, _localised(child))
-    return module
+    return ChannelsLastAttention(module) if type(module).__name__ == "Attention" else module
 
 
 def _window_round_changes(clean: Image, image: Image) -> Window:

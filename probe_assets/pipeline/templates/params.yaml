@@ -4,6 +4,8 @@ datasets: {}
 
 versions: {}
 
+archived: []
+
 seed: 0
 
 model: {}
@@ -27,6 +29,9 @@ stability:
 metamorphic:
   preset: paper
   images: 50
+
+gate:
+  baseline: none  # `probe promote` pins one; until then, each version's parent
 
 study:
   enabled: false

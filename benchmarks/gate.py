@@ -1,0 +1,111 @@
+"""How often the gate cries wolf, and how many planted regressions it catches."""
+
+import argparse
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from probe_assets.analysis.catalogue import FAILURES, gather
+from probe_assets.analysis.gate import FAILED, judge_checks, verdict_of
+from probe_assets.analysis.gate_pairs import Measurements, pair_measurements
+from probe_assets.cli.progress import TerminalProgress
+from probe_assets.core.settings import Settings
+from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.splits import images_to_test
+from probe_assets.detectors.checkpoint import load_network
+from probe_assets.detectors.model import find_model
+from probe_assets.execution.engine import Engine
+from probe_assets.report.gate_sentences import check_name
+from probe_assets.workflows.gate_measuring import Course, measure
+from probe_assets.workflows.searching import pick_labelled
+
+DEFAULTS = Settings()
+SEEDS = 7
+
+
+def lower_scores(class_id: int, logits: float, head: Any) -> None:
+    for branch in head.cv3:
+        branch[-1].bias.data[class_id] -= logits
+
+
+def move_edges(bins: tuple[int, int, int, int], head: Any) -> None:
+    """Left, top, right and bottom, each outwards by whole cells of the finest grid."""
+    last = head.cv2[0][-1]
+    for tensor in (last.weight.data, last.bias.data):
+        for side, step in zip(tensor.chunk(4), bins, strict=True):
+            side.copy_(side[(torch.arange(len(side)) - step).clamp(0, len(side) - 1)])
+
+
+def conjure(level: int, head: Any) -> None:
+    """One grid's scores for the first class rise, until background passes for objects."""
+    head.cv3[level][-1].bias.data[0] += 8
+
+
+PLANTED: dict[str, Callable[[Any], None]] = {
+    "first class forgotten": partial(lower_scores, 0, 30),
+    "second class forgotten": partial(lower_scores, 1, 30),
+    "first class faded": partial(lower_scores, 0, 2.5),
+    "boxes shifted right": partial(move_edges, (-1, 0, 1, 0)),
+    "boxes shifted up": partial(move_edges, (0, 1, 0, -1)),
+    "boxes stretched": partial(move_edges, (0, 0, 1, 1)),
+    "small phantom boxes": partial(conjure, 0),
+    "large phantom boxes": partial(conjure, 2),
+}
+
+
+def planted(model: Path, change: Callable[[Any], None], target: Path) -> Path:
+    network = load_network(model, trust=False, origin=str(model))
+    change(network.model[-1])
+    with target.open("wb") as file:
+        torch.save({"model": network, "train_args": network.args}, file)
+    return target
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--hardened", type=Path, help="a child of MODEL, to swap it for")
+    parser.add_argument("--cache", type=Path, default=Path(".probe/benchmarks"))
+    options = parser.parse_args()
+
+    with (
+        TerminalProgress() as progress,
+        Engine(DEFAULTS.compute, options.cache, progress) as engine,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        dataset = read_dataset(options.data, progress)
+        held_out = images_to_test(dataset, None, progress)
+        picked = pick_labelled(held_out, DEFAULTS.gate.images, DEFAULTS.seed)
+        course = Course(held_out, picked, gather([], [], "", FAILURES))
+
+        def measured(weights: Path, seed: int = 0) -> Measurements:
+            model = engine.load(find_model(weights, DEFAULTS.model), dataset.names)
+            return measure(engine, model, course, Settings(seed=seed))
+
+        def failed(baseline: Measurements, candidate: Measurements) -> list[str]:
+            pairs = pair_measurements(baseline, candidate, list(dataset.names.values()))
+            outcomes = judge_checks(pairs, DEFAULTS.gate)
+            assert verdict_of(outcomes) != "inconclusive", "Give more images."
+            return [check_name(one) for one in outcomes if one["status"] == FAILED]
+
+        # The gate gives both models one seed, which would make this a test that cannot fail.
+        by_seed = [measured(options.model, seed) for seed in range(SEEDS)]
+        alarms = [bool(failed(*pair)) for pair in combinations(by_seed, 2)]
+        print(f"False alarms: {sum(alarms)} in {len(alarms)} pairs of {SEEDS} seeds.\n")
+        print("| planted | checks that failed |\n| --- | --- |")
+        for number, (name, change) in enumerate(PLANTED.items()):
+            worse = measured(planted(options.model, change, Path(folder, f"{number}.pt")))
+            print(f"| {name} | {'; '.join(failed(by_seed[0], worse)) or 'none'} |", flush=True)
+        for seed in range(2 if options.hardened else 0):
+            caught = failed(measured(options.hardened, seed), by_seed[seed])
+            print(f"| the fragile parent, seed {seed} | {'; '.join(caught) or 'none'} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""An asset for each of DVC's stages, and a job for each version."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+
+from probe_assets.pipeline.graph import Stage, read_stages
+from probe_assets.pipeline.orchestration.checks import check_names, evaluate_checks, rejected_check
+from probe_assets.pipeline.orchestration.metadata import describe_result
+from probe_assets.pipeline.project import Project
+from probe_assets.pipeline.tools import ReproFailedError, reproduce
+
+
+def asset_key(address: str) -> dg.AssetKey:
+    """`search@v1` is `v1/search`."""
+    return dg.AssetKey(address.split("@")[::-1])
+
+
+def version_job(name: str) -> Any:
+    return dg.define_asset_job(
+        f"version_{_identifier(name)}",
+        dg.AssetSelection.groups(_identifier(name)).upstream(),
+        description=f"Everything for {name}, and what that needs.",
+    )
+
+
+def stage_asset(stage: Stage, project: Project) -> dg.AssetsDefinition:
+    key, checks = asset_key(stage.address), check_names(stage, project)
+
+    @dg.asset(
+        key=key,
+        deps=[asset_key(address) for address in stage.upstream],
+        group_name="datasets" if stage.name == "snapshot" else _identifier(stage.key or "project"),
+        description=stage.description,
+        code_version=stage.recipe,
+        kinds={"dvc"},
+        check_specs=[dg.AssetCheckSpec(name, asset=key) for name in checks],
+    )
+    def materialise(context: dg.AssetExecutionContext) -> Iterator[Any]:
+        try:
+            reproduce(project.root, [stage.address], context.log.info)
+        except ReproFailedError as error:
+            yield from rejected_check(stage, project)
+            raise dg.Failure(str(error)) from None
+        (made,) = (one for one in read_stages(project.root) if one.address == stage.address)
+        yield dg.MaterializeResult(
+            data_version=dg.DataVersion(str(made.data_version)),
+            metadata=describe_result(stage.out),
+            check_results=evaluate_checks(stage, project),
+        )
+
+    return materialise
+
+
+def _identifier(name: str) -> str:
+    return name.replace("-", "_")

@@ -1,0 +1,55 @@
+"""What an asset's page shows of a result. Users' text never goes into Markdown."""
+
+import base64
+import json
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+
+from probe_assets.core.store import SUMMARY, Summary
+from probe_assets.report.gate_outputs import checks_table
+from probe_assets.report.headlines import headline
+from probe_assets.report.page import REPORT, Table, format_cell
+from probe_assets.report.picture import PICTURE
+from probe_assets.report.sections import scores_table
+from probe_assets.report.version_table import HEADER, version_rows
+
+
+def describe_result(folder: Path) -> dict[str, Any]:
+    summary = json.loads((folder / SUMMARY).read_bytes())
+    metadata: dict[str, Any] = {"headline": dg.MetadataValue.text("\n".join(headline(summary)))}
+    if (folder / PICTURE).exists():
+        jpeg = base64.b64encode((folder / PICTURE).read_bytes()).decode()
+        metadata["worst_failures"] = dg.MetadataValue.md(f"![](data:image/jpeg;base64,{jpeg})")
+    if table := _table(summary):
+        metadata["table"] = as_table(table)
+    del summary["format_version"]
+    if "fresh_search" in summary:
+        summary["gain"] = summary["fresh_search"]["gain"]
+    numbers = {name: value for name, value in summary.items() if type(value) in (int, float)}
+    page = folder / REPORT
+    return metadata | numbers | {"path": dg.MetadataValue.path(page if page.exists() else folder)}
+
+
+def as_table(table: Table) -> dg.TableMetadataValue:
+    rows = (dict(zip(table.header, map(format_cell, row), strict=True)) for row in table.rows)
+    schema = dg.TableSchema([dg.TableColumn(name) for name in table.header])
+    return dg.MetadataValue.table([dg.TableRecord(dict(row)) for row in rows], schema)
+
+
+def _table(summary: Summary) -> Table | None:
+    match summary:
+        case {"kind": "search"}:
+            return scores_table("class", summary["by_class"])
+        case {"kind": "audit", "fresh_search": fresh}:
+            return scores_table("model", {side: fresh[side] for side in ("old", "new")})
+        case {"kind": "gate", "checks": _}:
+            return checks_table(summary)
+        case {"kind": "metamorphic", "by_transformation": shares}:
+            return Table(["transformation", "robustness"], list(shares.items()))
+        case {"kind": "snapshot"}:
+            return Table(["class", "boxes"], list(summary["boxes_per_class"].items()))
+        case {"kind": "project"}:
+            return Table(HEADER, version_rows(summary["versions"]))
+    return None

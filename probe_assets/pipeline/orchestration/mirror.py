@@ -1,0 +1,78 @@
+"""Tell Dagster what a `dvc repro` or `dvc pull` outside it has brought up to date."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import dagster as dg
+
+from probe_assets.core.identity import digest
+from probe_assets.core.store import SUMMARY
+from probe_assets.pipeline.graph import Stage, read_stages
+from probe_assets.pipeline.orchestration.assets import asset_key
+from probe_assets.pipeline.orchestration.checks import evaluate_checks
+from probe_assets.pipeline.orchestration.metadata import describe_result
+from probe_assets.pipeline.project import PARAMS, WAIVERS, Project
+
+SENSOR_SECONDS = 10
+_IN_PROGRESS = dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED])
+_WATCHED = (
+    *(PARAMS, WAIVERS, "dvc.yaml", "dvc.lock"),
+    *(
+        f"{folder}/{SUMMARY}"
+        for folder in ("data/snapshots/*", "models/*", "results/*", "results/*/*")
+    ),
+)
+
+Event = dg.AssetMaterialization | dg.AssetCheckEvaluation
+
+
+def mirror_sensor(root: Path) -> dg.SensorDefinition:
+    @dg.sensor(
+        minimum_interval_seconds=SENSOR_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING
+    )
+    def dvc_results(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
+        """Records the stages that DVC has brought up to date outside Dagster."""
+        if context.instance.get_run_ids(_IN_PROGRESS, limit=1):
+            return dg.SkipReason("A run is in progress, and reports for itself.")
+        files = sorted(file for pattern in _WATCHED for file in root.glob(pattern))
+        cursor = digest([(str(file), file.stat().st_mtime_ns) for file in files])
+        if cursor == context.cursor:
+            return dg.SkipReason("Nothing has changed.")
+        return dg.SensorResult(asset_events=[*unreported(root, context.instance)], cursor=cursor)
+
+    return dvc_results
+
+
+def unreported(root: Path, instance: dg.DagsterInstance) -> Iterator[Event]:
+    project, stages = Project.open(root), read_stages(root, check=True)
+    hashes = {stage.address: str(stage.data_version) for stage in stages}
+    for stage in stages:
+        key, versions = asset_key(stage.address), _version_tags(stage, hashes)
+        if stage.is_stale or versions.items() <= _latest_tags(key, instance).items():
+            continue
+        # Without these, Dagster does not trust the versions above, and shows the asset as stale.
+        pointers = {f"dagster/input_event_pointer/{_path(one)}": "NULL" for one in stage.upstream}
+        tags = versions | pointers | {"dagster/data_version_is_user_provided": "true"}
+        yield dg.AssetMaterialization(key, metadata=describe_result(stage.out), tags=tags)
+        for check in evaluate_checks(stage, project):
+            yield dg.AssetCheckEvaluation(
+                key, str(check.check_name), check.passed, check.metadata, severity=check.severity
+            )
+
+
+def _version_tags(stage: Stage, hashes: dict[str, str]) -> dict[str, str]:
+    return {
+        "dagster/data_version": hashes[stage.address],
+        "dagster/code_version": stage.recipe,
+        **{f"dagster/input_data_version/{_path(one)}": hashes[one] for one in stage.upstream},
+    }
+
+
+def _latest_tags(key: dg.AssetKey, instance: dg.DagsterInstance) -> dict[str, str]:
+    event = instance.get_latest_materialization_event(key)
+    made = event.asset_materialization if event else None
+    return dict(made.tags or {}) if made else {}
+
+
+def _path(address: str) -> str:
+    return asset_key(address).to_user_string()

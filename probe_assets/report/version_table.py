@@ -1,0 +1,40 @@
+"""A project's versions, a row each: the same in the terminal, the report and DVC's metrics."""
+
+from collections.abc import Mapping
+
+from probe_assets.report.headlines import Summary
+
+_MEASURES = {
+    "robustness": "robustness",
+    "clean_accuracy": "clean",
+    "metamorphic_robustness": "metamorphic",
+    "gain_over_parent": "gain",
+}
+HEADER = ("version", "parent", "dataset", *_MEASURES.values(), "gate", "state")
+
+
+def metrics_of(version: Summary) -> dict[str, float]:
+    search = version.get("search", {})
+    metrics = {
+        "robustness": search.get("robustness"),
+        "clean_accuracy": search["clean_correct"] / search["objects"] if search else None,
+        "broken": search.get("broken"),
+        "metamorphic_robustness": version.get("metamorphic", {}).get("robustness"),
+        "gain_over_parent": version.get("audit", {}).get("fresh_search", {}).get("gain"),
+    }
+    return {name: round(value, 4) for name, value in metrics.items() if value is not None}
+
+
+def version_rows(versions: Mapping[str, Summary]) -> list[list[str]]:
+    return [
+        [
+            name,
+            one["parent"],
+            one["dataset"],
+            *(f"{metrics[key]:.2f}" if key in metrics else "" for key in _MEASURES),
+            one.get("gate", {}).get("verdict", ""),
+            ", ".join(state for state in ("baseline", "archived", "stale") if one.get(state)),
+        ]
+        for name, one in versions.items()
+        for metrics in [metrics_of(one)]
+    ]

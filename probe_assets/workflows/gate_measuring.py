@@ -1,0 +1,53 @@
+"""Put one model through the gate's checks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from probe_assets.analysis.catalogue import FAILURES, IMAGE, SPURIOUS, gather
+from probe_assets.analysis.gate_pairs import Measurements
+from probe_assets.core.settings import Settings
+from probe_assets.datasets.dataset import Sample
+from probe_assets.execution.engine import Engine, LoadedModel
+from probe_assets.execution.unit import Unit
+from probe_assets.metamorphic.job import MetamorphicJob
+from probe_assets.metamorphic.transformations import plan_scenarios
+from probe_assets.search.clean_job import CleanJob
+from probe_assets.workflows.metamorphic import violations
+from probe_assets.workflows.replaying import replay_rows
+from probe_assets.workflows.searching import search_images
+
+
+@dataclass(frozen=True)
+class Course:
+    """What both models are given."""
+
+    held_out: Sequence[Sample]
+    picked: Sequence[Sample]
+    """The images that are searched and transformed."""
+    history: pd.DataFrame
+
+
+def measure(engine: Engine, model: LoadedModel, course: Course, settings: Settings) -> Measurements:
+    held_out, picked, thresholds = course.held_out, course.picked, settings.verdicts
+    units = [Unit(sample, CleanJob(thresholds)) for sample in held_out]
+    clean = engine.run(model, units, f"Clean images, on {model.model.origin}")
+    searched = search_images(engine, model, picked, settings, settings.gate)
+
+    plan = settings.metamorphic.model_copy(update={"levels": settings.gate.levels})
+    scenarios = tuple(plan_scenarios(plan, settings.seed, Path.cwd()))
+    job = MetamorphicJob(scenarios, thresholds, is_labelled=True, folder=Path.cwd())
+    transformed = engine.run(model, [Unit(sample, job) for sample in picked], "Transforming")
+    return Measurements(
+        images=pd.DataFrame([(s.name, s.sha256, s.group) for s in held_out], columns=list(IMAGE)),
+        clean=gather(held_out, clean, "objects", FAILURES),
+        spurious=gather(held_out, clean, "spurious", SPURIOUS),
+        searched=searched.objects,
+        failures=searched.failures,
+        trials=gather(picked, transformed, "trials"),
+        kept=gather(picked, transformed, "objects"),
+        violations=violations(picked, transformed),
+        replays=replay_rows(engine, model, course.history, held_out, thresholds),
+    )

@@ -1,0 +1,155 @@
+"""`probe replay` and `probe history`: one stored failure, drawn as each of some models sees it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import pandas as pd
+
+from probe_assets.analysis.audit import RETIRED
+from probe_assets.analysis.relocation import relocate
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.store import Summary, read_summary, read_table, stored_kind
+from probe_assets.core.verdicts import SPURIOUS
+from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.snapshot import BOX_COLUMNS
+from probe_assets.detectors.class_map import NoSharedClassError
+from probe_assets.detectors.model import Model, find_model
+from probe_assets.execution.engine import Engine
+from probe_assets.execution.unit import Unit
+from probe_assets.report.gallery import Card, Gallery, make_card
+from probe_assets.report.page import write_page
+from probe_assets.report.picture import write_picture
+from probe_assets.report.sections import gallery_section
+from probe_assets.search.close_look import CloseLookJob, perturbed
+from probe_assets.search.replay import OUT_OF_SCOPE
+from probe_assets.workflows.context import Context
+
+_MODEL_KEYS = ("model", "old", "new", "baseline", "candidate")
+
+
+@dataclass(frozen=True)
+class StoredFailure:
+    row: pd.DataFrame
+    summary: Summary
+    """Of the result that holds it."""
+
+    @property
+    def models(self) -> list[Summary]:
+        return [self.summary[key] for key in _MODEL_KEYS if key in self.summary]
+
+    @property
+    def has_label(self) -> bool:
+        return "labelled" in self.row and bool(self.row["labelled"].iloc[0])
+
+
+@dataclass(frozen=True)
+class Witness:
+    model: str | Path
+    later_data: Path | None = None
+    """A newer dataset, whose label counts, and in which the object may be gone."""
+
+
+def find_failure(failure_id: str, places: Iterable[Path]) -> StoredFailure:
+    folders = [place.parent if place.suffix == ".parquet" else place for place in places]
+    for folder in folders:
+        for table in ("failures", "spurious"):
+            if (kind := stored_kind(folder)) and (folder / f"{table}.parquet").exists():
+                rows = read_table(folder, table)
+                if len(row := rows[rows["id"] == failure_id]):
+                    return StoredFailure(row.iloc[:1], read_summary(folder, kind))
+    where = folders[0] if len(folders) == 1 else "this project's results"
+    remedy = "Give the whole id, and its result folder with --failures."
+    raise ProbeError(failure_id, f"is not a failure in {where}", remedy)
+
+
+def replay(
+    failure: StoredFailure,
+    witnesses: Mapping[str, Witness],
+    data: Path,
+    out: Path,
+    context: Context,
+) -> Summary:
+    models = {
+        name: find_model(one.model, context.settings.model) for name, one in witnesses.items()
+    }
+    paths = {data, *(one.later_data for one in witnesses.values() if one.later_data)}
+    datasets = {path: read_dataset(path, context.progress, need_labels=False) for path in paths}
+    original = _sample_of(failure.row, datasets[data])
+
+    with context.producing(out, "replay") as (result, engine):
+        outcomes, cards = {}, []
+        for name, witness in witnesses.items():
+            row, dataset, is_retired = failure.row, datasets[data], False
+            if witness.later_data and failure.has_label:
+                present, _ = relocate(row, datasets[witness.later_data])
+                if not (is_retired := present.empty):
+                    row, dataset = present, datasets[witness.later_data]
+            look, card = _look(engine, models[name], name, row, dataset, context)
+            outcomes[name] = look | {"sha256": models[name].sha256, RETIRED: is_retired}
+            cards += card
+
+        stored = failure.row.iloc[0]
+        arguments = original.sha256, stored["kind"], stored["perturbation"], Path.cwd()
+        image, _ = perturbed(original.read_image(), *arguments)
+        (result.folder / "perturbed.png").write_bytes(cv2.imencode(".png", image)[1].data)
+        hashes = {one["name"]: one["sha256"] for one in failure.models}
+        result.summarise(
+            {
+                "id": stored["id"],
+                "image": original.name,
+                "class": stored.get("true_class") or stored["detected_class"],
+                "verdict": stored["verdict"],
+                "perturbation": stored["perturbation"],
+                "by_model": outcomes,
+                "notes": [
+                    f"{model.origin} is no longer the file that this result was made with."
+                    for model in models.values()
+                    if hashes.get(model.origin, model.sha256) != model.sha256
+                ],
+                **context.recorded("verdicts", "model"),
+            }
+        )
+        gallery = Gallery(cards, len(cards))
+        write_picture(result, gallery, most=len(cards))
+        section = gallery_section("Replayed", "The same perturbation on each model.", gallery)
+        write_page(result, f"Failure {stored['id']}", section)
+    return result.summary
+
+
+def _sample_of(row: pd.DataFrame, dataset: Dataset) -> Sample:
+    for sample in dataset.samples:
+        if sample.sha256 == row["image_sha256"].iloc[0]:
+            return sample
+    cause = f"does not hold the failure's image, {row['image'].iloc[0]}"
+    raise ProbeError(dataset.root, cause, "Name the dataset that it was found on with --data.")
+
+
+def _look(
+    engine: Engine, model: Model, name: str, row: pd.DataFrame, dataset: Dataset, context: Context
+) -> tuple[Summary, list[Card]]:
+    (stored,), sample = row.to_dict("records"), _sample_of(row, dataset)
+    class_name = stored.get("true_class") or stored["detected_class"]
+    try:
+        loaded = engine.load(model, dataset.names if class_name in dataset.names.values() else {})
+    except NoSharedClassError:
+        return {"clean_verdict": OUT_OF_SCOPE, "verdict": OUT_OF_SCOPE}, []
+    thresholds = context.settings.verdicts
+    job = CloseLookJob(
+        kind=stored["kind"],
+        perturbation=stored["perturbation"],
+        xyxy=tuple(stored[edge] for edge in BOX_COLUMNS),
+        class_name=class_name,
+        is_spurious=stored["verdict"] == SPURIOUS,
+        thresholds=thresholds,
+        folder=Path.cwd(),
+    )
+    (look,) = engine.run(loaded, [Unit(sample, job)], f"Replaying on {name}")[0]["looks"]
+    shared = ("id", "image", "image_sha256", "kind", "perturbation", "budget", *BOX_COLUMNS)
+    shown: dict[Any, Any] = {key: stored[key] for key in shared} | look | {"model": name}
+    shown["detected_class" if job.is_spurious else "true_class"] = class_name
+    card = make_card(shown, sample.read_image(), thresholds.confidence)
+    return {key: look[key] for key in ("clean_verdict", "verdict")}, [card]

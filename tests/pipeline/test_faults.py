@@ -1,0 +1,90 @@
+"""Nothing finished is lost, nothing partial is taken for complete, and the next run carries on."""
+
+import resource
+import shutil
+import subprocess
+
+import pandas as pd
+import psutil
+import pytest
+
+from probe_assets.pipeline.tools import DVC, tool_environment
+from tests.projects import CHILD, settings_file, stages_run, stale_stages
+from tests.support import PROBE, fingerprint, is_alive, run, wait_until
+
+NEW_OUTPUTS = {
+    "snapshot@d2": "data/snapshots/d2",
+    "perturbations@v3": "results/perturbations/v3",
+    "model@v3": "models/v3",
+    **{
+        f"{k}@v3": f"results/{k}/v3"
+        for k in ("search", "stability", "metamorphic", "audit", "gate")
+    },
+    **{kind: f"results/{kind}" for kind in ("transfer", "study", "report")},
+}
+
+
+def start_repro(project, *stages):
+    options = {"cwd": project, "env": tool_environment(), "stdout": subprocess.DEVNULL}
+    return subprocess.Popen([*DVC, "repro", *stages], **options)
+
+
+def is_being_written(out):
+    return (out.parent / f".{out.name}.partial" / "result").exists()
+
+
+def test_a_kill_during_each_kind_of_stage_changes_no_result(project, finished, tmp_path):
+    shutil.rmtree(project / ".probe")
+    twin = settings_file(tmp_path, {"versions": {"v3": CHILD}})
+    data = finished / "dataset"
+    run(*PROBE, "add", "v3", "--parent", "v1", "--data", data, "--settings", twin, cwd=project)
+    earlier = fingerprint(project / "models"), fingerprint(project / "results/search")
+
+    waiting = {project / out for out in NEW_OUTPUTS.values()}
+    while waiting:
+        with start_repro(project) as dvc:
+            wait_until(lambda: any(map(is_being_written, waiting)) or dvc.poll() is not None)
+            (out,) = filter(is_being_written, waiting)
+            children = psutil.Process(dvc.pid).children(recursive=True)
+            children[0].kill() if len(waiting) % 2 else dvc.kill()
+        wait_until(lambda children=children: not any(map(is_alive, children)), seconds=30)
+        assert not out.exists() or (out / "summary.json").exists()
+        waiting.remove(out)
+
+    assert stages_run(project) <= set(NEW_OUTPUTS)
+    assert stale_stages(project) == set()
+    assert not [*project.rglob("*.partial")]
+    assert earlier[0].items() <= fingerprint(project / "models").items()
+    assert earlier[1].items() <= fingerprint(project / "results/search").items()
+    assert len({(project / f"models/{v}/weights.pt").read_bytes() for v in ("v2", "v3")}) == 1
+    catalogues = (project / f"results/search/{v}/failures.parquet" for v in ("v2", "v3"))
+    pd.testing.assert_frame_equal(*map(pd.read_parquet, catalogues))
+
+
+@pytest.mark.parametrize(
+    ("stage", "out"), [("snapshot", "data/snapshots/d1"), ("model", "models/v1")]
+)
+def test_a_disk_that_takes_no_more_gets_one_line_and_spoils_nothing(project, stage, out):
+    def cramp():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+
+    command = *PROBE, "stage", stage, out.rpartition("/")[2]
+    refusal = run(*command, cwd=project, status=2, preexec_fn=cramp).stderr
+    assert "free space" in refusal and "Traceback" not in refusal
+    assert stale_stages(project) == set()
+
+
+def test_a_second_run_at_once_is_refused_and_status_still_answers(project):
+    params = project / "params.yaml"
+    params.write_text(params.read_text().replace("patches: 6", "patches: 7"))
+    with start_repro(project, "stability@v1") as first:
+        wait_until(lambda: is_being_written(project / "results/stability/v1"))
+        (stage,) = psutil.Process(first.pid).children()
+        stage.suspend()
+        try:
+            assert "is busy" in run(*DVC, "repro", "stability@v1", cwd=project, status=255).stderr
+            assert "stability@v1" in run(*PROBE, "status", cwd=project).stdout
+        finally:
+            stage.resume()
+    assert first.returncode == 0
+    assert "stability@v1" not in stale_stages(project)

@@ -1,0 +1,81 @@
+"""A tiny but real project, made by the manual's commands: v1 through Dagster, v2 through DVC."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+from unittest import mock
+
+from probe_assets.pipeline.tools import DVC
+from tests.support import REPOSITORY, STARTER, fenced_blocks, run
+
+GIT_IDENTITY = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "test"), ("EMAIL", "test@example.com"))
+}
+TINY = {
+    "search": {"images": 2, "evaluations": 40},
+    "stability": {"images": 1, "patches": 6},
+    "metamorphic": {"images": 1, "levels": 1},
+    "gate": {"images": 2, "evaluations": 40, "levels": 1, "fewest_groups": 2},
+    "study": {
+        "enabled": True,
+        "images": 1,
+        "transfer_images": 1,
+        "runs": 1,
+        "generations": 2,
+        "population": 4,
+    },
+    "compute": {"workers": 1},
+}
+CHILD = {
+    "training": {"epochs": 1, "batch": 4, "learning_rate": 0.0001},
+    "perturbations": {"images": 2, "evaluations": 40, "metamorphic_images": 1},
+}
+
+
+def settings_file(folder, content):
+    (folder / "settings.json").write_text(json.dumps(content))
+    return folder / "settings.json"
+
+
+def stages_run(project, *arguments):
+    output = run(*DVC, "repro", *arguments, cwd=project).stdout
+    return set(re.findall(r"Running stage '(.+)'", output))
+
+
+def stale_stages(project):
+    return set(json.loads(run(*DVC, "status", "--json", cwd=project).stdout))
+
+
+def commit(project):
+    run("git", "add", "--all", cwd=project)
+    run("git", "commit", "--message", "Run the loop", cwd=project)
+
+
+def build_project(folder, scenes):
+    from probe_assets.pipeline.orchestration import build_definitions
+
+    shutil.copytree(scenes.parent, folder / "dataset")
+    shutil.copy(STARTER, folder / "best.pt")
+    lines = fenced_blocks("docs/project.md", "sh")[0].splitlines()
+    init, change_folder, add, repro, status = (shlex.split(line, comments=True) for line in lines)
+    assert repro == ["dvc", "repro"]
+    root = folder / change_folder[1]
+
+    watched = {"PYTHONPATH": str(REPOSITORY / "tests/watch"), "HOSTS_LOG": str(folder / "hosts")}
+    with mock.patch.dict(os.environ, watched):
+        run(*init, "--settings", settings_file(folder, TINY), cwd=folder)
+        run(*add, "--settings", settings_file(folder, {"versions": {"v2": CHILD}}), cwd=root)
+        job = build_definitions(root).resolve_job_def("version_v1").execute_in_process()
+        log = {"through_dvc": sorted(stages_run(root)), "status": run(*status, cwd=root).stdout}
+    log["checks"] = [check.passed for check in job.get_asset_check_evaluations()]
+    log["assets"] = {
+        made.asset_key.to_user_string(): {"tags": made.tags, "metadata": list(made.metadata)}
+        for event in job.get_asset_materialization_events()
+        for made in [event.step_materialization_data.materialization]
+    }
+    commit(root)
+    (folder / "log.json").write_text(json.dumps(log))
