@@ -26,7 +26,7 @@ class Check:
 
 CHECKS = {
     "clean": Check("share of objects that are right on clean images"),
-    "spurious": Check("spurious detections a clean image", more_is_worse=True),
+    "spurious": Check("mean count of spurious detections on a clean image", more_is_worse=True),
     "search": Check("robustness score under a fresh search"),
     "metamorphic": Check("share of transformed images that match"),
     "fixed": Check("share of once-fixed failures that stay fixed", is_optional=True),
@@ -93,9 +93,10 @@ def _outcome(
     variance = groups / (groups - 1) * (residuals**2).sum() / len(rows) ** 2
     quantile = stats.t.isf(alpha, groups - 1)
     reach = quantile * np.sqrt(variance)
+    visible = _smallest_visible(tolerance, variance, quantile, len(rows))
     return outcome | {
         "loss_interval": [loss.mean() - reach, loss.mean() + reach],
-        "smallest_visible_loss": _smallest_visible(tolerance, variance, quantile, len(rows)),
+        "smallest_visible_loss": visible if CHECKS[check].more_is_worse else min(visible, 1.0),
         "status": FAILED if loss.mean() - reach > tolerance + 1e-12 else PASSED,
     }
 

@@ -48,9 +48,13 @@ def read_text(path: Path, limit: int) -> str:
     raise ProbeError(path, "is not text in a known encoding", "Save it as UTF-8.")
 
 
+def read_yaml_text(path: Path) -> str:
+    return read_text(path, limits.YAML_FILE_BYTES).replace("\xa0", " ")
+
+
 def read_yaml_map(path: Path, *, scalars_as_text: bool = False) -> dict[Any, Any]:
     """`scalars_as_text` keeps a class called `no` or `007` as it was typed."""
-    text = read_text(path, limits.YAML_FILE_BYTES).replace("\xa0", " ")
+    text = read_yaml_text(path)
     try:
         _refuse_oversized(path, text)
         content = YAML(typ="base" if scalars_as_text else "safe", pure=True).load(text)

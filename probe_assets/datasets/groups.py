@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.text_files import read_text
+from probe_assets.core.text_files import name_key, read_text
 from probe_assets.datasets.file_index import file_key, portable_path
 from probe_assets.datasets.problems import Problems
 
@@ -55,8 +55,10 @@ def read_groups(path: Path, names: Sequence[str], problems: Problems) -> dict[st
         if not matches:
             cause = f"{image!r} is not an image of this dataset"
             problems.warn("unknown_image", path, cause, "Give its path from the root.", line)
+        elif not group:
+            problems.warn("no_group", path, f"{image!r} has no group", "Fill it in.", line)
         for name in matches if group else []:
-            if groups.setdefault(name, group) != group:
+            if groups.setdefault(name, name_key(group)) != name_key(group):
                 cause = f"{image!r} is in two groups"
                 problems.fail("bad_group", path, cause, "Keep one of its rows.", line)
     return groups

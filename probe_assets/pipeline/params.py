@@ -10,13 +10,12 @@ from typing import Any
 
 from filelock import FileLock
 
-from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.core.settings import NONE, PerturbationSettings, TrainingSettings
 from probe_assets.core.settings_file import validate_settings
 from probe_assets.core.store import write_atomically
-from probe_assets.core.text_files import read_text, read_yaml_map
+from probe_assets.core.text_files import read_yaml_map, read_yaml_text
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.detectors.model import find_checkpoint
 from probe_assets.pipeline import yaml_edits
@@ -97,7 +96,7 @@ def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> 
         read_dataset(new.data, progress)
         dataset = next(key for n in range(1, 10_000) if (key := f"d{n}") not in settings.datasets)
         entry = {"source": _as_seen_from(root, new.data), "follows": [NONE, *settings.datasets][-1]}
-        text = yaml_edits.with_entry(text, "datasets", dataset, entry)
+        text = yaml_edits.merged(text, {"datasets": {dataset: entry}})
     elif settings.versions:
         dataset = settings.versions[new.parent or [*settings.versions][-1]].dataset
     else:
@@ -114,7 +113,7 @@ def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> 
         version["training"] = {"epochs": _EPOCHS_FROM_SCRATCH}
     if new.controls:
         version["controls"] = True
-    text = yaml_edits.with_entry(text, "versions", new.name, version)
+    text = yaml_edits.merged(text, {"versions": {new.name: version}})
     validate_settings(yaml_edits.load(text), root / PARAMS)
     for output in filter(os.path.exists, project.outputs(new.name)):
         raise ProbeError(output, "is there already, and would be replaced", "Choose another name.")
@@ -129,7 +128,7 @@ def _edit(root: Path, change: Callable[[str, Project], str]) -> Project:
     state.mkdir(exist_ok=True)
     with FileLock(state / "params.lock"):  # The inbox's sensor may be adding a version too.
         project = Project.open(root)
-        text = change(read_text(root / PARAMS, limits.YAML_FILE_BYTES), project)
+        text = change(read_yaml_text(root / PARAMS), project)
         validate_settings(yaml_edits.load(text), root / PARAMS)
         write_atomically(root / PARAMS, text.encode())
     return project

@@ -36,7 +36,7 @@ def checks_section(title: str, summary: Summary) -> Section:
         title,
         "A check fails when the whole interval of its loss lies beyond the tolerance; a loss below "
         "the smallest visible one would probably pass.",
-        lines=[f"{name}: the {check.measure}." for name, check in CHECKS.items()],
+        lines=[f"{name} is the {check.measure}." for name, check in CHECKS.items()],
         tables=[checks_table(summary)],
     )
 

@@ -59,6 +59,12 @@ def _search(summary: Summary) -> list[str]:
             f"{summary['failures']} failures: {_counted(summary['failures_by_type'])}. "
             f"The median broken object needs a budget of {summary['median_breaking_budget']:.2g}."
         )
+    if len(classes := summary["by_class"]) > 1:
+        ranked = sorted(classes, key=lambda name: classes[name]["robustness"])
+        weakest, strongest = (
+            f"{name} ({classes[name]['robustness']:.2f})" for name in (ranked[0], ranked[-1])
+        )
+        lines.append(f"The weakest class is {weakest}, and the strongest {strongest}.")
     if summary["spurious"]:
         lines.append(f"Patches also conjured {summary['spurious']} spurious detections.")
     if summary["out_of_scope"]:
@@ -85,7 +91,7 @@ def _metamorphic(summary: Summary) -> list[str]:
         f"{summary['images_scored']} images. It is lowest under {weakest}: {shares[weakest]:.2f}."
     ]
     if blind := summary["images"] - summary["images_scored"]:
-        lines.append(f"{blind} images have no clean detection, and are left out.")
+        lines.append(f"Images with no clean detection, which are left out: {blind}.")
     if "map50" in summary:
         lines.append(
             f"mAP50 is {summary['map50']:.2f} when clean and {summary['mpc']:.2f} when transformed "
@@ -116,7 +122,7 @@ def _audit(summary: Summary) -> list[str]:
         which = f"{counts.pop('failures')} {origin.replace('_', '-')} failures"
         lines.append(f"Of {which}, replayed: {_counted(counts)}.")
     lines.append(
-        f"{summary['new_failures']} failures are new. On clean images, {clean['lost']} of "
+        f"New failures: {summary['new_failures']}. On clean images, {clean['lost']} of "
         f"{clean['objects']} objects were lost and {clean['gained']} gained."
     )
     return lines

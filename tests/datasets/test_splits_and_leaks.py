@@ -61,7 +61,7 @@ def test_each_kind_of_leak_is_found_and_none_reaches_a_training_set(tmp_path):
     labels = {
         str(image.relative_to(tmp_path).with_suffix(".txt")): BOX for image in tmp_path.glob("*/*")
     }
-    groups = "Scenes\nGroup;Image\nA;train\\g1.png\nA;g2.png\n"
+    groups = "Scenes\nGroup;Image\nA 1;train\\g1.png\na\xa01;g2.png\n"
     dataset = read(build(tmp_path, labels | {"classes.txt": "a\nb", "groups.csv": groups}))
 
     assert {
@@ -76,5 +76,5 @@ def test_each_kind_of_leak_is_found_and_none_reaches_a_training_set(tmp_path):
 
 
 def test_faults_in_the_groups_file_are_reported(tmp_path):
-    files = {"a.png": PICTURE, "groups.csv": "image,group\nz.png,1\na.png,1\na.png,2\n"}
-    assert codes(read(build(tmp_path, files))) == ["unknown_image", "bad_group"]
+    files = {"a.png": PICTURE, "groups.csv": "image,group\nz.png,1\na.png,1\na.png,2\na.png,\n"}
+    assert codes(read(build(tmp_path, files))) == ["unknown_image", "bad_group", "no_group"]

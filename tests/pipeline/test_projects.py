@@ -16,6 +16,7 @@ from probe_assets.pipeline.orchestration import build_definitions
 from probe_assets.pipeline.project import Project
 from probe_assets.pipeline.scaffold import OWN_FILES, SHARED_FILES, template
 from probe_assets.pipeline.tools import DVC
+from probe_assets.pipeline.yaml_edits import merged
 from tests.projects import commit
 from tests.support import REPOSITORY, STARTER, fingerprint, run
 
@@ -74,6 +75,19 @@ def test_edits_keep_every_comment_in_its_place_and_removing_undoes_adding(tmp_pa
     ):
         with pytest.raises(ProbeError, match=message):
             remove_version(name, project=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("", "a:\n  b: 2\n"),
+        ("a: {}  # why\n# next\nc: 3", "a:  # why\n  b: 2\n# next\nc: 3\n"),
+        ("a:\n    x:\n    - 1\n\n# next\nc: 3", "a:\n    x:\n    - 1\n    b: 2\n\n# next\nc: 3\n"),
+        ("a: {x: 1}  # why\n", "a: {x: 1, b: 2} # why\n"),
+    ],
+)
+def test_a_key_is_merged_into_any_style_of_yaml(text, expected):
+    assert merged(text, {"a": {"b": 2}}) == expected
 
 
 def test_inside_a_dvc_repository_it_shares_the_cache_and_leaves_other_stages_alone(
