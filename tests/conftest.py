@@ -17,6 +17,7 @@ from tests.support import SHARED, STARTER
 
 go_offline()
 os.environ.update(GIT_IDENTITY)
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # Threads that spin starve a test on the other core.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

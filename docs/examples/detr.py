@@ -9,7 +9,7 @@ REPOSITORY = "facebook/detr-resnet-50"
 def load():
     size = {"shortest_edge": 416, "longest_edge": 640}
     processor = AutoImageProcessor.from_pretrained(REPOSITORY, size=size)
-    model = AutoModelForObjectDetection.from_pretrained(REPOSITORY).eval()
+    model = AutoModelForObjectDetection.from_pretrained(REPOSITORY, use_kernels=False).eval()
 
     @torch.inference_mode()
     def detect(images_bgr):

@@ -3,6 +3,8 @@
 The tables hold numbers and flags only: Data Docs do not escape every value that they show.
 """
 
+import logging
+import sys
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +16,7 @@ import pandas as pd
 from probe_assets.core.offline import go_offline
 
 DATA_DOCS = "data_docs"
+_SITE_BUILDER = "great_expectations.render.renderer.site_builder"
 
 
 @dataclass(frozen=True)
@@ -38,12 +41,20 @@ class Suite:
 def validate(suites: Sequence[Suite], folder: Path) -> list[dict[str, Any]]:
     """One outcome a rule."""
     go_offline()
+    logging.getLogger(_SITE_BUILDER).addFilter(_raise_write_errors)
     with warnings.catch_warnings(action="ignore"):
         context = _context(folder / DATA_DOCS)
         source = context.data_sources.add_pandas("probe")
         outcomes = [row for suite in suites for row in _run(suite, source, context)]
         context.build_data_docs()
     return outcomes
+
+
+def _raise_write_errors(_: logging.LogRecord) -> bool:
+    """On a full disk the site builder logs the error, and carries on with pages missing."""
+    if isinstance(error := sys.exception(), OSError):
+        raise error
+    return True
 
 
 def _context(site: Path) -> Any:

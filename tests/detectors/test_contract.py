@@ -72,3 +72,10 @@ def test_trained_models_see_what_plain_ultralytics_sees(detector, dataset, start
     # On an oblong image, a fixed-size export is padded further, so its scores differ a little.
     oblong = detector.reference(np.pad(sample.read_image(), ((0, 0), (0, 100), (0, 0))))
     assert pairwise_iou(plain[:1], oblong).max() > 0.7
+
+
+def test_an_rt_detr_export_sees_what_its_checkpoint_sees(untrained, exported, dataset):
+    settings, checkpoint = ModelSettings(confidence_floor=1e-4), untrained("rtdetr-l")
+    image = dataset.samples[0].read_image()[:300].copy()
+    ours, theirs = (find_model(name, settings).open() for name in (exported(checkpoint), checkpoint))
+    assert_same_detections(ours.reference(image), theirs.reference(image))

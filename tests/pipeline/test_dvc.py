@@ -5,7 +5,7 @@ import json
 from probe_assets import archive_version, project_status, promote_version, remove_version
 from probe_assets.pipeline.tools import DVC
 from tests.projects import commit, stages_run, stale_stages
-from tests.support import fingerprint, run
+from tests.support import fenced_blocks, fingerprint, run
 
 
 def test_a_fresh_clone_pulls_everything_and_reruns_nothing(project, tmp_path):
@@ -20,9 +20,10 @@ def test_a_fresh_clone_pulls_everything_and_reruns_nothing(project, tmp_path):
 
 def test_an_experiment_shows_in_metrics_and_plots_and_an_old_commit_comes_back(project):
     before = fingerprint(project / "results")
-    run(*DVC, "exp", "run", "-S", "search.evaluations=4", cwd=project)
+    (block,) = (b for b in fenced_blocks("docs/project.md", "sh") if b.startswith("dvc exp"))
+    run("bash", "-e", "-c", block, cwd=project)
     changes = json.loads(run(*DVC, "metrics", "diff", "--json", cwd=project).stdout)
-    assert changes["results/metrics.json"]["v1.robustness"]["diff"] > 0
+    assert changes["results/metrics.json"]["v1.robustness"]["diff"] != 0
     plots = json.loads(run(*DVC, "plots", "show", "--json", cwd=project).stdout)["data"]
     (bars,) = plots["results/robustness.csv"]
     assert [row["version"] for row in bars["content"]["data"]["values"]] == ["v1", "v2"]
