@@ -2,7 +2,7 @@
 # docs/settings.md lists every key. The efforts here are small, to fit ten minutes on two cores.
 datasets:
   basic: # screws and empty holes
-    render: {train: 64, test: 16, holders: false, seed: 1}
+    render: {train: 32, test: 16, holders: false, seed: 1}
     follows: none
   enriched: # adds holders, and more clutter
     render: {train: 128, test: 16, holders: true, seed: 2}
@@ -42,30 +42,30 @@ verdicts:
 
 search:
   method: targeted
-  images: 12
-  evaluations: 160
+  images: 10
+  evaluations: 128
 
 stability:
-  images: 6
-  patches: 32
+  images: 4
+  patches: 24
 
 metamorphic:
   preset: paper
-  images: 6
+  images: 4
   levels: 3
 
 gate:
   baseline: none
-  images: 12
-  evaluations: 160
+  images: 10
+  evaluations: 128
 
 study:
   enabled: true
   images: 2
   transfer_images: 1
   runs: 2
-  generations: 6
-  population: 12
+  generations: 4
+  population: 8
 
 # Where the work runs. No stage depends on this.
 compute:

@@ -9,6 +9,7 @@ import typer
 
 from probe_assets.cli import checking, failures, measuring, projects
 from probe_assets.core.errors import ProbeError
+from probe_assets.core.start_up import collect_garbage_rarely
 
 _BAD_INPUT = 2
 
@@ -43,6 +44,7 @@ app.command(hidden=True)(projects.stage)
 
 
 def main() -> None:
+    collect_garbage_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

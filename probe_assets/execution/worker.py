@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from probe_assets.core.images import decode_image
 from probe_assets.core.orphans import exit_with
+from probe_assets.core.start_up import collect_garbage_rarely
 from probe_assets.detectors.base import Detector
 from probe_assets.detectors.class_map import ClassMap
 from probe_assets.detectors.model import Model
@@ -42,6 +43,7 @@ def start_local_worker(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     exit_with(parent)
+    collect_garbage_rarely()
     os.dup2(2, 1)  # A user's model may print, and --json must print only JSON.
     # loky would take the kernels that fill up in the first units for a leak, and restart us.
     process_executor._MAX_MEMORY_LEAK_SIZE = 2**30

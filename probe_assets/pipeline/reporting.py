@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
+from probe_assets.core.plugins import is_plugin
 from probe_assets.core.settings_file import override
 from probe_assets.core.store import Summary
 from probe_assets.pipeline.inputs import resolve_model
@@ -38,7 +39,7 @@ def replay_failure(
         model["name"]: Witness(model["name"]) for model in failure.models
     }
     # A result may come from anywhere, so it must not decide what code is imported.
-    if not models and not all(model["sha256"] for model in failure.models):
+    if not models and any(is_plugin(name) for name in witnesses):
         raise ProbeError(failure_id, "was found on a Python model", "Name it with --model.")
     data = data or Path(failure.summary["data"]["name"])
     return replay(failure, witnesses, data, out, _as_recorded(failure, context))

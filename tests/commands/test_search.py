@@ -10,7 +10,7 @@ import psutil
 import pytest
 from distributed import Client, LocalCluster
 
-from probe_assets import ProbeError, run_audit, run_search
+from probe_assets import ProbeError, run_audit, run_replay, run_search
 from tests.support import (
     PROBE,
     STARTER,
@@ -142,3 +142,19 @@ def test_a_warm_start_is_recorded_and_is_only_for_targeted(found, scenes, tmp_pa
             settings={"search": {"method": "nsga2"}},
             warm_start=found,
         )
+
+
+def test_models_that_no_patch_breaks_can_be_audited(scenes, tmp_path):
+    model, settings = "tests.detectors.plugins:constant", {"search": {"evaluations": 2}}
+    summary = run_audit(model, model, scenes, out=tmp_path, settings=settings)
+    assert (summary["replay"]["held_out"]["failures"], len(catalogue(tmp_path))) == (0, 0)
+
+
+def test_a_result_cannot_choose_what_a_replay_imports(found, tmp_path):
+    copy = shutil.copytree(found, tmp_path / "copy")
+    text = (copy / "summary.json").read_text()
+    (copy / "summary.json").write_text(
+        text.replace(str(STARTER), "tests.detectors.plugins:constant")
+    )
+    with pytest.raises(ProbeError, match="Name it with --model"):
+        run_replay(catalogue(found)["id"][0], failures=copy, out=tmp_path / "out")

@@ -77,5 +77,7 @@ def test_trained_models_see_what_plain_ultralytics_sees(detector, dataset, start
 def test_an_rt_detr_export_sees_what_its_checkpoint_sees(untrained, exported, dataset):
     settings, checkpoint = ModelSettings(confidence_floor=1e-4), untrained("rtdetr-l")
     image = dataset.samples[0].read_image()[:300].copy()
-    ours, theirs = (find_model(name, settings).open() for name in (exported(checkpoint), checkpoint))
+    ours, theirs = (
+        find_model(name, settings).open() for name in (exported(checkpoint), checkpoint)
+    )
     assert_same_detections(ours.reference(image), theirs.reference(image))
