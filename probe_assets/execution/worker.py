@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import os
 import signal
 import sys
@@ -34,7 +35,9 @@ def describe_model(model: Model, device: str) -> dict[str, Any]:
 
 def run_unit(model: Model, device: str, classes: ClassMap, unit: Unit, content: bytes) -> Tables:
     image = decode_image(content, unit.sample.path)
-    return unit.job.run(Subject(unit.sample, image, _detector(model, device), classes))
+    tables = unit.job.run(Subject(unit.sample, image, _detector(model, device), classes))
+    gc.collect()  # A search's cycles hold the image and its activations.
+    return tables
 
 
 def start_local_worker(parent: int) -> None:
@@ -51,12 +54,16 @@ def start_local_worker(parent: int) -> None:
 
 def _detector(model: Model, device: str) -> Detector:
     if getattr(_loaded, "key", None) != (model.key, device):
-        _loaded.key = _loaded.detector = None
+        if getattr(_loaded, "key", None):
+            _loaded.key = _loaded.detector = None
+            gc.unfreeze()
+            gc.collect()
         _use_one_thread()
         _loaded.detector = model.open(device)
         _loaded.key = (model.key, device)
         _use_one_thread()
         _keep_freed_memory()
+        gc.freeze()  # So that a collection need not visit the libraries.
     detector: Detector = _loaded.detector
     return detector
 

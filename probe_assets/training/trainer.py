@@ -1,6 +1,7 @@
 """One Ultralytics training run, offline, with patches painted as each image is loaded."""
 
 import copy
+import gc
 import io
 import tempfile
 from collections.abc import Callable, Sequence
@@ -66,6 +67,7 @@ def train(job: TrainingJob, weights: Path, progress: Progress) -> dict[str, int]
 
         trainer.add_callback("on_train_start", begin)
         trainer.add_callback("on_train_batch_end", lambda _: progress.advance())
+        trainer.add_callback("on_train_batch_end", lambda _: gc.collect(generation=1))
         try:
             trainer.train()
         finally:
