@@ -140,9 +140,9 @@ def gate(
     from probe_assets.workflows.gate import gate
 
     def run(i: Inputs) -> dict[str, Any]:
-        history, own_waivers = gate_defaults(i, baseline)
-        earlier, accepted = failures or history, waivers or own_waivers
-        return gate(i.models[0], i.models[1], i.data, out, i.context, earlier, accepted)
+        lineage, own_waivers = gate_defaults(i, baseline)
+        (new, old), accepted = i.models, waivers or own_waivers
+        return gate(new, old, i.data, out, i.context, failures or (), accepted, lineage)
 
     verdict = measure(run, [candidate, baseline], "gate", flags)["verdict"]
     if verdict == "inconclusive":

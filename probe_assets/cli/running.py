@@ -1,6 +1,7 @@
 """What the measuring commands do alike: gather settings, show progress, print the result."""
 
 import json
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -51,6 +52,8 @@ def measure(
 
 
 def print_result(summary: Mapping[str, Any], out: Path, as_json: bool) -> None:
+    for note in summary.get("notes", ()):
+        print(f"note: {printable(note)}", file=sys.stderr)
     if as_json:
         print_json(summary)
     else:

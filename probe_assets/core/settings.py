@@ -210,6 +210,7 @@ class VersionSettings(Section):
     dataset: Name
     parent: str
     weights: str | None = None
+    weights_sha256: str | None = None
     training: TrainingSettings | None = None
     perturbations: PerturbationSettings = PerturbationSettings()
     controls: bool = False

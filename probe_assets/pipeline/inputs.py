@@ -50,17 +50,15 @@ def resolve_inputs(
     return Inputs(resolved, data, context, project)
 
 
-def gate_defaults(inputs: Inputs, baseline: str) -> tuple[list[Path], Path | None]:
+def gate_defaults(inputs: Inputs, baseline: str) -> tuple[Path | None, Path | None]:
     """In a project, the baseline's history and the project's waivers."""
     if not (project := inputs.project):
-        return [], None
-    history = [project.history(baseline)] if baseline in project.settings.versions else []
-    if history and not history[0].exists():
-        if project.version(baseline).has_parent:
-            cause = f"is needed for the failures that `{baseline}` fixed, but is not there"
-            raise ProbeError(history[0].parent, cause, "Run `dvc pull` or `dvc repro` for it.")
-        history = []
-    return history, project.root / WAIVERS
+        return None, None
+    has_fixed_any = baseline in project.settings.versions and project.version(baseline).has_parent
+    if has_fixed_any and not project.history(baseline).exists():
+        cause = f"is needed for the failures that `{baseline}` fixed, but is not there"
+        raise ProbeError(project.history(baseline), cause, "Run `dvc pull` or `dvc repro`.")
+    return project.history(baseline) if has_fixed_any else None, project.root / WAIVERS
 
 
 def resolve_perturbations(name: str, data: Path | None) -> tuple[Path, Path]:

@@ -19,6 +19,7 @@ from probe_assets.core.text_files import read_yaml_map, read_yaml_text
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.detectors.model import find_checkpoint
 from probe_assets.pipeline import yaml_edits
+from probe_assets.pipeline.checkpoints import keep_checkpoint
 from probe_assets.pipeline.project import PARAMS, VERSION_RESULTS, Project
 
 _EPOCHS_FROM_SCRATCH = 50
@@ -37,6 +38,7 @@ class NewVersion:
 
 def add_version(root: Path, new: NewVersion, progress: Progress) -> None:
     _edit(root, lambda text, _: with_version(text, root, new, progress))
+    keep_checkpoint(Project.open(root), new.name)
 
 
 def promote_version(root: Path, name: str) -> None:
@@ -72,13 +74,16 @@ def remove_version(root: Path, name: str) -> Path:
             text = yaml_edits.merged(
                 text, {"archived": [n for n in settings.archived if n != name]}
             )
+        text = yaml_edits.without_entries(text, "datasets", _own_dataset(project, name))
         return yaml_edits.without_entries(text, "versions", [name])
 
     project = _edit(root, removed)
-    _forget_stages(root / "dvc.lock", name)
+    datasets = _own_dataset(project, name)
+    stages = [f"{stage}@{name}" for stage in ("model", *VERSION_RESULTS)]
+    _forget_stages(root / "dvc.lock", [*stages, *(f"snapshot@{one}" for one in datasets)])
     (project.state / "removed").mkdir(exist_ok=True)
     kept = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=project.state / "removed"))
-    for output in filter(Path.exists, project.outputs(name)):
+    for output in filter(Path.exists, [*project.outputs(name), *map(project.snapshot, datasets)]):
         shutil.move(output, kept / output.parent.name)
     return kept
 
@@ -104,8 +109,8 @@ def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> 
 
     version: dict[str, Any] = {"dataset": dataset, "parent": new.parent or NONE}
     if new.weights is not None:
-        find_checkpoint(new.weights, settings.model)
         version["weights"] = _as_seen_from(root, new.weights)
+        version["weights_sha256"] = find_checkpoint(new.weights, settings.model).sha256
     elif new.parent:
         version["perturbations"] = {"images": PerturbationSettings().images}
         version["training"] = {"epochs": TrainingSettings().epochs}
@@ -134,9 +139,16 @@ def _edit(root: Path, change: Callable[[str, Project], str]) -> Project:
     return project
 
 
-def _forget_stages(lock: Path, version: str) -> None:
+def _own_dataset(project: Project, name: str) -> set[str]:
+    """Left behind, a dataset that its suites refuse would fail every later run."""
+    settings = project.settings
+    used = {one.dataset for other, one in settings.versions.items() if other != name}
+    followed = {one.follows for one in settings.datasets.values()}
+    return {project.version(name).dataset} - used - followed
+
+
+def _forget_stages(lock: Path, stages: list[str]) -> None:
     if lock.exists():
-        stages = [f"{stage}@{version}" for stage in ("model", *VERSION_RESULTS)]
         text = yaml_edits.without_entries(lock.read_text(encoding="utf-8"), "stages", stages)
         write_atomically(lock, text.encode())
 

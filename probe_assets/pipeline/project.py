@@ -64,8 +64,8 @@ class Project:
         return [self.model(version), *(self.result(kind, version) for kind in VERSION_RESULTS)]
 
     def baseline_for(self, version: str) -> str | None:
-        """The pinned baseline, for the versions after it; with none pinned, the parent."""
+        """The pinned baseline, for the versions after it; otherwise the parent."""
         pinned, order = self.settings.gate.baseline, list(self.settings.versions)
-        if pinned == NONE:
-            return self.version(version).parent if self.version(version).has_parent else None
-        return pinned if order.index(pinned) < order.index(version) else None
+        if pinned != NONE and order.index(pinned) < order.index(version):
+            return pinned
+        return self.version(version).parent if self.version(version).has_parent else None

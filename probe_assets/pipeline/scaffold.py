@@ -5,8 +5,9 @@ from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
+from probe_assets.pipeline.checkpoints import keep_checkpoint
 from probe_assets.pipeline.params import NewVersion, with_version
-from probe_assets.pipeline.project import PARAMS, PROJECT_RESULTS, WAIVERS
+from probe_assets.pipeline.project import PARAMS, PROJECT_RESULTS, WAIVERS, Project
 from probe_assets.pipeline.tools import DVC, run_tool
 
 OWN_FILES = {
@@ -63,3 +64,4 @@ def init_project(root: Path, first: NewVersion, progress: Progress) -> None:
             with (root / name).open("a", encoding="utf-8") as file:
                 file.write("\n" * bool(existing) + template(source))
     (root / PARAMS).write_text(params, encoding="utf-8")
+    keep_checkpoint(Project.open(root), first.name)

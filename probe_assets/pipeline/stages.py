@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.core.settings import NONE
 from probe_assets.core.store import Summary, read_table, write_atomically
+from probe_assets.pipeline.checkpoints import checkpoint_of
 from probe_assets.pipeline.project import PARAMS, WAIVERS, Project
 from probe_assets.workflows.context import Context, write_skipped
 
@@ -62,7 +62,7 @@ def _model(project: Project, name: str, context: Context) -> Summary:
     start = project.weights(version.parent) if version.has_parent else None
     inputs = VersionInputs(
         data=project.data(name),
-        start=Path(version.weights).expanduser() if version.weights else start,
+        start=checkpoint_of(project, name) if version.weights else start,
         perturbations=project.result("perturbations", name)
         if version.learns_from_failures
         else None,
@@ -109,11 +109,11 @@ def _gate(project: Project, name: str, context: Context) -> Summary:
     """A red gate is a result, so the stage succeeds; Dagster's asset check is what fails."""
     out = project.result("gate", name)
     if not (baseline := project.baseline_for(name)):
-        return write_skipped(out, "gate", f"No baseline comes before {name}.")
+        return write_skipped(out, "gate", f"{name} has no parent, and no baseline comes before it.")
     from probe_assets.workflows.gate import gate
 
-    new, old, earlier = project.weights(name), project.weights(baseline), project.history(baseline)
-    return gate(new, old, project.data(name), out, context, [earlier], project.root / WAIVERS)
+    new, old, data = project.weights(name), project.weights(baseline), project.data(name)
+    return gate(new, old, data, out, context, (), project.root / WAIVERS, project.history(baseline))
 
 
 def _transfer(project: Project, _: str, context: Context) -> Summary:

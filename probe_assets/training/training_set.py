@@ -22,6 +22,11 @@ def training_images(dataset: Dataset) -> list[Sample]:
     return samples
 
 
+def without_gaps(names: dict[int, str]) -> dict[int, int]:
+    """Ultralytics trains only on class ids that count from 0; the names still tell them apart."""
+    return {class_id: position for position, class_id in enumerate(names)}
+
+
 def yolo_label(sample: Sample, class_ids: dict[int, int]) -> str:
     shares = sample.truth / [sample.width, sample.height, sample.width, sample.height, 1]
     return "".join(
@@ -35,9 +40,9 @@ def write_scratch_dataset(
 ) -> Path:
     """Ultralytics rewrites images and leaves caches, so it only ever sees this copy.
 
-    Image `N.png` is `samples[N]`. Class ids close their gaps; the names still tell them apart.
+    Image `N.png` is `samples[N]`.
     """
-    class_ids = {class_id: position for position, class_id in enumerate(names)}
+    class_ids = without_gaps(names)
     for part in ("images", "labels"):
         (folder / part).mkdir(parents=True)
     for number, sample in enumerate(samples):

@@ -12,11 +12,12 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.core.store import Summary, writing
 from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.splits import with_all_splits
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.page import write_page
 from probe_assets.report.sections import gallery_section
 from probe_assets.search.close_look import perturbed
-from probe_assets.training.training_set import training_images, yolo_label
+from probe_assets.training.training_set import training_images, without_gaps, yolo_label
 from probe_assets.workflows.context import Context
 from probe_assets.workflows.replaying import read_catalogue
 
@@ -28,6 +29,8 @@ def export(catalogue: Path, data: Path, out: Path, form: str, context: Context) 
     if form not in _WRITERS:
         raise ProbeError("--format", f"`{form}` is not known", "Choose yolo or coco.")
     stored, dataset = read_catalogue(catalogue), read_dataset(data, context.progress)
+    if not dataset.in_split("train"):
+        dataset = with_all_splits(dataset, context.progress)
     samples = {sample.name: sample for sample in training_images(dataset)}
     present, _ = relocate(stored, dataset)
     failures = present[present["image"].isin(list(samples))]
@@ -62,10 +65,11 @@ def export(catalogue: Path, data: Path, out: Path, form: str, context: Context) 
 
 def _write_yolo(exported: Exported, names: dict[int, str], folder: Path) -> None:
     (folder / "labels").mkdir()
+    class_ids = without_gaps(names)
     for name, sample in exported:
-        label = yolo_label(sample, {class_id: class_id for class_id in names})
+        label = yolo_label(sample, class_ids)
         (folder / "labels" / name).with_suffix(".txt").write_text(label)
-    layout = {"train": "images", "val": "images", "names": names}
+    layout = {"train": "images", "val": "images", "names": list(names.values())}
     (folder / "data.yaml").write_text(yaml.safe_dump(layout), encoding="utf-8")
 
 

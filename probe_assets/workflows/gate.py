@@ -10,6 +10,7 @@ from probe_assets.analysis.catalogue import COMPARED, FAILURES, gather
 from probe_assets.analysis.gate_pairs import pair_measurements
 from probe_assets.analysis.regressions import find_regressions
 from probe_assets.analysis.relocation import relocate
+from probe_assets.core.errors import ProbeError
 from probe_assets.core.store import Summary
 from probe_assets.core.verdicts import Verdict
 from probe_assets.core.waivers import read_waivers
@@ -37,15 +38,23 @@ def gate(
     context: Context,
     earlier: Sequence[Path] = (),
     waiver_file: Path | None = None,
+    lineage: Path | None = None,
 ) -> Summary:
-    """`earlier` are catalogues; those of their failures that the baseline withstands are fixed."""
+    """`earlier` are catalogues; those of their failures that the baseline withstands are fixed.
+
+    `lineage` is one more, from a project, whose failures may all have been retired since.
+    """
     settings = context.settings
     models = [find_model(name, settings.model) for name in (baseline, candidate)]
     waivers = read_waivers(waiver_file) if waiver_file else ()
-    catalogues = [read_catalogue(path) for path in earlier]
+    catalogues = {path: read_catalogue(path) for path in (*earlier, lineage) if path}
     dataset = read_dataset(data, context.progress)
     held_out, notes = unseen_images(dataset, settings.gate.split, models, context.progress)
-    history = _history(catalogues, dataset, held_out, notes)
+    history = _history([*catalogues.values()], dataset, held_out, notes)
+    for path in earlier:
+        if len(catalogues[path]) and not catalogues[path]["id"].isin(history["id"]).any():
+            cause = "none of its failures is on a held-out image of this dataset"
+            raise ProbeError(path, cause, "Give the dataset and --split that it was made on.")
 
     with context.producing(out, "gate") as (result, engine):
         old, new = (engine.load(model, dataset.names) for model in models)

@@ -86,7 +86,9 @@ def _lineage(versions: Mapping[str, Summary], searched: Mapping[str, Summary]) -
         "over the parent is measured on the same images.",
         plots=[plots.lineage(parents, scores)],
         tables=[Table(HEADER, version_rows(versions))],
-        lines=[f"{name}: {headline(one['version'])[0]}" for name, one in searched.items()],
+        lines=[
+            f"{n}: {headline(one['version'])[0]}" for n, one in versions.items() if "version" in one
+        ],
     )
 
 

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
-from probe_assets import run_gate, run_replay, run_search
+from probe_assets import ProbeError, run_gate, run_replay, run_search
 from probe_assets.demo.scenes import render_dataset
 from probe_assets.report.gate_outputs import junit, markdown
 from tests.planting import forget_class
@@ -83,7 +83,7 @@ def test_a_candidate_that_lacks_classes_has_lost_them_and_phantoms_count(gate):
     assert "spurious" in {one["verdict"] for one in summary["regressions"]}
 
 
-def test_failures_that_the_baseline_withstands_must_stay_fixed(data, forgetful, tmp_path):
+def test_failures_that_the_baseline_withstands_must_stay_fixed(data, scenes, forgetful, tmp_path):
     small = {"search": {"images": 10, "evaluations": 30}, "compute": {"workers": 1}}
     fragile = small | {"model": {"imgsz": 192}}
     run_search(STARTER, data, out=tmp_path / "found", settings=fragile)
@@ -95,6 +95,9 @@ def test_failures_that_the_baseline_withstands_must_stay_fixed(data, forgetful, 
     failures = pd.read_parquet(tmp_path / "found/failures.parquet")
     assert 0 < fixed["pairs"] < len(failures)
     assert fixed["baseline"] == 1 > fixed["candidate"]
+
+    with pytest.raises(ProbeError, match="none of its failures is on a held-out image"):
+        run_gate(STARTER, STARTER, scenes, out=tmp_path / "other", failures=history)
 
     first = failures.iloc[0]  # It replays only at the size that it was found at.
     replayed = run_replay(first["id"], failures=tmp_path / "found", out=tmp_path / "r")

@@ -10,7 +10,9 @@ import psutil
 import pytest
 from distributed import Client, LocalCluster
 
-from probe_assets import ProbeError, run_audit, run_replay, run_search
+from probe_assets import ProbeError, run_audit, run_export, run_replay, run_search
+from probe_assets.training.training_set import yolo_label
+from tests.datasets.building import read
 from tests.support import (
     PROBE,
     STARTER,
@@ -148,6 +150,20 @@ def test_models_that_no_patch_breaks_can_be_audited(scenes, tmp_path):
     model, settings = "tests.detectors.plugins:constant", {"search": {"evaluations": 2}}
     summary = run_audit(model, model, scenes, out=tmp_path, settings=settings)
     assert (summary["replay"]["held_out"]["failures"], len(catalogue(tmp_path))) == (0, 0)
+
+
+def test_an_export_of_unsplit_data_with_gaps_in_its_class_ids_can_be_trained_on(dataset, tmp_path):
+    (flat := tmp_path / "flat").mkdir()
+    for sample in dataset.samples:
+        shutil.copy(sample.path, flat)
+        (flat / sample.path.name).with_suffix(".txt").write_text(
+            yolo_label(sample, {0: 1, 1: 2, 2: 5})
+        )
+    (flat / "data.yaml").write_text("names: {1: screw, 2: noscrew, 5: holder}")
+    settings = {"search": {"split": "train", "images": 1, "evaluations": 60}}
+    run_search(STARTER, flat, out=tmp_path / "found", settings=settings)
+    assert run_export(tmp_path / "found", flat, out=tmp_path / "set")["images"]
+    assert read(tmp_path / "set").names == dataset.names
 
 
 def test_a_result_cannot_choose_what_a_replay_imports(found, tmp_path):

@@ -1,13 +1,17 @@
 """Nothing finished is lost, nothing partial is taken for complete, and the next run carries on."""
 
+import os
 import resource
 import shutil
 import subprocess
+from unittest import mock
 
+import dagster as dg
 import pandas as pd
 import psutil
 import pytest
 
+from probe_assets.pipeline.orchestration.liveness import live_runs, sign_run
 from probe_assets.pipeline.tools import DVC, tool_environment
 from tests.projects import CHILD, settings_file, stages_run, stale_stages
 from tests.support import PROBE, fingerprint, is_alive, run, wait_until
@@ -88,3 +92,16 @@ def test_a_second_run_at_once_is_refused_and_status_still_answers(project):
             stage.resume()
     assert first.returncode == 0
     assert "stability@v1" not in stale_stages(project)
+
+
+def test_a_run_that_died_with_dagster_stops_holding_up_the_queue():
+    with dg.DagsterInstance.ephemeral() as instance, subprocess.Popen(["sleep", "600"]) as worker:
+        started = dg.DagsterRunStatus.STARTED
+        alive, dead = (instance.add_run(dg.DagsterRun("job", status=started)) for _ in range(2))
+        sign_run(instance, alive.run_id)
+        with mock.patch.object(os, "getpid", return_value=worker.pid):
+            sign_run(instance, dead.run_id)
+        worker.kill()
+        worker.wait()
+        assert [one.run_id for one in live_runs(instance)] == [alive.run_id]
+        assert instance.get_run_by_id(dead.run_id).is_failure

@@ -138,6 +138,7 @@ def assert_exported_images_fail(failures, folder, model):
 def test_a_report_is_made_from_whatever_is_finished(project, tmp_path):
     for unfinished in ("audit/v2", "gate/v2", "metamorphic/v2", "transfer", "study"):
         shutil.rmtree(project / "results" / unfinished)
+    shutil.rmtree(project / "models/v2")
     assert "audit" not in project_report(project, out=tmp_path / "out")["versions"]["v2"]
     assert "Where v2 breaks" in (tmp_path / "out/report.html").read_text()
 

@@ -12,6 +12,7 @@ from probe_assets import (
     promote_version,
     remove_version,
 )
+from probe_assets.pipeline.checkpoints import checkpoint_of
 from probe_assets.pipeline.orchestration import build_definitions
 from probe_assets.pipeline.project import Project
 from probe_assets.pipeline.scaffold import OWN_FILES, SHARED_FILES, template
@@ -88,6 +89,20 @@ def test_edits_keep_every_comment_in_its_place_and_removing_undoes_adding(tmp_pa
 )
 def test_a_key_is_merged_into_any_style_of_yaml(text, expected):
     assert merged(text, {"a": {"b": 2}}) == expected
+
+
+def test_a_version_stays_the_checkpoint_that_was_added(scenes, tmp_path):
+    best = shutil.copy(STARTER, tmp_path / "best.pt")
+    init_project(root := tmp_path / "p", data=scenes, weights=best)
+    best.write_text("next week's")
+    assert checkpoint_of(Project.open(root), "v1").read_bytes() == STARTER.read_bytes()
+    shutil.rmtree(root / ".probe")
+    with pytest.raises(ProbeError, match="not the file that `v1` was added with"):
+        checkpoint_of(Project.open(root), "v1")
+
+    add_version("v2", project=root, data=scenes)
+    remove_version("v2", project=root)
+    assert list(Project.open(root).settings.datasets) == ["d1"]
 
 
 def test_inside_a_dvc_repository_it_shares_the_cache_and_leaves_other_stages_alone(

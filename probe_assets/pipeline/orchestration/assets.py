@@ -7,6 +7,7 @@ import dagster as dg
 
 from probe_assets.pipeline.graph import Stage, read_stages
 from probe_assets.pipeline.orchestration.checks import check_names, evaluate_checks, rejected_check
+from probe_assets.pipeline.orchestration.liveness import sign_run
 from probe_assets.pipeline.orchestration.metadata import describe_result
 from probe_assets.pipeline.project import Project
 from probe_assets.pipeline.tools import ReproFailedError, reproduce
@@ -38,6 +39,7 @@ def stage_asset(stage: Stage, project: Project) -> dg.AssetsDefinition:
         check_specs=[dg.AssetCheckSpec(name, asset=key) for name in checks],
     )
     def materialise(context: dg.AssetExecutionContext) -> Iterator[Any]:
+        sign_run(context.instance, context.run.run_id)
         try:
             reproduce(project.root, [stage.address], context.log.info)
         except ReproFailedError as error:

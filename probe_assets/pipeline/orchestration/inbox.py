@@ -13,6 +13,7 @@ from probe_assets.core.identity import file_digest
 from probe_assets.core.progress import Progress
 from probe_assets.core.settings import NONE
 from probe_assets.core.store import read_summary
+from probe_assets.pipeline.orchestration.liveness import sign_run
 from probe_assets.pipeline.orchestration.mirror import SENSOR_SECONDS, unreported
 from probe_assets.pipeline.params import NewVersion, add_version, remove_version
 from probe_assets.pipeline.project import VERSION_RESULTS, Project
@@ -44,7 +45,7 @@ def inbox_sensor(project: Project, admission: dg.JobDefinition) -> dg.SensorDefi
                 context.log.warning(f"{file.name} is cut off, or is no checkpoint. Copy it again.")
             else:
                 config = dg.RunConfig({"admit": Checkpoint(file=file.name)})
-                requests.append(dg.RunRequest(run_key=file_digest(file), run_config=config))
+                requests.append(dg.RunRequest(run_key=f"{file.name} {stamp}", run_config=config))
         return dg.SensorResult(requests, cursor=json.dumps(now))
 
     return inbox
@@ -53,6 +54,7 @@ def inbox_sensor(project: Project, admission: dg.JobDefinition) -> dg.SensorDefi
 def admission_job(root: Path) -> dg.JobDefinition:
     @dg.op
     def admit(context: dg.OpExecutionContext, config: Checkpoint) -> None:
+        sign_run(context.instance, context.run.run_id)
         try:
             name = _import(root, Project.open(root).inbox / config.file, context)
             reproduce(root, [f"{stage}@{name}" for stage in VERSION_RESULTS], context.log.info)
@@ -87,14 +89,19 @@ def _import(root: Path, file: Path, context: dg.OpExecutionContext) -> str:
         add_version(root, NewVersion(name, parent, file), Progress())
     try:
         reproduce(root, [f"model@{name}"], context.log.info)
-    except ReproFailedError:
-        remove_version(root, name)  # A checkpoint that cannot be loaded must not stall the project.
+    except ReproFailedError as error:
+        if f"failed to run: probe stage model {name} " in str(error):
+            remove_version(root, name)  # A file that cannot be loaded must not stall the project.
         raise
     return name
 
 
 def _last_to_pass(project: Project) -> str:
-    """A checkpoint that failed the gate must not become what the next is compared with."""
+    """A checkpoint that has not passed the gate must not become what the next is compared with."""
     versions, active = version_summaries(project), project.settings.active_versions
-    sound = [n for n in active if versions[n].get("gate", {}).get("verdict", PASSED) == PASSED]
-    return (sound or active)[-1]
+    sound = [
+        n
+        for n in active
+        if not project.baseline_for(n) or versions[n].get("gate", {}).get("verdict") == PASSED
+    ]
+    return sound[-1] if sound else active[0]

@@ -10,11 +10,11 @@ from probe_assets.core.store import SUMMARY
 from probe_assets.pipeline.graph import Stage, read_stages
 from probe_assets.pipeline.orchestration.assets import asset_key
 from probe_assets.pipeline.orchestration.checks import evaluate_checks
+from probe_assets.pipeline.orchestration.liveness import live_runs
 from probe_assets.pipeline.orchestration.metadata import describe_result
 from probe_assets.pipeline.project import PARAMS, WAIVERS, Project
 
 SENSOR_SECONDS = 10
-_IN_PROGRESS = dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED])
 _WATCHED = (
     *(PARAMS, WAIVERS, "dvc.yaml", "dvc.lock"),
     *(
@@ -32,7 +32,7 @@ def mirror_sensor(root: Path) -> dg.SensorDefinition:
     )
     def dvc_results(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
         """Records the stages that DVC has brought up to date outside Dagster."""
-        if context.instance.get_run_ids(_IN_PROGRESS, limit=1):
+        if live_runs(context.instance):
             return dg.SkipReason("A run is in progress, and reports for itself.")
         files = sorted(file for pattern in _WATCHED for file in root.glob(pattern))
         cursor = digest([(str(file), file.stat().st_mtime_ns) for file in files])
