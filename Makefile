@@ -23,7 +23,7 @@ dagster: setup
 	"$(BIN)/dagster" dev --host 127.0.0.1
 
 test: setup
-	"$(BIN)/pytest" --numprocesses 2 --dist loadfile
+	"$(BIN)/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	"$(BIN)/ruff" check .

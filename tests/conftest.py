@@ -22,6 +22,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest file builds `finished` first, while the other process runs what needs none."""
+    waiting = {item.path for item in items if "finished" in item.fixturenames}
+    items.sort(key=lambda item: (item.path.name != "test_faults.py", item.path in waiting))
+
+
 @pytest.fixture(scope="session")
 def scenes(tmp_path_factory):
     """The `data.yaml` of a few rendered laptops. Tests must not change it."""

@@ -46,7 +46,8 @@ def inspect_image(path: Path) -> ImageFacts:
             upright = ImageOps.exif_transpose(image)
     except Image.DecompressionBombError as error:
         raise too_large from error
-    except UnidentifiedImageError as error:
+    # Once imported, Ultralytics retries what Pillow refuses with a plugin that may be absent.
+    except (UnidentifiedImageError, ModuleNotFoundError) as error:
         raise ProbeError(path, "is empty or not an image", "Replace or remove it.") from error
     except (OSError, SyntaxError, ValueError) as error:
         cause = f"is cut off or damaged ({describe(error)})"

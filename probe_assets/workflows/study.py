@@ -62,22 +62,21 @@ def study(
     paths = {common, *(data for _, data in subjects.values())}
     datasets = {path: read_dataset(path, context.progress) for path in paths}
     held_out, notes = unseen_images(datasets[common], None, [*models.values()], context.progress)
-    shared = pick_labelled(held_out, size.transfer_images, settings.seed)
 
     with context.producing(out, "study") as (result, engine):
+        on_common = {name: engine.load(models[name], datasets[common].names) for name in models}
+        usable = with_objects(held_out, [*on_common.values()])
+        shared = pick_labelled(usable, size.transfer_images, settings.seed)
         own, for_transfer = [], []
         for name, (_, data) in subjects.items():
             loaded = engine.load(models[name], datasets[data].names)
-            samples = pick_labelled(
-                _training_split(datasets[data], notes), size.images, settings.seed
-            )
+            usable = with_objects(_training_split(datasets[data], notes), [loaded])
+            samples = pick_labelled(usable, size.images, settings.seed)
             own.append(_runs(engine, name, loaded, samples, settings, size))
-            loaded = engine.load(models[name], datasets[common].names)
-            for_transfer.append(_runs(engine, name, loaded, shared, settings, size)[0])
+            for_transfer.append(_runs(engine, name, on_common[name], shared, settings, size)[0])
         replays = [
             replay_rows(engine, loaded, source, shared, settings.verdicts).assign(target=name)
-            for name, model in models.items()
-            for loaded in [engine.load(model, datasets[common].names)]
+            for name, loaded in on_common.items()
             for source in (rows.assign(kind="patch", source=rows["model"]) for rows in for_transfer)
         ]
 
@@ -135,9 +134,7 @@ def _runs(
     )
     units = [
         Unit(sample, StudyJob(method, run, *shared))
-        for sample, method, run in product(
-            with_objects(samples, [model]), _METHODS, range(size.runs)
-        )
+        for sample, method, run in product(samples, _METHODS, range(size.runs))
     ]
     results, images = engine.run(model, units, f"Studying {name}"), [unit.sample for unit in units]
     return (

@@ -72,6 +72,7 @@ def claiming_to_be_huge(png):
         ("a.png", claiming_to_be_huge, "limit of 120,000,000 pixels"),
     ],
 )
+@pytest.mark.usefixtures("yolo")  # Importing Ultralytics changes how Pillow opens files.
 def test_a_bad_image_is_named(tmp_path, name, spoil, cause):
     path = build(tmp_path, {name: PICTURE}) / name
     path.write_bytes(spoil(path.read_bytes()))
