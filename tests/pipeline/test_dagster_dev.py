@@ -60,7 +60,7 @@ def dagster(project):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     command = [sys.executable, "-m", "dagster", "dev", "--host", "127.0.0.1", "--port", str(port)]
-    environment = tool_environment() | {"PWD": str(project)}
+    environment = tool_environment() | {"PWD": str(project), "SHELL": "/bin/sh"}
     server = subprocess.Popen(command, cwd=project, env=environment, start_new_session=True)
     yield Dagster(port)
     children = psutil.Process(server.pid).children(recursive=True)
