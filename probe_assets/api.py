@@ -78,7 +78,15 @@ def run_gate(
 ) -> dict[str, Any]:
     """The result's `verdict` is `passed`, `failed` or `inconclusive`; none of them raises."""
     new, old, earlier = os.fspath(candidate), os.fspath(baseline), [*map(Path, failures)]
-    return gate.gate(new, old, Path(data), Path(out), _context(settings), earlier, _path(waivers))
+    return gate.gate(
+        new,
+        old,
+        Path(data),
+        Path(out),
+        _context(settings),
+        earlier=earlier,
+        waiver_file=_path(waivers),
+    )
 
 
 def run_replay(

@@ -141,8 +141,10 @@ def gate(
 
     def run(i: Inputs) -> dict[str, Any]:
         lineage, own_waivers = gate_defaults(i, baseline)
-        (new, old), accepted = i.models, waivers or own_waivers
-        return gate(new, old, i.data, out, i.context, failures or (), accepted, lineage)
+        (new, old), earlier, accepted = i.models, failures or (), waivers or own_waivers
+        return gate(
+            new, old, i.data, out, i.context, earlier=earlier, waiver_file=accepted, lineage=lineage
+        )
 
     verdict = measure(run, [candidate, baseline], "gate", flags)["verdict"]
     if verdict == "inconclusive":

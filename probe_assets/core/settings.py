@@ -113,7 +113,7 @@ class Tolerances(Section):
 
 
 class GateSettings(SearchSettings):
-    images: Count = 24
+    images: Count = 18
     evaluations_per_image: Count = 32
     evaluations_per_object: Whole = 32
     levels: Count = 3

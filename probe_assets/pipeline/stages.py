@@ -113,7 +113,8 @@ def _gate(project: Project, name: str, context: Context) -> Summary:
     from probe_assets.workflows.gate import gate
 
     new, old, data = project.weights(name), project.weights(baseline), project.data(name)
-    return gate(new, old, data, out, context, (), project.root / WAIVERS, project.history(baseline))
+    waivers, lineage = project.root / WAIVERS, project.history(baseline)
+    return gate(new, old, data, out, context, waiver_file=waivers, lineage=lineage)
 
 
 def _transfer(project: Project, _: str, context: Context) -> Summary:

@@ -1,6 +1,7 @@
 """Run git and DVC, with this Python's own `probe` and `dvc` first on the path."""
 
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -20,7 +21,13 @@ def tool_environment() -> dict[str, str]:
 
 
 class ReproFailedError(Exception):
-    pass
+    """Its text is the last lines that DVC printed."""
+
+    @property
+    def address(self) -> str | None:
+        """The stage whose command failed; None if DVC stopped for another reason, like a lock."""
+        found = re.search(r"failed to reproduce '([^']+)': failed to run:", str(self))
+        return found[1] if found else None
 
 
 def reproduce(root: Path, addresses: Sequence[str], log: Callable[[str], None]) -> None:

@@ -36,6 +36,7 @@ def gate(
     data: Path,
     out: Path,
     context: Context,
+    *,
     earlier: Sequence[Path] = (),
     waiver_file: Path | None = None,
     lineage: Path | None = None,

@@ -90,7 +90,7 @@ def _import(root: Path, file: Path, context: dg.OpExecutionContext) -> str:
     try:
         reproduce(root, [f"model@{name}"], context.log.info)
     except ReproFailedError as error:
-        if f"failed to run: probe stage model {name} " in str(error):
+        if error.address == f"model@{name}":
             remove_version(root, name)  # A file that cannot be loaded must not stall the project.
         raise
     return name
