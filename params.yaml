@@ -13,17 +13,17 @@ versions:
     dataset: basic
     parent: none
     weights: models/starter/weights.pt
-    training: {epochs: 2, learning_rate: 0.0003}
+    training: {epochs: 2, batch: 16, learning_rate: 0.0003}
   v2: # the enriched dataset
     dataset: enriched
     parent: none
     weights: models/starter/weights.pt
-    training: {epochs: 2, learning_rate: 0.0003}
+    training: {epochs: 2, batch: 16, learning_rate: 0.0003}
   v3: # v2, retrained on its own failures
     dataset: enriched
     parent: v2
     perturbations: {images: 20, evaluations: 96}
-    training: {epochs: 8}
+    training: {epochs: 4}
 
 archived: []
 

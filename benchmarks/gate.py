@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from collections.abc import Callable
 from functools import partial
-from itertools import combinations
+from itertools import combinations, permutations
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +71,7 @@ def main() -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("data", type=Path)
     parser.add_argument("--hardened", type=Path, help="a child of MODEL, to swap it for")
+    parser.add_argument("--twins", type=Path, nargs="+", default=[], help="differ only in seed")
     parser.add_argument("--cache", type=Path, default=Path(".probe/benchmarks"))
     options = parser.parse_args()
 
@@ -94,17 +95,25 @@ def main() -> None:
             assert verdict_of(outcomes) != "inconclusive", "Give more images."
             return [check_name(one) for one in outcomes if one["status"] == FAILED]
 
+        def print_row(name: str, baseline: Measurements, candidate: Measurements) -> None:
+            right, checks = candidate.clean["verdict"] == "correct", failed(baseline, candidate)
+            cells = name, right.sum(), len(candidate.spurious), "; ".join(checks) or "none"
+            print("", *cells, "", sep=" | ", flush=True)
+
         # The gate gives both models one seed, which would make this a test that cannot fail.
         by_seed = [measured(options.model, seed) for seed in range(SEEDS)]
         alarms = [bool(failed(*pair)) for pair in combinations(by_seed, 2)]
         print(f"False alarms: {sum(alarms)} in {len(alarms)} pairs of {SEEDS} seeds.\n")
-        print("| planted | checks that failed |\n| --- | --- |")
+        print("| candidate | right | spurious | checks that failed |", "| --- " * 4 + "|", sep="\n")
+        print_row("unchanged", by_seed[0], by_seed[0])
         for number, (name, change) in enumerate(PLANTED.items()):
             worse = measured(planted(options.model, change, Path(folder, f"{number}.pt")))
-            print(f"| {name} | {'; '.join(failed(by_seed[0], worse)) or 'none'} |", flush=True)
+            print_row(name, by_seed[0], worse)
         for seed in range(2 if options.hardened else 0):
-            caught = failed(measured(options.hardened, seed), by_seed[seed])
-            print(f"| the fragile parent, seed {seed} | {'; '.join(caught) or 'none'} |")
+            hardened = measured(options.hardened, seed)
+            print_row(f"the fragile parent, seed {seed}", hardened, by_seed[seed])
+        for old, new in permutations(options.twins, 2):
+            print_row(f"{new.name} after {old.name}", measured(old), measured(new))
 
 
 if __name__ == "__main__":

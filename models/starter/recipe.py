@@ -12,7 +12,7 @@ from probe_assets.datasets.reader import read_dataset
 from probe_assets.demo.scenes import render_dataset
 from probe_assets.training.trainer import TrainingJob, train
 
-RECIPE = TrainingSettings(epochs=14, imgsz=256, learning_rate=0.003, mosaic=0.5)
+RECIPE = TrainingSettings(epochs=14, imgsz=256, batch=16, learning_rate=0.003, mosaic=0.5)
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, TerminalProgress() as progress:

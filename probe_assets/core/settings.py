@@ -43,6 +43,7 @@ def _not_a_flag(value: Any) -> Any:
 Whole = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0)]
 Count = Annotated[Whole, Field(ge=1)]
 Share = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, le=1)]
+Amount = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0)]
 Positive = Annotated[float, BeforeValidator(_not_a_flag), Field(gt=0)]
 Range = Annotated[tuple[Positive, Positive], AfterValidator(_ascending)]
 Name = Annotated[str, AfterValidator(_usable_name)]
@@ -77,7 +78,12 @@ class PatchBounds(Section):
     spread: Range = (0.15, 0.80)
     epsilon: Annotated[Positive, Field(ge=1, le=255)] = 48.0
     cutoff: Positive = 2.0
-    margin: Annotated[float, Field(ge=0)] = 5.0
+    margin: Amount = 5.0
+
+    def radius_on(self, height: int, width: int) -> tuple[float, float]:
+        if not self.radius_share:
+            return self.radius
+        return self.radius_share[0] * max(height, width), self.radius_share[1] * max(height, width)
 
 
 class Thresholds(Section):
@@ -106,7 +112,7 @@ class SearchSettings(Section):
 
 class Tolerances(Section):
     clean: Share = 0.01
-    spurious: Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0)] = 0.05
+    spurious: Amount = 0.05
     search: Share = 0.02
     metamorphic: Share = 0.02
     fixed: Share = 0.10
@@ -186,14 +192,15 @@ class DatasetSettings(Section):
 
 
 class TrainingSettings(Section):
-    epochs: Count = 10
+    epochs: Count = 8
     imgsz: ImageSize | None = None
-    batch: Count = 16
+    batch: Count = 8
     learning_rate: Positive = 0.001
     seed: Whole = 0
     architecture: Annotated[str, Field(pattern=r"^yolo(v8|11|26)[nsmlx]$")] = "yolo11n"
     mosaic: Share = 0.0
-    patched_share: Share = 0.7
+    consistency: Amount = 0.7
+    distillation: Amount = 0.5
 
 
 class PerturbationSettings(Section):

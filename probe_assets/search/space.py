@@ -24,9 +24,7 @@ class Space:
         last_pixel = [sample.width - 1, sample.height - 1]
         near = np.clip(sample.truth[:, :2].min(axis=0) - bounds.margin, 0, last_pixel)
         far = np.clip(sample.truth[:, 2:4].max(axis=0) + bounds.margin, 0, last_pixel)
-        radius = np.array(bounds.radius)
-        if bounds.radius_share:
-            radius = np.array(bounds.radius_share) * max(sample.height, sample.width)
+        radius = bounds.radius_on(sample.height, sample.width)
         low = np.array([*near, radius[0], bounds.spread[0], *[-bounds.epsilon] * 3])
         high = np.array([*far, radius[1], bounds.spread[1], *[bounds.epsilon] * 3])
         return cls(low, high, bounds, sample.height, sample.width)

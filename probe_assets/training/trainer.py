@@ -1,11 +1,11 @@
-"""One Ultralytics training run, offline, with patches painted as each image is loaded."""
+"""One Ultralytics training run, offline, that leaves nothing but its weights."""
 
 import copy
 import gc
 import io
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -15,7 +15,8 @@ from loky import cpu_count
 from probe_assets.core.arrays import Image
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
-from probe_assets.core.settings import TrainingSettings
+from probe_assets.core.settings import ModelSettings, TrainingSettings
+from probe_assets.core.text_files import name_key
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.checkpoint import load_network, prepare_ultralytics, trained_size
 from probe_assets.training.training_set import write_scratch_dataset
@@ -27,10 +28,21 @@ from ultralytics.models.yolo.detect import DetectionTrainer  # noqa: E402
 from ultralytics.nn.modules import Detect  # noqa: E402
 from ultralytics.utils import callbacks  # noqa: E402
 
+from probe_assets.training.patchers import Patcher, View  # noqa: E402
+from probe_assets.training.steadiness import Batch, SteadyLoss  # noqa: E402
+
 Painter = Callable[[Sample, Image], Image]
 """Given a sample and its image at the training size, the image to learn from this time."""
 
 _DEFAULT_SIZE = 640
+
+
+@dataclass(frozen=True)
+class Retraining:
+    """What a child is shown beside its clean images. With neither, it is the no-patch control."""
+
+    patcher: Patcher | None = None
+    painter: Painter | None = None
 
 
 @dataclass(frozen=True)
@@ -39,14 +51,14 @@ class TrainingJob:
     names: dict[int, str]
     settings: TrainingSettings
     start: Path | None = None
-    painter: Painter | None = None
+    retraining: Retraining | None = None
     device: str = "cpu"
-    trust: bool = False
+    model: ModelSettings = field(default_factory=ModelSettings)
 
 
 def train(job: TrainingJob, weights: Path, progress: Progress) -> dict[str, int]:
     """Write the last epoch's weights: choosing the best epoch would spend held-out images."""
-    start = _trainable_network(job.start, job.trust) if job.start else None
+    start = _trainable_network(job.start, job.model) if job.start else None
     imgsz = job.settings.imgsz or (trained_size(start) if start else _DEFAULT_SIZE)
     threads = torch.get_num_threads()
     with (
@@ -66,6 +78,7 @@ def train(job: TrainingJob, weights: Path, progress: Progress) -> dict[str, int]
             progress.start("Training", len(trainer.train_loader) * job.settings.epochs)
 
         trainer.add_callback("on_train_start", begin)
+        trainer.add_callback("on_train_start", _Trainer.prepare_network)
         trainer.add_callback("on_train_batch_end", lambda _: progress.advance())
         trainer.add_callback("on_train_batch_end", lambda _: gc.collect(generation=1))
         try:
@@ -85,18 +98,43 @@ class _Trainer(DetectionTrainer):
         layout = self._start.yaml if self._start else f"{self._job.settings.architecture}.yaml"
         self.model = self.get_model(cfg=layout, weights=self._start, verbose=False)
 
+    def prepare_network(self) -> None:
+        """Only now, so that Ultralytics' running average does not copy the loss and its parent."""
+        job = self._job
+        network: Any = self.model
+        network.to(memory_format=torch.channels_last)  # About a sixth faster on a CPU.
+        if job.retraining:
+            had = {name_key(name) for name in self._start.names.values()}
+            known = [i for i, name in enumerate(job.names.values()) if name_key(name) in had]
+            network.criterion = SteadyLoss(network, known, job.retraining.patcher, job.settings)
+
     def build_dataset(self, img_path: str, mode: str = "train", batch: int | None = None) -> Any:
         dataset = super().build_dataset(img_path, mode, batch)
-        painter, load = self._job.painter, dataset.load_image
-        if mode == "train" and painter:
+        retraining, load = self._job.retraining, dataset.load_image
+        if mode == "train" and retraining and (painter := retraining.painter):
 
             def load_painted(index: int, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
                 image, *sizes = load(index, *args, **kwargs)
-                sample = self._job.samples[int(Path(dataset.im_files[index]).stem)]
-                return painter(sample, image), *sizes
+                return painter(self._sample_in(dataset.im_files[index]), image), *sizes
 
             dataset.load_image = load_painted
         return dataset
+
+    def preprocess_batch(self, batch: Batch) -> Batch:
+        batch = super().preprocess_batch(batch)
+        images = batch["img"] = batch["img"].contiguous(memory_format=torch.channels_last)
+        if self._job.retraining and (patcher := self._job.retraining.patcher):
+            images.requires_grad_(patcher.needs_gradient)
+            side, owners = images.shape[-1], batch["batch_idx"].cpu().numpy()
+            boxes = batch["bboxes"].cpu().double().numpy() * side
+            batch["views"] = [
+                View(sample, boxes[owners == number], side / max(sample.height, sample.width))
+                for number, sample in enumerate(map(self._sample_in, batch["im_file"]))
+            ]
+        return batch
+
+    def _sample_in(self, file: str) -> Sample:
+        return self._job.samples[int(Path(file).stem)]
 
     def validate(self) -> tuple[dict[str, float], float]:
         return {}, 0.0
@@ -108,11 +146,14 @@ class _Trainer(DetectionTrainer):
         return
 
 
-def _trainable_network(path: Path, trust: bool) -> Any:
+def _trainable_network(path: Path, settings: ModelSettings) -> Any:
     remedy = "Start from a YOLOv8, YOLO11 or YOLO26 detection checkpoint."
-    network = load_network(path, trust=trust, origin=str(path))
+    network = load_network(path, trust=settings.trust, origin=str(path))
     if type(network.model[-1]) is not Detect or network.is_fused():
         raise ProbeError(path, "can be searched, but not trained further", remedy)
+    # Ultralytics carries a class's weights over by its name.
+    renamed = {name_key(theirs): ours for theirs, ours in settings.classes.items()}
+    network.names = {i: renamed.get(name_key(name), name) for i, name in network.names.items()}
     return network
 
 
@@ -139,7 +180,7 @@ def _arguments(job: TrainingJob, data: Path, imgsz: int, run: Path) -> dict[str,
         "close_mosaic": settings.epochs // 4,
         "scale": 0.25,
         "patience": 0,
-        "workers": 0,  # Each loader process would repeat the painter's random numbers.
+        "workers": 0,  # Each loader process would repeat a painter's random numbers.
         "amp": False,  # Its check downloads a model.
         "val": False,
         "plots": False,

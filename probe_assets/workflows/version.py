@@ -15,7 +15,7 @@ from probe_assets.datasets.dataset import content_digest
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.snapshot import images_table
 from probe_assets.detectors.model import find_checkpoint
-from probe_assets.training.painter import FailurePainter, RandomPainter
+from probe_assets.training.scenarios import ScenarioPainter
 from probe_assets.training.training_set import training_images
 from probe_assets.workflows.context import Context
 from probe_assets.workflows.guard import guard
@@ -62,29 +62,33 @@ def train_version(
     start = find_checkpoint(str(inputs.start), context.settings.model) if inputs.start else None
     dataset = read_dataset(inputs.data, context.progress)
     samples = training_images(dataset)
-    failures, painter = pd.DataFrame(columns=list(FAILURES)), None
+    failures = pd.DataFrame(columns=list(FAILURES))
     if inputs.perturbations:
         failures = read_catalogue(inputs.perturbations)
-        painter = FailurePainter(failures, settings.patch, training.patched_share, training.seed)
 
     with context.producing(out, "version") as (result, _):
         guard(training_suites(samples, dataset, failures), result, out, context)
-        from probe_assets.training.trainer import TrainingJob, train
+        from probe_assets.training.patchers import FailurePatcher, RandomPatcher
+        from probe_assets.training.trainer import Retraining, TrainingJob, train
 
+        on_failures = Retraining(
+            FailurePatcher(failures, settings.patch, training.seed),
+            ScenarioPainter(failures, training.seed),
+        )
         job = TrainingJob(
             samples=samples,
             names=dataset.names,
             settings=training,
             start=inputs.start,
-            painter=painter,
+            retraining=on_failures if inputs.perturbations else None,
             device=settings.compute.device,
-            trust=settings.model.trust,
+            model=settings.model,
         )
         effort = train(job, result.folder / WEIGHTS, context.progress)
         if version.controls:
-            at_random = RandomPainter(settings.patch, training.patched_share, training.seed)
-            for file, control in zip(CONTROLS.values(), (None, at_random), strict=True):
-                train(replace(job, painter=control), result.folder / file, context.progress)
+            controls = Retraining(), Retraining(RandomPatcher(settings.patch, training.seed))
+            for file, control in zip(CONTROLS.values(), controls, strict=True):
+                train(replace(job, retraining=control), result.folder / file, context.progress)
         images, lineage = images_table(samples), lineage_of(start) if start else None
         result.table("training_set", images.drop(columns="appearance"))
         seen = pd.concat([images[SEEN_COLUMNS], *([lineage.seen] if lineage else [])])

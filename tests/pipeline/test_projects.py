@@ -61,7 +61,7 @@ def test_edits_keep_every_comment_in_its_place_and_removing_undoes_adding(tmp_pa
     text = (REPOSITORY / "params.yaml").read_text().replace("archived:", "# Old ones\narchived:")
     (params := tmp_path / "params.yaml").write_text(text)
     add_version("v4", project=tmp_path, parent="v3")
-    assert "epochs: 10\n\n# Old ones\narchived:" in params.read_text()
+    assert "epochs: 8\n\n# Old ones\narchived:" in params.read_text()
     archive_version("v4", project=tmp_path)
     remove_version("v4", project=tmp_path)
     assert params.read_text() == text

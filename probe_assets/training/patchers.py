@@ -1,0 +1,108 @@
+"""Which patches a training image gets. A fixed set would soon be learnt by heart."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+import torch
+
+from probe_assets.core.arrays import Floats
+from probe_assets.core.patch import candidate_from_json, deltas_of, sigma_of
+from probe_assets.core.settings import PatchBounds
+from probe_assets.datasets.dataset import Sample
+from probe_assets.datasets.snapshot import BOX_COLUMNS
+from probe_assets.metamorphic.transformations import KIND
+from probe_assets.training.blobs import steepest_blobs
+
+_LENT_SHARE = 0.5
+_MOST_GROWTH = 3.0
+_AIMED_SIGMAS = (0.04, 1.0)
+"""In object sizes."""
+_NARROWEST_SIGMA = 0.6
+
+
+@dataclass(frozen=True)
+class View:
+    """One image of a batch, as the network sees it."""
+
+    sample: Sample
+    boxes: Floats
+    """`x y width height`, from the centre."""
+    zoom: float
+    """The network's pixels to one of the sample's."""
+
+
+class Patcher(Protocol):
+    needs_gradient: bool
+
+    def __call__(self, view: View, gradient: torch.Tensor | None) -> Floats:
+        """Rows as in `blobs`."""
+
+
+class FailurePatcher:
+    """Every object gets a patch aimed at the weights as they are now; half, a found failure too."""
+
+    needs_gradient = True
+
+    def __init__(self, failures: pd.DataFrame, bounds: PatchBounds, seed: int) -> None:
+        self._bounds, self._rng = bounds, np.random.default_rng(seed)
+        self._found = _in_object_sizes(failures[failures["kind"] != KIND])
+
+    def __call__(self, view: View, gradient: torch.Tensor | None) -> Floats:
+        assert gradient is not None
+        rng, boxes = self._rng, view.boxes
+        _, longest = self._bounds.radius_on(view.sample.height, view.sample.width)
+        widths = _NARROWEST_SIGMA, max(longest * self._bounds.spread[1] * view.zoom, 1.0)
+        limit = self._bounds.epsilon / 255
+
+        narrowest, widest = np.log(_AIMED_SIGMAS)
+        sigmas = _sides(boxes) * np.exp(rng.uniform(narrowest, widest, len(boxes)))
+        aimed = steepest_blobs(gradient, boxes, sigmas.clip(*widths), limit)
+        if not len(self._found):
+            return aimed
+        lent = self._lent_to(boxes[rng.random(len(boxes)) < _LENT_SHARE])
+        lent[:, 2], lent[:, 3:] = lent[:, 2].clip(*widths), lent[:, 3:].clip(-limit, limit)
+        return np.vstack([aimed, lent])
+
+    def _lent_to(self, boxes: Floats) -> Floats:
+        """The smallest failure sits on the threshold; learning needs some beyond it too."""
+        rng, count = self._rng, len(boxes)
+        found = self._found[rng.integers(len(self._found), size=count)]
+        places = boxes[:, :2] + (found[:, :2] + rng.normal(0, 0.15, (count, 2))) * boxes[:, 2:]
+        sigmas = found[:, 2] * _sides(boxes) * _MOST_GROWTH ** rng.uniform(-0.1, 1, count)
+        return np.column_stack([places, sigmas, found[:, 3:] * rng.uniform(0.8, 1.5, (count, 3))])
+
+
+class RandomPatcher:
+    """The control: as many patches on the same objects, drawn without looking at any model."""
+
+    needs_gradient = False
+
+    def __init__(self, bounds: PatchBounds, seed: int) -> None:
+        self._bounds, self._rng = bounds, np.random.default_rng(seed)
+
+    def __call__(self, view: View, gradient: torch.Tensor | None) -> Floats:
+        rng, bounds = self._rng, self._bounds
+        boxes = np.vstack([view.boxes, view.boxes[rng.random(len(view.boxes)) < _LENT_SHARE]])
+        count = len(boxes)
+        places = boxes[:, :2] + rng.uniform(-0.5, 0.5, (count, 2)) * boxes[:, 2:]
+        radii = rng.uniform(*bounds.radius_on(view.sample.height, view.sample.width), count)
+        sigmas = radii * rng.uniform(*bounds.spread, count) * view.zoom
+        colours = rng.uniform(-1, 1, (count, 3)) * bounds.epsilon / 255
+        return np.column_stack([places, sigmas.clip(_NARROWEST_SIGMA), colours])
+
+
+def _in_object_sizes(failures: pd.DataFrame) -> Floats:
+    """Blobs, measured from the centre of the object that each one broke."""
+    rows = []
+    for box, text in zip(failures[BOX_COLUMNS].to_numpy(), failures["perturbation"], strict=True):
+        centre, size = (box[:2] + box[2:]) / 2, box[2:] - box[:2]
+        for patch in candidate_from_json(text):
+            place, sigma = ([patch.cx, patch.cy] - centre) / size, sigma_of(patch)
+            rows.append([*place, sigma / np.sqrt(size.prod()), *deltas_of(patch)[::-1] / 255])
+    return np.array(rows).reshape(-1, 6)
+
+
+def _sides(boxes: Floats) -> Floats:
+    return np.asarray(np.sqrt(boxes[:, 2:].prod(axis=1)))
