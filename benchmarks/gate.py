@@ -98,7 +98,7 @@ def main() -> None:
         def print_row(name: str, baseline: Measurements, candidate: Measurements) -> None:
             right, checks = candidate.clean["verdict"] == "correct", failed(baseline, candidate)
             cells = name, right.sum(), len(candidate.spurious), "; ".join(checks) or "none"
-            print("", *cells, "", sep=" | ", flush=True)
+            print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
         # The gate gives both models one seed, which would make this a test that cannot fail.
         by_seed = [measured(options.model, seed) for seed in range(SEEDS)]

@@ -108,9 +108,10 @@ def against_controls(bench: Bench, parent: Path, seed: int) -> None:
 
 
 def under_both_searches(bench: Bench, parent: Path, seed: int) -> None:
+    """The parent is spared NSGA-II, which could only lower its score and so raise the gain."""
     objects = bench.under_both_searches(bench.retrained(parent, CHILD, seed))
     print_row(f"child, seed {seed}, both searches", "", objects, objects)
-    print_row("parent, both searches", "", bench.under_both_searches(parent), objects)
+    print_row("parent", "", bench.searched(parent).objects, objects)
 
 
 def second_generation(bench: Bench, parent: Path, seed: int) -> None:
