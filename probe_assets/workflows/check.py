@@ -7,12 +7,14 @@ from pathlib import Path
 from probe_assets.core.progress import Progress
 from probe_assets.core.store import Summary
 from probe_assets.datasets.box_checks import SKIPPED_BOX_CODES
+from probe_assets.datasets.box_shapes import unlike_box_shapes
 from probe_assets.datasets.reader import inspect_dataset
 
 
 def check(data: Path, progress: Progress) -> Summary:
     dataset = inspect_dataset(data, progress)
     boxes_per_class = dataset.boxes_per_class()
+    problems = [*dataset.problems, *unlike_box_shapes(dataset)]
     return {
         "format": dataset.format,
         "root": str(dataset.root),
@@ -21,5 +23,5 @@ def check(data: Path, progress: Progress) -> Summary:
         "boxes": sum(boxes_per_class.values()),
         "boxes_per_class": boxes_per_class,
         "skipped_boxes": sum(problem.code in SKIPPED_BOX_CODES for problem in dataset.problems),
-        "problems": [asdict(problem) for problem in dataset.problems],
+        "problems": [asdict(problem) for problem in problems],
     }

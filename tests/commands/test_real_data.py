@@ -28,6 +28,8 @@ def test_each_dataset_reads_trains_and_is_searched(shared, tmp_path, name, split
     assert report["images_per_split"] == splits
     assert (report["boxes"], report["skipped_boxes"]) == (boxes - skipped, skipped)
     assert "error" not in {problem["severity"] for problem in report["problems"]}
+    has_loose_training_boxes = "box_shapes" in {problem["code"] for problem in report["problems"]}
+    assert has_loose_training_boxes == (name == "traffic-lights")
 
     dataset = with_all_splits(read_dataset(data, Progress()), Progress())
     settings = TrainingSettings(epochs=1, imgsz=96, batch=4)
