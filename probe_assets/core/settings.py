@@ -85,6 +85,9 @@ class PatchBounds(Section):
             return self.radius
         return self.radius_share[0] * max(height, width), self.radius_share[1] * max(height, width)
 
+    def widest_sigma_on(self, height: int, width: int) -> float:
+        return self.radius_on(height, width)[1] * self.spread[1]
+
 
 class Thresholds(Section):
     confidence: Annotated[Share, Field(gt=0)] = 0.25

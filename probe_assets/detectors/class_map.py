@@ -41,10 +41,9 @@ def match_classes(
         if name_key(target) not in dataset_ids:
             cause = f"maps to {target!r}, but the dataset has {_listed(dataset_names)}"
             raise ProbeError("model.classes", cause, "Write `model's name: dataset's name`.")
-    renamed = {name_key(source): name_key(target) for source, target in explicit.items()}
     ids, names = {}, dict(dataset_names)
-    for class_id, name in model_names.items():
-        ids[class_id] = dataset_ids.get(renamed.get(name_key(name), name_key(name)), -1 - class_id)
+    for class_id, name in renamed_classes(model_names, explicit).items():
+        ids[class_id] = dataset_ids.get(name_key(name), -1 - class_id)
         names.setdefault(ids[class_id], name)
     if max(ids.values()) < 0:
         raise NoSharedClassError(
@@ -54,6 +53,11 @@ def match_classes(
             "Check the pair, or map names under `model.classes` in --settings.",
         )
     return ClassMap(ids, names)
+
+
+def renamed_classes(model_names: dict[int, str], explicit: dict[str, str]) -> dict[int, str]:
+    targets = {name_key(source): target for source, target in explicit.items()}
+    return {class_id: targets.get(name_key(name), name) for class_id, name in model_names.items()}
 
 
 def _listed(names: dict[int, str]) -> str:

@@ -52,8 +52,8 @@ class FailurePatcher:
     def __call__(self, view: View, gradient: torch.Tensor | None) -> Floats:
         assert gradient is not None
         rng, boxes = self._rng, view.boxes
-        _, longest = self._bounds.radius_on(view.sample.height, view.sample.width)
-        widths = _NARROWEST_SIGMA, max(longest * self._bounds.spread[1] * view.zoom, 1.0)
+        allowed = self._bounds.widest_sigma_on(view.sample.height, view.sample.width)
+        widths = _NARROWEST_SIGMA, max(allowed * view.zoom, 1.0)
         limit = self._bounds.epsilon / 255
 
         narrowest, widest = np.log(_AIMED_SIGMAS)

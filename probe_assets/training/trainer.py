@@ -19,6 +19,7 @@ from probe_assets.core.settings import ModelSettings, TrainingSettings
 from probe_assets.core.text_files import name_key
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.checkpoint import load_network, prepare_ultralytics, trained_size
+from probe_assets.detectors.class_map import renamed_classes
 from probe_assets.training.training_set import write_scratch_dataset
 
 prepare_ultralytics()
@@ -152,8 +153,7 @@ def _trainable_network(path: Path, settings: ModelSettings) -> Any:
     if type(network.model[-1]) is not Detect or network.is_fused():
         raise ProbeError(path, "can be searched, but not trained further", remedy)
     # Ultralytics carries a class's weights over by its name.
-    renamed = {name_key(theirs): ours for theirs, ours in settings.classes.items()}
-    network.names = {i: renamed.get(name_key(name), name) for i, name in network.names.items()}
+    network.names = renamed_classes(network.names, settings.classes)
     return network
 
 

@@ -71,19 +71,18 @@ def train_version(
         from probe_assets.training.patchers import FailurePatcher, RandomPatcher
         from probe_assets.training.trainer import Retraining, TrainingJob, train
 
-        on_failures = Retraining(
-            FailurePatcher(failures, settings.patch, training.seed),
-            ScenarioPainter(failures, training.seed),
-        )
         job = TrainingJob(
             samples=samples,
             names=dataset.names,
             settings=training,
             start=inputs.start,
-            retraining=on_failures if inputs.perturbations else None,
             device=settings.compute.device,
             model=settings.model,
         )
+        if inputs.perturbations:
+            patcher = FailurePatcher(failures, settings.patch, training.seed)
+            painter = ScenarioPainter(failures, training.seed)
+            job = replace(job, retraining=Retraining(patcher, painter))
         effort = train(job, result.folder / WEIGHTS, context.progress)
         if version.controls:
             controls = Retraining(), Retraining(RandomPatcher(settings.patch, training.seed))

@@ -14,7 +14,7 @@ from probe_assets.search.evaluator import Evaluation
 from probe_assets.search.space import Space
 from probe_assets.search.targeted.margins import ROUTE_TO, ROUTES
 from probe_assets.search.targeted.palette import CORNERS, Palette
-from probe_assets.search.targeted.shapes import patch_of_budget, patch_of_width, widest_sigma
+from probe_assets.search.targeted.shapes import patch_of_budget, patch_of_width
 
 # Widths and distances are in object sizes.
 _OPENING_WIDTH = 0.3
@@ -104,7 +104,7 @@ class Hunt:
         rng, (_, furthest) = self._rng, self._furthest
         fresh = min(_FRESH_RISE * (self._turns - self._palette.openings - 1), _FRESH_TRIES)
         if furthest is None or rng.random() < fresh:
-            widest = widest_sigma(self._space)
+            widest = self._space.bounds.widest_sigma_on(self._space.height, self._space.width)
             narrowest = min(_NARROWEST_TRY * self._side, widest / 4)
             sigma = narrowest * (widest / narrowest) ** rng.random()
             centre = self._centre + rng.normal(0, 0.25, 2) * self._size

@@ -12,10 +12,6 @@ _COUNTED_SIGMAS = math.sqrt(-2 * math.log(0.01))
 _RADIUS, _SPREAD = 2, 3
 
 
-def widest_sigma(space: Space) -> float:
-    return float(space.high[_RADIUS] * space.high[_SPREAD])
-
-
 def patch_of_width(space: Space, centre: Floats, sigma: float, colour: Floats) -> Candidate:
     """The widest spread is the cheapest: its cutoff trims a faint skirt that costs area."""
     radius = min(max(sigma / space.high[_SPREAD], space.low[_RADIUS]), space.high[_RADIUS])
