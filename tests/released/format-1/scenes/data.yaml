@@ -1,0 +1,6 @@
+names:
+- screw
+- noscrew
+- holder
+test: test/images
+train: train/images
