@@ -27,6 +27,7 @@ from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.unit import Unit
 from probe_assets.search.clean_job import CleanJob
 from probe_assets.training.patchers import FailurePatcher, RandomPatcher
+from probe_assets.training.separation import with_separation
 from probe_assets.training.trainer import Retraining, TrainingJob, train
 from probe_assets.training.training_set import training_images
 from probe_assets.workflows.replaying import replay_rows
@@ -51,7 +52,13 @@ class Bench:
         weights = self.cache / f"{source.replace(' ', '-')}-{seed}-{key}.pt"
         if not weights.exists():
             began = time.monotonic()
-            retraining = self._retraining(parent, source, seed)
+            failures = self._training_failures(parent)
+            patchers = {
+                CHILD: FailurePatcher(failures, DEFAULTS.patch, seed),
+                "random patches": RandomPatcher(DEFAULTS.patch, seed),
+            }
+            settings = with_separation(settings, failures)
+            retraining = Retraining(patchers.get(source))
             job = TrainingJob(samples, self.dataset.names, settings, parent, retraining)
             train(job, weights, self.engine.progress)
             self.engine.progress.note(f"{weights} took {time.monotonic() - began:.0f} s.")
@@ -77,14 +84,11 @@ class Bench:
         rows = replay_rows(self.engine, model, failures, self.held_out, DEFAULTS.verdicts)
         return rows.loc[rows["replay_verdict"] == "correct", list(FAILURES)]
 
-    def _retraining(self, parent: Path, source: str, seed: int) -> Retraining:
-        if source != CHILD:
-            return Retraining(RandomPatcher(DEFAULTS.patch, seed) if "random" in source else None)
+    def _training_failures(self, parent: Path) -> pd.DataFrame:
         wanted = PerturbationSettings()
         samples = pick_labelled(training_images(self.dataset), wanted.images, DEFAULTS.seed)
         effort = SearchSettings(method=wanted.method, evaluations=wanted.evaluations)
-        found = search_images(self.engine, self._load(parent), samples, DEFAULTS, effort)
-        return Retraining(FailurePatcher(found.failures, DEFAULTS.patch, seed))
+        return search_images(self.engine, self._load(parent), samples, DEFAULTS, effort).failures
 
     def _load(self, weights: Path) -> LoadedModel:
         return self.engine.load(find_model(weights, DEFAULTS.model), self.dataset.names)

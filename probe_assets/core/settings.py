@@ -204,6 +204,7 @@ class TrainingSettings(Section):
     mosaic: Share = 0.0
     consistency: Amount = 0.7
     distillation: Amount = 0.5
+    separation: Amount | None = None
 
 
 class PerturbationSettings(Section):

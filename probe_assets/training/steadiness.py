@@ -1,6 +1,7 @@
 """The loss of a retrain: match the labels, ignore a patch, and keep what the parent knew."""
 
 import copy
+import random
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,10 +10,12 @@ import torch
 from probe_assets.core.settings import TrainingSettings
 from probe_assets.training.blobs import with_blobs
 from probe_assets.training.patchers import Patcher
+from probe_assets.training.separation import FAINTEST_SCORE, confusion
 
 _BOX_GAIN, _CLASS_GAIN = 7.5, 0.5
 """As in Ultralytics' own loss, so that a weight of 1 counts about as much as the labels."""
-_FAINTEST_SCORE = 0.05
+_AIMED_AT_CLASSES = 0.6
+"""With separation, the share of batches whose patches are aimed to confuse classes."""
 
 Batch = dict[str, Any]
 """Ultralytics' batch, with a `View` of each image under `views`."""
@@ -36,13 +39,21 @@ class SteadyLoss:
         self._network, self._parent = network, copy.deepcopy(network).eval()
         self._against_labels = network.init_criterion()
         self._known, self._patcher, self._settings = list(known), patcher, settings
+        self._random = random.Random(settings.seed)
 
     def __call__(self, clean: Any, batch: Batch) -> tuple[torch.Tensor, Any]:
         images, answers = batch["img"], [clean]
         losses, items = self._against_labels(clean, batch)
         loss, gaps = losses.sum(), images.new_zeros(())
+        aim, separation = loss, self._settings.separation
+        if separation:
+            confused = confusion(clean, batch)
+            gaps += separation * confused
+            aim = confused if self._random.random() < _AIMED_AT_CLASSES else loss
         if self._patcher:
-            patched = self._network(_patched(batch, self._patcher, loss))
+            patched = self._network(_patched(batch, self._patcher, aim))
+            if separation:
+                gaps += separation * confusion(patched, batch)
             answers.append(patched)
             loss = loss + self._against_labels(patched, batch)[0].sum()
             gaps += self._settings.consistency * disagreement(patched, clean, slice(None))
@@ -66,7 +77,7 @@ def disagreement(answer: Any, reference: Any, classes: list[int] | slice) -> tor
     scores, wanted_scores = (head["scores"][:, classes].sigmoid() for head in (answer, reference))
     edges, wanted_edges = (_edges(head["boxes"]) for head in (answer, reference))
     seen = wanted_scores.detach().amax(dim=1)
-    seen = seen * (seen > _FAINTEST_SCORE)
+    seen = seen * (seen > FAINTEST_SCORE)
     sides = (wanted_edges.detach().sum(dim=1) / 2).clamp(min=0.5)
     moved = ((edges - wanted_edges).abs().sum(dim=1) / sides * seen).sum()
     rescored = (scores - wanted_scores).abs().sum()

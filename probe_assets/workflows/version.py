@@ -69,8 +69,10 @@ def train_version(
     with context.producing(out, "version") as (result, _):
         guard(training_suites(samples, dataset, failures), result, out, context)
         from probe_assets.training.patchers import FailurePatcher, RandomPatcher
+        from probe_assets.training.separation import with_separation
         from probe_assets.training.trainer import Retraining, TrainingJob, train
 
+        training = with_separation(training, failures)
         job = TrainingJob(
             samples=samples,
             names=dataset.names,

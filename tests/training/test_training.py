@@ -31,7 +31,7 @@ def trained(job, folder):
 
 def tiny_retrain(dataset, start=STARTER, **settings):
     patcher = FailurePatcher(pd.DataFrame(columns=list(FAILURES)), PatchBounds(), seed=0)
-    settings = TrainingSettings(epochs=1, imgsz=64, batch=2, **settings)
+    settings = TrainingSettings(**{"epochs": 1, "imgsz": 64, "batch": 2} | settings)
     return TrainingJob(
         dataset.in_split("train")[:4], dataset.names, settings, start, Retraining(patcher)
     )
@@ -56,6 +56,13 @@ def test_a_retrain_is_repeatable_and_each_part_of_it_counts(dataset, tmp_path):
     assert set(painted) == {sample.name for sample in job.samples}
 
 
+def test_separation_changes_a_child_and_its_control(dataset, tmp_path):
+    # At the tiny size the starter sees nothing, so it confuses nothing.
+    children = [tiny_retrain(dataset, imgsz=256, separation=weight) for weight in (0, 1)]
+    controls = [replace(child, retraining=Retraining()) for child in children]
+    assert len({trained(job, tmp_path) for job in children + controls}) == 4
+
+
 @pytest.mark.parametrize("architecture", ["yolov8n", "yolo26n"])
 def test_other_architectures_are_retrained_on_a_dataset_with_new_classes(
     dataset, tmp_path, architecture
@@ -63,7 +70,7 @@ def test_other_architectures_are_retrained_on_a_dataset_with_new_classes(
     fresh = replace(tiny_retrain(dataset, None, architecture=architecture), retraining=None)
     parent = tmp_path / "parent.pt"
     parent.write_bytes(trained(fresh, tmp_path))
-    job = replace(tiny_retrain(dataset, parent), names=dataset.names | {9: "clip"})
+    job = replace(tiny_retrain(dataset, parent, separation=1), names=dataset.names | {9: "clip"})
     assert trained(job, tmp_path) != parent.read_bytes()
     assert "clip" in find_model(tmp_path / "w.pt", ModelSettings()).open().names.values()
 
