@@ -19,10 +19,10 @@ from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import images_to_test
 from probe_assets.detectors.checkpoint import load_network
 from probe_assets.detectors.model import find_model
-from probe_assets.execution.engine import Engine
+from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.report.gate_sentences import check_name
 from probe_assets.workflows.gate_measuring import Course, measure
-from probe_assets.workflows.searching import pick_labelled
+from probe_assets.workflows.searching import pick_labelled, search_images
 
 DEFAULTS = Settings()
 SEEDS = 7
@@ -41,9 +41,9 @@ def move_edges(bins: tuple[int, int, int, int], head: Any) -> None:
             side.copy_(side[(torch.arange(len(side)) - step).clamp(0, len(side) - 1)])
 
 
-def conjure(level: int, head: Any) -> None:
+def conjure(level: int, logits: float, head: Any) -> None:
     """One grid's scores for the first class rise, until background passes for objects."""
-    head.cv3[level][-1].bias.data[0] += 8
+    head.cv3[level][-1].bias.data[0] += logits
 
 
 PLANTED: dict[str, Callable[[Any], None]] = {
@@ -53,8 +53,8 @@ PLANTED: dict[str, Callable[[Any], None]] = {
     "boxes shifted right": partial(move_edges, (-1, 0, 1, 0)),
     "boxes shifted up": partial(move_edges, (0, 1, 0, -1)),
     "boxes stretched": partial(move_edges, (0, 0, 1, 1)),
-    "small phantom boxes": partial(conjure, 0),
-    "large phantom boxes": partial(conjure, 2),
+    "small phantom boxes": partial(conjure, 0, 8),
+    "large phantom boxes": partial(conjure, 2, 10),
 }
 
 
@@ -70,7 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--hardened", type=Path, help="a child of MODEL, to swap it for")
+    parser.add_argument("--hardened", type=Path, nargs="+", default=[], help="children of MODEL")
     parser.add_argument("--twins", type=Path, nargs="+", default=[], help="differ only in seed")
     parser.add_argument("--cache", type=Path, default=Path(".probe/benchmarks"))
     options = parser.parse_args()
@@ -85,9 +85,11 @@ def main() -> None:
         picked = pick_labelled(held_out, DEFAULTS.gate.images, DEFAULTS.seed)
         course = Course(held_out, picked, gather([], [], "", FAILURES))
 
-        def measured(weights: Path, seed: int = 0) -> Measurements:
-            model = engine.load(find_model(weights, DEFAULTS.model), dataset.names)
-            return measure(engine, model, course, Settings(seed=seed))
+        def loaded(weights: Path) -> LoadedModel:
+            return engine.load(find_model(weights, DEFAULTS.model), dataset.names)
+
+        def measured(weights: Path, seed: int = 0, course: Course = course) -> Measurements:
+            return measure(engine, loaded(weights), course, Settings(seed=seed))
 
         def failed(baseline: Measurements, candidate: Measurements) -> list[str]:
             pairs = pair_measurements(baseline, candidate, list(dataset.names.values()))
@@ -109,11 +111,17 @@ def main() -> None:
         for number, (name, change) in enumerate(PLANTED.items()):
             worse = measured(planted(options.model, change, Path(folder, f"{number}.pt")))
             print_row(name, by_seed[0], worse)
-        for seed in range(2 if options.hardened else 0):
-            hardened = measured(options.hardened, seed)
-            print_row(f"the fragile parent, seed {seed}", hardened, by_seed[seed])
-        for old, new in permutations(options.twins, 2):
-            print_row(f"{new.name} after {old.name}", measured(old), measured(new))
+        for child in options.hardened:
+            print_row(f"the fragile parent after {child.name}", measured(child), by_seed[0])
+        if options.twins:
+            # As in a project, where the parent's failures must stay fixed.
+            searched = pick_labelled(held_out, DEFAULTS.search.images, DEFAULTS.seed)
+            parent = loaded(options.model)
+            found = search_images(engine, parent, searched, DEFAULTS, DEFAULTS.search).failures
+            with_history = Course(held_out, picked, found[list(FAILURES)])
+            twins = {twin: measured(twin, course=with_history) for twin in options.twins}
+            for old, new in permutations(twins, 2):
+                print_row(f"{new.name} after {old.name}", twins[old], twins[new])
 
 
 if __name__ == "__main__":
