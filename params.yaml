@@ -23,7 +23,7 @@ versions:
     dataset: enriched
     parent: v2
     perturbations: {images: 20, evaluations: 96}
-    training: {epochs: 4, separation: 0}
+    training: {epochs: 4, separation: 0} # docs/study.md has the figures for this recipe
 
 archived: []
 
