@@ -6,7 +6,6 @@ import statistics
 from pathlib import Path
 
 from probe_assets.cli.progress import TerminalProgress
-from probe_assets.core.settings import Method, Settings
 from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import pick
@@ -14,6 +13,8 @@ from probe_assets.detectors.model import find_model
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.unit import Unit
 from probe_assets.search.job import SearchJob
+from probe_assets.settings.measuring import Method
+from probe_assets.settings.root import Settings
 
 DEFAULTS = Settings()
 

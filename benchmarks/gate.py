@@ -10,19 +10,19 @@ from typing import Any
 
 import torch
 
-from probe_assets.analysis.catalogue import FAILURES, gather
-from probe_assets.analysis.gate import FAILED, judge_checks, verdict_of
-from probe_assets.analysis.gate_pairs import Measurements, pair_measurements
+from probe_assets.catalogue.columns import FAILURES, gather
 from probe_assets.cli.progress import TerminalProgress
-from probe_assets.core.settings import Settings
 from probe_assets.datasets.reader import read_dataset
-from probe_assets.datasets.splits import images_to_test
+from probe_assets.datasets.splits import images_to_test, pick_labelled
 from probe_assets.detectors.checkpoint import load_network
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.engine import Engine, LoadedModel
+from probe_assets.gate.decision import FAILED, judge_checks, verdict_of
+from probe_assets.gate.measuring import GateInputs, measure
+from probe_assets.gate.pairs import Measurements, pair_measurements
 from probe_assets.report.gate_sentences import check_name
-from probe_assets.workflows.gate_measuring import Course, measure
-from probe_assets.workflows.searching import pick_labelled, search_images
+from probe_assets.search.tables import search_images
+from probe_assets.settings.root import Settings
 
 DEFAULTS = Settings()
 SEEDS = 7
@@ -83,13 +83,13 @@ def main() -> None:
         dataset = read_dataset(options.data, progress)
         held_out = images_to_test(dataset, None, progress)
         picked = pick_labelled(held_out, DEFAULTS.gate.images, DEFAULTS.seed)
-        course = Course(held_out, picked, gather([], [], "", FAILURES))
+        inputs = GateInputs(held_out, picked, gather([], [], "", FAILURES))
 
         def loaded(weights: Path) -> LoadedModel:
             return engine.load(find_model(weights, DEFAULTS.model), dataset.names)
 
-        def measured(weights: Path, seed: int = 0, course: Course = course) -> Measurements:
-            return measure(engine, loaded(weights), course, Settings(seed=seed))
+        def measured(weights: Path, seed: int = 0, inputs: GateInputs = inputs) -> Measurements:
+            return measure(engine, loaded(weights), inputs, Settings(seed=seed))
 
         def failed(baseline: Measurements, candidate: Measurements) -> list[str]:
             pairs = pair_measurements(baseline, candidate, list(dataset.names.values()))
@@ -118,8 +118,8 @@ def main() -> None:
             searched = pick_labelled(held_out, DEFAULTS.search.images, DEFAULTS.seed)
             parent = loaded(options.model)
             found = search_images(engine, parent, searched, DEFAULTS, DEFAULTS.search).failures
-            with_history = Course(held_out, picked, found[list(FAILURES)])
-            twins = {twin: measured(twin, course=with_history) for twin in options.twins}
+            with_history = GateInputs(held_out, picked, found[list(FAILURES)])
+            twins = {twin: measured(twin, inputs=with_history) for twin in options.twins}
             for old, new in permutations(twins, 2):
                 print_row(f"{new.name} after {old.name}", twins[old], twins[new])
 

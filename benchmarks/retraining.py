@@ -9,29 +9,25 @@ import numpy as np
 import pandas as pd
 
 from probe_assets.analysis.audit import compare_fresh_searches, pair_objects
-from probe_assets.analysis.catalogue import FAILURES, gather
+from probe_assets.catalogue.columns import FAILURES, gather
+from probe_assets.catalogue.replay import replay_rows
 from probe_assets.cli.progress import TerminalProgress
 from probe_assets.core.identity import digest, file_digest
-from probe_assets.core.settings import (
-    Method,
-    PerturbationSettings,
-    SearchSettings,
-    Settings,
-    TrainingSettings,
-)
 from probe_assets.datasets.dataset import Dataset, Sample, content_digest
 from probe_assets.datasets.reader import read_dataset
-from probe_assets.datasets.splits import images_to_test
+from probe_assets.datasets.splits import images_to_test, pick_labelled
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.unit import Unit
 from probe_assets.search.clean_job import CleanJob
+from probe_assets.search.tables import SearchTables, search_images
+from probe_assets.settings.measuring import Method, SearchSettings
+from probe_assets.settings.project import PerturbationSettings, TrainingSettings
+from probe_assets.settings.root import Settings
 from probe_assets.training.patchers import FailurePatcher, RandomPatcher
 from probe_assets.training.separation import with_separation
 from probe_assets.training.trainer import Retraining, TrainingJob, train
 from probe_assets.training.training_set import training_images
-from probe_assets.workflows.replaying import replay_rows
-from probe_assets.workflows.searching import SearchTables, pick_labelled, search_images
 
 DEFAULTS = Settings()
 CHILD, CONTROLS = "failures", ("random patches", "no patches")

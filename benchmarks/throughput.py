@@ -11,26 +11,21 @@ import cv2
 import numpy as np
 
 from probe_assets.core.arrays import Image
-from probe_assets.core.patch import Patch, apply_all, deltas_of, sigma_of
 from probe_assets.core.progress import Progress
-from probe_assets.core.settings import (
-    ComputeSettings,
-    MetamorphicSettings,
-    ModelSettings,
-    PatchBounds,
-    Thresholds,
-)
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reader import read_dataset
-from probe_assets.datasets.splits import images_to_test
+from probe_assets.datasets.splits import images_to_test, pick_labelled
 from probe_assets.detectors.checkpoint import prepare_ultralytics
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.engine import Engine
 from probe_assets.execution.unit import Unit
-from probe_assets.metamorphic.transformations import plan_scenarios
+from probe_assets.faults.patch import Patch, apply_all, deltas_of, sigma_of
+from probe_assets.faults.scenarios.transformations import plan_scenarios
 from probe_assets.search.job import SearchJob
 from probe_assets.search.space import Space
-from probe_assets.workflows.searching import pick_labelled
+from probe_assets.settings.measuring import MetamorphicSettings, PatchBounds
+from probe_assets.settings.model import ComputeSettings, ModelSettings
 
 BOUNDS = PatchBounds()
 CASES = ((640, 2, 400), (640, 2, 1200), (640, 1, 400), (320, 2, 400), (320, 1, 400))

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from probe_assets.cli.progress import TerminalProgress
-from probe_assets.core.settings import TrainingSettings
 from probe_assets.datasets.reader import read_dataset
+from probe_assets.settings.project import TrainingSettings
 from probe_assets.training.trainer import TrainingJob, train
 from probe_assets.training.training_set import training_images
 

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
         run_study,
     )
     from probe_assets.core.errors import ProbeError
-    from probe_assets.core.patch import Patch
     from probe_assets.core.verdicts import Verdict, judge
+    from probe_assets.faults.patch import Patch
 
 __all__ = [
     "Patch",
@@ -52,14 +52,19 @@ __all__ = [
     "run_study",
 ]
 
-_CORE = {"Patch": "patch", "ProbeError": "errors", "Verdict": "verdicts", "judge": "verdicts"}
+_OUTSIDE_API = {
+    "Patch": "faults.patch",
+    "ProbeError": "core.errors",
+    "Verdict": "core.verdicts",
+    "judge": "core.verdicts",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `probe --help` does not wait for numpy."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = f"core.{_CORE[name]}" if name in _CORE else "api"
+    module = _OUTSIDE_API.get(name, "api")
     return getattr(import_module(f"{__name__}.{module}"), name)
 
 

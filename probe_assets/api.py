@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from probe_assets.core.progress import Progress
-from probe_assets.core.settings import Settings
-from probe_assets.core.settings_file import load_settings, validate_settings
+from probe_assets.execution.context import Context
 from probe_assets.pipeline import params, reporting, scaffold, status
 from probe_assets.pipeline.project import Project
+from probe_assets.settings.files import load_settings, validate_settings
+from probe_assets.settings.root import Settings
 from probe_assets.workflows import audit, check, export, gate, metamorphic, search, study
-from probe_assets.workflows.context import Context
 
 AnyPath = str | os.PathLike[str]
 AnySettings = AnyPath | Mapping[str, Any] | None

@@ -13,11 +13,11 @@ import numpy as np
 import psutil
 
 from probe_assets import Patch, judge
-from probe_assets.core.patch import PARAMETERS
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.base import Detector
 from probe_assets.detectors.class_map import match_classes
 from probe_assets.execution.unit import Subject
+from probe_assets.faults.patch import PARAMETERS
 from probe_assets.pipeline.tools import tool_environment
 
 REPOSITORY = Path(__file__).parents[1]

@@ -5,11 +5,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from probe_assets.core.store import read_table
 from probe_assets.datasets.snapshot import read_snapshot
-from probe_assets.metamorphic.transformations import BUILT_IN, Scenario
+from probe_assets.faults.scenarios.transformations import BUILT_IN, Scenario
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.picture import picture_of
+from probe_assets.storage.results import read_table
 
 HERE = Path(__file__).parent
 TILE = 200

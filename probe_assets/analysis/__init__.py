@@ -1,1 +1,1 @@
-"""Tables from tables: catalogues, scores, the papers' statistics, transfer and the audit."""
+"""Tables from tables: scores, the papers' statistics, transfer and the audit."""

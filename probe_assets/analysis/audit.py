@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from probe_assets.analysis.catalogue import OBJECT_KEY
 from probe_assets.analysis.intervals import mean_interval
 from probe_assets.analysis.robustness import object_scores, score_objects
+from probe_assets.catalogue.columns import OBJECT_KEY
+from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
 from probe_assets.core.verdicts import Verdict
-from probe_assets.search.replay import OUT_OF_SCOPE
 
 FIXED, REOPENED, STILL_FAILING, NEW = "fixed", "reopened", "still_failing", "new"
 RETIRED = "retired"

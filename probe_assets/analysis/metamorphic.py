@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from probe_assets.analysis.intervals import mean_interval
 from probe_assets.core.arrays import Floats
-from probe_assets.core.settings import MetamorphicSettings
 from probe_assets.metamorphic.job import CLEAN
+from probe_assets.settings.measuring import MetamorphicSettings
 
 
 def draw_robustness(trials: pd.DataFrame, settings: MetamorphicSettings, seed: int) -> Floats:

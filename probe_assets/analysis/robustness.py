@@ -8,23 +8,15 @@ from numpy.typing import ArrayLike
 
 from probe_assets.analysis.intervals import mean_interval, resampled_means
 from probe_assets.core.arrays import Floats
+from probe_assets.core.verdicts import FAILURE_TYPES
+from probe_assets.search.tables import SearchTables
 
 DECADES = 4
-SIZES = ("small", "medium", "large")
-_SIZE_LIMITS = (32 / 640, 96 / 640)
-"""COCO's 32 and 96 px, as shares of a 640 px frame."""
 
 
 def object_scores(breaking_budgets: ArrayLike) -> Floats:
     bounded = np.clip(np.asarray(breaking_budgets, dtype=np.float64), 10.0**-DECADES, 1)
     return np.asarray(np.log10(bounded) / DECADES + 1)
-
-
-def size_classes(objects: pd.DataFrame, long_sides: ArrayLike) -> list[str]:
-    sides = np.sqrt((objects["x2"] - objects["x1"]) * (objects["y2"] - objects["y1"]))
-    return [
-        SIZES[i] for i in np.searchsorted(_SIZE_LIMITS, sides / np.asarray(long_sides), "right")
-    ]
 
 
 def score_objects(objects: pd.DataFrame) -> dict[str, Any]:
@@ -53,3 +45,19 @@ def hold_curve(objects: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {"budget": budgets, "holding": holds.mean(axis=0), "low": low, "high": high}
     )
+
+
+def summarise_search(tables: SearchTables) -> dict[str, Any]:
+    verdicts = tables.failures["verdict"]
+    return {
+        "images": len(tables.images),
+        "evaluations": tables.images["evaluations"].sum(),
+        "reference_passes": tables.images["reference_passes"].sum(),
+        **score_objects(tables.objects),
+        "failures": len(verdicts),
+        "failures_by_type": {str(kind): (verdicts == kind).sum() for kind in FAILURE_TYPES},
+        "spurious": len(tables.spurious),
+        "most_broken_at_once": tables.images["most_broken"].max(),
+        "by_class": score_by(tables.objects, "true_class"),
+        "by_size": score_by(tables.objects, "size"),
+    }

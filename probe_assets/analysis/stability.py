@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from probe_assets.core.settings import StabilitySettings
+from probe_assets.settings.measuring import StabilitySettings
 
 LEVELS = ("minor", "small", "moderate", "large")
 RELATIONS = ("confidence", "localization")

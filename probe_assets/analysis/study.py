@@ -9,8 +9,8 @@ from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 from probe_assets.analysis.stability import summarise_stability
 from probe_assets.analysis.statistics import budget_test, hypervolume, paired_test
 from probe_assets.core.arrays import Floats
-from probe_assets.core.settings import StabilitySettings
 from probe_assets.core.verdicts import FAILURE_TYPES
+from probe_assets.settings.measuring import StabilitySettings
 
 RUN_KEY = ["model", "image", "method", "run"]
 TYPES = [str(verdict) for verdict in FAILURE_TYPES]
@@ -54,7 +54,7 @@ def summarise_model(
 
     return {
         "images": int(runs["image"].nunique()),
-        "hypervolume": paired_test(*sides("hypervolume"), "two-sided"),
+        "hypervolume": paired_test(*sides("hypervolume"), "two-side_by_side"),
         "failure_rate": paired_test(*sides("failure_rate"), "greater"),
         "induced_rate": paired_test(*sides("induced_rate"), "greater"),
         "budget": budget_test(probe["f3"][probe["fails"]], random["f3"][random["fails"]]),

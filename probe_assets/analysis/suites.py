@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from probe_assets.analysis.catalogue import OBJECT_KEY
+from probe_assets.catalogue.columns import OBJECT_KEY
 from probe_assets.core.verdicts import FAILURE_TYPES
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.quality import Rule, Suite
 from probe_assets.datasets.reader import RARE_CLASS_RATIO
 from probe_assets.datasets.snapshot import boxes_table
-from probe_assets.metamorphic.transformations import KIND
+from probe_assets.faults.scenarios.transformations import KIND
 
 
 def snapshot_suites(dataset: Dataset) -> list[Suite]:

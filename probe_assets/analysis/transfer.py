@@ -4,8 +4,8 @@ from itertools import product
 
 import pandas as pd
 
+from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
 from probe_assets.core.verdicts import Verdict
-from probe_assets.search.replay import OUT_OF_SCOPE
 
 TRAINED_ON = "trained_on"
 

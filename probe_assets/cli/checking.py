@@ -18,8 +18,8 @@ def check(data: o.Data, settings: o.SettingsFile = None, as_json: o.Json = False
     Example: probe check data.yaml
     """
     from probe_assets.cli.progress import TerminalProgress
-    from probe_assets.core.settings_file import load_settings
     from probe_assets.datasets.problems import Problem, one_line_a_kind
+    from probe_assets.settings.files import load_settings
     from probe_assets.workflows.check import check
 
     load_settings(settings)

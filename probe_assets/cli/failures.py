@@ -33,9 +33,9 @@ def replay(
     Example: probe replay 5f1c09d2a4b7e386 --failures found
     """
     from probe_assets.cli.progress import TerminalProgress
-    from probe_assets.core.settings_file import load_settings
+    from probe_assets.execution.context import Context
     from probe_assets.pipeline.reporting import replay_failure
-    from probe_assets.workflows.context import Context
+    from probe_assets.settings.files import load_settings
 
     with TerminalProgress() as progress:
         context = Context(load_settings(settings, {"model.trust": trust or None}), progress)
@@ -54,10 +54,10 @@ def history(
     Example: probe history 5f1c09d2a4b7e386
     """
     from probe_assets.cli.progress import TerminalProgress
-    from probe_assets.core.settings_file import load_settings
+    from probe_assets.execution.context import Context
     from probe_assets.pipeline.project import Project
     from probe_assets.pipeline.reporting import history
-    from probe_assets.workflows.context import Context
+    from probe_assets.settings.files import load_settings
 
     project = Project.open()
     with TerminalProgress() as progress:
@@ -81,9 +81,9 @@ def export(
     Example: probe export v2 --format coco --out hard-cases
     """
     from probe_assets.cli.progress import TerminalProgress
-    from probe_assets.core.settings_file import load_settings
+    from probe_assets.execution.context import Context
     from probe_assets.pipeline.inputs import resolve_perturbations
-    from probe_assets.workflows.context import Context
+    from probe_assets.settings.files import load_settings
     from probe_assets.workflows.export import export
 
     with TerminalProgress() as progress:

@@ -9,7 +9,7 @@ import typer
 
 from probe_assets.cli import checking, failures, measuring, projects
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.start_up import collect_garbage_rarely
+from probe_assets.execution.start_up import collect_garbage_rarely
 
 _BAD_INPUT = 2
 

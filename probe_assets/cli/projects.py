@@ -9,7 +9,7 @@ from typer import Argument, Option
 from probe_assets.cli import options as o
 from probe_assets.cli.running import print_json, print_result, print_summary
 from probe_assets.core.errors import printable
-from probe_assets.core.orphans import exit_with
+from probe_assets.execution.orphans import exit_with
 
 Version = Annotated[str, Argument(help="A version of the project in this folder.")]
 Weights = Annotated[
@@ -151,7 +151,7 @@ def stage(name: str, key: Annotated[str, Argument()] = "", revision: int = 1) ->
 
 def _check(settings: Path | None) -> None:
     """Every command takes --settings, though nothing in it bears on these."""
-    from probe_assets.core.settings_file import load_settings
+    from probe_assets.settings.files import load_settings
 
     load_settings(settings)
 

@@ -1,1 +1,1 @@
-"""Boxes, patches, verdicts and settings: the vocabulary that every other package shares."""
+"""Boxes, verdicts, errors and progress: the vocabulary that every other package shares."""

@@ -2,13 +2,24 @@
 
 from enum import StrEnum
 from itertools import product
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import Field
 
 from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Floats, Mask, Truth
 from probe_assets.core.boxes import pairwise_iou
-from probe_assets.core.settings import Thresholds
+from probe_assets.core.validation import Section, Share
+
+
+class Thresholds(Section):
+    confidence: Annotated[Share, Field(gt=0)] = 0.25
+    iou: Annotated[Share, Field(gt=0)] = 0.50
+    localization: Share = 0.70
+    clearance: Annotated[Share, Field(le=0.05)] = 0.001
+    spurious_iou: Share = 0.10
+    borderline: Share = 0.05
 
 
 class Verdict(StrEnum):
@@ -22,6 +33,8 @@ class Verdict(StrEnum):
 FAILURE_TYPES = tuple(verdict for verdict in Verdict if verdict is not Verdict.CORRECT)
 SPURIOUS = "spurious"
 """Of a detection where there is no object; it is counted apart from the four types."""
+SAME_PLACE_IOU = 0.3
+"""Two spurious detections that overlap by more are one."""
 _IN_ORDER = tuple(Verdict)
 
 

@@ -11,7 +11,6 @@ from PIL.Image import DecompressionBombWarning
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
-from probe_assets.core.store import stored_kind
 from probe_assets.datasets.box_checks import checked_boxes
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.formats import list_dataset
@@ -21,6 +20,7 @@ from probe_assets.datasets.leaks import LEAKS, find_leaks
 from probe_assets.datasets.listing import Entry, Listing, RawLabels
 from probe_assets.datasets.problems import Problems, one_line_a_kind, raise_first_error
 from probe_assets.datasets.snapshot import read_snapshot
+from probe_assets.storage.results import stored_kind
 
 RARE_CLASS_RATIO = 50
 

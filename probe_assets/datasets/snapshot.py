@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from probe_assets.core.store import ResultWriter, read_summary, read_table
 from probe_assets.datasets.dataset import Dataset, EarlierImage, Sample, content_digest
 from probe_assets.datasets.problems import Problem
+from probe_assets.storage.results import ResultWriter, read_summary, read_table
 
 BOX_COLUMNS = ["x1", "y1", "x2", "y2"]
 _SAMPLE_COLUMNS = ["split", "sha256", "height", "width", "source", "group", "picture", "appearance"]

@@ -73,3 +73,7 @@ def _divide(samples: Iterable[Sample], shares: dict[str, float]) -> dict[str, st
         splits[group] = min(shares, key=lambda s: (filled[s] / shares[s], -shares[s]))
         filled[splits[group]] += sizes[group]
     return {sample.name: splits[sample.group] for sample in listed}
+
+
+def pick_labelled(samples: Iterable[Sample], count: int, seed: int) -> list[Sample]:
+    return pick((sample for sample in samples if len(sample.truth)), count, seed)

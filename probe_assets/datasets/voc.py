@@ -8,12 +8,12 @@ from xml.parsers import expat
 
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.settings import canonical_split
 from probe_assets.core.text_files import name_key, read_bytes, read_text
 from probe_assets.datasets.file_index import SPLITS, FileIndex, file_key, split_of_folder
 from probe_assets.datasets.listing import Entry, Listing, RawBox, RawLabels, refuse_too_many
 from probe_assets.datasets.numbers import parse_number
 from probe_assets.datasets.problems import Problems
+from probe_assets.settings.names import canonical_split
 
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
 _EXPORT_AGAIN = "Mend it, or export the dataset again."

@@ -8,7 +8,6 @@ from typing import Any
 
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.settings import canonical_split
 from probe_assets.core.text_files import read_text, read_yaml_map
 from probe_assets.datasets.class_names import is_names_file, names_from_yaml, read_names_file
 from probe_assets.datasets.file_index import (
@@ -24,6 +23,7 @@ from probe_assets.datasets.file_index import (
 from probe_assets.datasets.listing import Entry, Listing
 from probe_assets.datasets.problems import Problems
 from probe_assets.datasets.yolo_labels import LabelParser
+from probe_assets.settings.names import canonical_split
 
 Images = list[tuple[Path, str | None]]
 _NOTHING = ("", "null", "Null", "~", "None")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from probe_assets.core.arrays import Detections, Image
-from probe_assets.core.patch import Candidate, apply_all
+from probe_assets.faults.patch import Candidate, apply_all
 
 PatchedDetector = Callable[[Sequence[Candidate]], list[Detections]]
 """Detections on one image, under each of a batch of candidates."""

@@ -9,10 +9,10 @@ from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Image
 from probe_assets.core.boxes import clip_to_frame
 from probe_assets.core.errors import ProbeError, describe
 from probe_assets.core.plugins import load_plugin
-from probe_assets.core.settings import ModelSettings
 from probe_assets.core.verdicts import as_rows
 from probe_assets.detectors.base import Detector
 from probe_assets.detectors.decoding import suppress
+from probe_assets.settings.model import ModelSettings
 
 _CONTRACT = (
     "The factory must return a callable with `names`, which takes a list of BGR images and gives "

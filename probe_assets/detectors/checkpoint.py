@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 
 from probe_assets.core.errors import ProbeError, describe
 from probe_assets.core.offline import go_offline
-from probe_assets.core.store import write_atomically
+from probe_assets.storage.results import write_atomically
 
 _INTEGRATIONS = ("sync", "clearml", "comet", "dvc", "mlflow", "raytune", "tensorboard", "wandb")
 _GIVE_A_DETECTOR = "Give a detection or segmentation checkpoint, an ONNX file or module:factory."

@@ -4,7 +4,7 @@ import numpy as np
 
 from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Floats
 from probe_assets.core.boxes import pairwise_iou
-from probe_assets.core.settings import ModelSettings
+from probe_assets.settings.model import ModelSettings
 
 MAX_DETECTIONS = 300
 _MAX_CANDIDATES = 30_000

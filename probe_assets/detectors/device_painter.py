@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from probe_assets.core.arrays import Image, Integers
-from probe_assets.core.patch import Candidate, sigma_of
 from probe_assets.detectors.letterbox import PADDING_LEVEL, Letterbox
+from probe_assets.faults.patch import Candidate, sigma_of
 
 _WEIGHT_ONE = 2048
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from probe_assets.core.arrays import Detections, Image
 from probe_assets.core.boxes import Window, clip_to_frame
-from probe_assets.core.patch import Candidate, painted
 from probe_assets.detectors.base import Detector, PatchedDetector, batches
+from probe_assets.faults.patch import Candidate, painted
 
 PADDING_LEVEL = 114
 _CPU_BATCH_PIXELS = 2 * 640 * 640

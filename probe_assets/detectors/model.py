@@ -11,8 +11,8 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import digest, file_digest
 from probe_assets.core.offline import go_offline
 from probe_assets.core.plugins import is_plugin
-from probe_assets.core.settings import ModelSettings
 from probe_assets.detectors.base import Detector
+from probe_assets.settings.model import ModelSettings
 
 _WHAT_A_MODEL_IS = "Give an Ultralytics .pt checkpoint, an .onnx file, or module:factory."
 

@@ -10,9 +10,9 @@ import onnxruntime
 
 from probe_assets.core.arrays import Detections, Image
 from probe_assets.core.errors import ProbeError, describe
-from probe_assets.core.settings import ModelSettings
 from probe_assets.detectors.letterbox import Letterbox, LetterboxDetector
 from probe_assets.detectors.outputs import Layout, decode
+from probe_assets.settings.model import ModelSettings
 
 _WRAP_IT = "Export it with Ultralytics, or wrap it in a Python callable and give module:factory."
 _DEFAULT_SIZE = 640

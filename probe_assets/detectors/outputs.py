@@ -6,8 +6,8 @@ import numpy as np
 
 from probe_assets.core.arrays import Detections, Floats
 from probe_assets.core.boxes import corners_from_centres
-from probe_assets.core.settings import ModelSettings
 from probe_assets.detectors.decoding import above_floor, from_class_scores
+from probe_assets.settings.model import ModelSettings
 
 
 class Layout(Enum):

@@ -11,7 +11,6 @@ import torch
 
 from probe_assets.core.arrays import Detections, Image
 from probe_assets.core.errors import ProbeError, describe
-from probe_assets.core.settings import ModelSettings
 from probe_assets.detectors.base import PatchedDetector, batches
 from probe_assets.detectors.checkpoint import load_network, trained_size
 from probe_assets.detectors.decoding import from_class_scores
@@ -25,6 +24,7 @@ from probe_assets.detectors.incremental.network import (
 )
 from probe_assets.detectors.letterbox import Letterbox, LetterboxDetector
 from probe_assets.detectors.outputs import Layout, decode
+from probe_assets.settings.model import ModelSettings
 
 _GPU_BYTES_A_PIXEL = 2000
 

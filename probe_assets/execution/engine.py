@@ -13,13 +13,13 @@ from typing import Any, Self
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import digest
 from probe_assets.core.progress import Progress
-from probe_assets.core.settings import ComputeSettings
-from probe_assets.core.store import write_atomically
 from probe_assets.detectors.class_map import ClassMap, match_classes
 from probe_assets.detectors.model import Model
 from probe_assets.execution import worker
 from probe_assets.execution.pools import Pool, open_pool
 from probe_assets.execution.unit import Tables, Unit
+from probe_assets.settings.model import ComputeSettings
+from probe_assets.storage.results import write_atomically
 
 REVISION = 1
 """Raise this when a change to any job would change its result."""

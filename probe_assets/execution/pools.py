@@ -8,9 +8,9 @@ from typing import Any, Protocol
 import loky
 
 from probe_assets.core.errors import ProbeError, describe
-from probe_assets.core.settings import ComputeSettings
 from probe_assets.detectors.model import Model
 from probe_assets.execution.worker import start_local_worker
+from probe_assets.settings.model import ComputeSettings
 
 _IDLE_SECONDS = 60
 _CONNECT_SECONDS = 10

@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from probe_assets.core.arrays import Detections, Image, Integers, Truth
-from probe_assets.core.patch import Candidate
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.base import Detector, PatchedDetector
 from probe_assets.detectors.class_map import ClassMap
+from probe_assets.faults.patch import Candidate
 
 Row = dict[str, Any]
 Tables = dict[str, list[Row]]

@@ -13,11 +13,11 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from probe_assets.core.images import decode_image
-from probe_assets.core.orphans import exit_with
-from probe_assets.core.start_up import collect_garbage_rarely
 from probe_assets.detectors.base import Detector
 from probe_assets.detectors.class_map import ClassMap
 from probe_assets.detectors.model import Model
+from probe_assets.execution.orphans import exit_with
+from probe_assets.execution.start_up import collect_garbage_rarely
 from probe_assets.execution.unit import Subject, Tables, Unit
 
 _loaded = threading.local()

@@ -1,1 +1,1 @@
-"""Change a whole image in ways that should not change what a detector finds in it."""
+"""Check that a detector finds the same things in a transformed image."""

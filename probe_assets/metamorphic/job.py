@@ -2,23 +2,25 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from probe_assets.catalogue.columns import FAILURES, gather
+from probe_assets.catalogue.trial import Trial, reference_trial
 from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections
 from probe_assets.core.identity import failure_id
-from probe_assets.core.settings import Thresholds
-from probe_assets.core.verdicts import Matches
+from probe_assets.core.verdicts import Matches, Thresholds
+from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.base import batches
 from probe_assets.execution.rows import box_fields, detections_near
 from probe_assets.execution.unit import Job, Row, Subject, Tables
-from probe_assets.metamorphic.geometry import moved_boxes
+from probe_assets.faults.scenarios.geometry import moved_boxes
+from probe_assets.faults.scenarios.transformations import BUILT_IN, KIND, Scenario
 from probe_assets.metamorphic.matching import pair_up, rank_for_precision
-from probe_assets.metamorphic.transformations import BUILT_IN, KIND, Scenario
-from probe_assets.metamorphic.trial import Trial, reference_trial
 
 CLEAN = Scenario("clean", 0, 0)
 _BATCH = 8
@@ -148,3 +150,10 @@ class MetamorphicJob(Job):
 
 def _named(scenario: Scenario) -> Row:
     return {"transformation": scenario.name, "level": scenario.level}
+
+
+def violations(samples: Sequence[Sample], results: Sequence[Tables]) -> pd.DataFrame:
+    """In the catalogue's columns, mildest first."""
+    failures = gather(samples, results, "failures", FAILURES)
+    levels = [json.loads(perturbation)["level"] for perturbation in failures["perturbation"]]
+    return failures.assign(level=levels).sort_values(["level", "id"]).drop(columns="level")

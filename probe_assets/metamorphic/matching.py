@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from probe_assets.core.arrays import CLASS, Detections, Floats, Integers, Mask
-from probe_assets.metamorphic.geometry import Overlap
+from probe_assets.faults.scenarios.geometry import Overlap
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import digest, file_digest
-from probe_assets.core.store import write_atomically
 from probe_assets.pipeline.project import Project
+from probe_assets.storage.results import write_atomically
 
 
 def keep_checkpoint(project: Project, name: str) -> None:

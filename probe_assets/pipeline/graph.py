@@ -7,9 +7,9 @@ from typing import Any
 from probe_assets.core.errors import ProbeError, describe
 from probe_assets.core.identity import digest
 from probe_assets.core.offline import go_offline
-from probe_assets.core.store import as_json
 from probe_assets.core.text_files import read_yaml_map
 from probe_assets.pipeline.project import PARAMS
+from probe_assets.storage.results import as_json
 
 _HIDDEN = "placeholders"
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
-from probe_assets.core.settings_file import load_settings
+from probe_assets.execution.context import Context
 from probe_assets.pipeline.project import PARAMS, WAIVERS, Project
-from probe_assets.workflows.context import Context
+from probe_assets.settings.files import load_settings
 
 
 @dataclass(frozen=True)

@@ -12,15 +12,16 @@ from filelock import FileLock
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
-from probe_assets.core.settings import NONE, PerturbationSettings, TrainingSettings
-from probe_assets.core.settings_file import validate_settings
-from probe_assets.core.store import write_atomically
 from probe_assets.core.text_files import read_yaml_map, read_yaml_text
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.detectors.model import find_checkpoint
 from probe_assets.pipeline import yaml_edits
 from probe_assets.pipeline.checkpoints import keep_checkpoint
 from probe_assets.pipeline.project import PARAMS, VERSION_RESULTS, Project
+from probe_assets.settings.files import validate_settings
+from probe_assets.settings.names import NONE
+from probe_assets.settings.project import PerturbationSettings, TrainingSettings
+from probe_assets.storage.results import write_atomically
 
 _EPOCHS_FROM_SCRATCH = 50
 

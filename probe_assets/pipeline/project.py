@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.settings import NONE, Settings, VersionSettings
-from probe_assets.core.settings_file import load_settings
+from probe_assets.settings.files import load_settings
+from probe_assets.settings.names import NONE
+from probe_assets.settings.project import VersionSettings
+from probe_assets.settings.root import Settings
 
 PARAMS = "params.yaml"
 WAIVERS = "waivers.yaml"

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.plugins import is_plugin
-from probe_assets.core.settings_file import override
-from probe_assets.core.store import Summary
+from probe_assets.execution.context import Context
 from probe_assets.pipeline.inputs import resolve_model
 from probe_assets.pipeline.project import Project
 from probe_assets.pipeline.status import version_summaries
-from probe_assets.workflows.context import Context
+from probe_assets.settings.files import override
+from probe_assets.storage.results import Summary
 from probe_assets.workflows.overview import Results, overview
-from probe_assets.workflows.replay import StoredFailure, Witness, find_failure, replay
+from probe_assets.workflows.replay import ReplayTarget, StoredFailure, find_failure, replay
 
 _CATALOGUES = ("search", "metamorphic", "perturbations", "gate", "audit")
 
@@ -35,26 +35,28 @@ def replay_failure(
 ) -> Summary:
     """Whatever is not given is taken from the result that holds the failure."""
     failure = find_failure(failure_id, [result] if result else _catalogues(Project.open()))
-    witnesses = {name: Witness(resolve_model(name)) for name in models} or {
-        model["name"]: Witness(model["name"]) for model in failure.models
+    targets = {name: ReplayTarget(resolve_model(name)) for name in models} or {
+        model["name"]: ReplayTarget(model["name"]) for model in failure.models
     }
     # A result may come from anywhere, so it must not decide what code is imported.
-    if not models and any(is_plugin(name) for name in witnesses):
+    if not models and any(is_plugin(name) for name in targets):
         raise ProbeError(failure_id, "was found on a Python model", "Name it with --model.")
     data = data or Path(failure.summary["data"]["name"])
-    return replay(failure, witnesses, data, out, _as_recorded(failure, context))
+    return replay(failure, targets, data, out, _as_recorded(failure, context))
 
 
 def history(project: Project, failure_id: str, out: Path, context: Context) -> Summary:
     failure = find_failure(failure_id, _catalogues(project))
     data, datasets = project.root / failure.summary["data"]["name"], [*project.settings.datasets]
     later = datasets[datasets.index(data.name) + 1 :]
-    witnesses = {
-        name: Witness(project.weights(name), project.data(name) if one.dataset in later else None)
+    targets = {
+        name: ReplayTarget(
+            project.weights(name), project.data(name) if one.dataset in later else None
+        )
         for name, one in project.settings.versions.items()
         if project.weights(name).exists()
     }
-    return replay(failure, witnesses, data, out, context)
+    return replay(failure, targets, data, out, context)
 
 
 def _catalogues(project: Project) -> list[Path]:

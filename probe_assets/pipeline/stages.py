@@ -5,11 +5,11 @@ from importlib import import_module
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
-from probe_assets.core.settings import NONE
-from probe_assets.core.store import Summary, read_table, write_atomically
+from probe_assets.execution.context import Context, write_skipped
 from probe_assets.pipeline.checkpoints import checkpoint_of
 from probe_assets.pipeline.project import PARAMS, WAIVERS, Project
-from probe_assets.workflows.context import Context, write_skipped
+from probe_assets.settings.names import NONE
+from probe_assets.storage.results import Summary, read_table, write_atomically
 
 REVISION = 1
 """DVC cannot see that the package changed. A release that needs stages rerun raises this."""

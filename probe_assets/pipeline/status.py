@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from probe_assets.core.store import Summary, read_summary, stored_kind
 from probe_assets.pipeline.graph import read_stages
 from probe_assets.pipeline.project import VERSION_RESULTS, Project
+from probe_assets.storage.results import Summary, read_summary, stored_kind
 
 
 def version_summaries(project: Project) -> dict[str, Summary]:

@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from probe_assets.analysis.audit import RETIRED, one_side
-from probe_assets.analysis.catalogue import OBJECT_KEY
 from probe_assets.analysis.robustness import hold_curve
+from probe_assets.catalogue.columns import OBJECT_KEY
 from probe_assets.core.verdicts import Verdict
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.report.gallery import Gallery, make_gallery

@@ -11,13 +11,13 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from probe_assets.catalogue.single_replay_job import perturbed
 from probe_assets.core.arrays import Floats, Image
-from probe_assets.core.patch import Candidate, candidate_from_json, sigma_of
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.snapshot import BOX_COLUMNS
-from probe_assets.metamorphic.geometry import moved_boxes
-from probe_assets.metamorphic.transformations import KIND, Scenario
-from probe_assets.search.close_look import perturbed
+from probe_assets.faults.patch import Candidate, candidate_from_json, sigma_of
+from probe_assets.faults.scenarios.geometry import moved_boxes
+from probe_assets.faults.scenarios.transformations import KIND, Scenario
 
 LEGEND = (
     "White is the label, orange what the model found, and the blue ring the patch at two sigmas. "

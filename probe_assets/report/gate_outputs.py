@@ -3,8 +3,8 @@
 import re
 from xml.etree import ElementTree
 
-from probe_assets.analysis.gate import CHECKS, FAILED, INCONCLUSIVE, PASSED
 from probe_assets.core.errors import printable
+from probe_assets.gate.decision import CHECKS, FAILED, INCONCLUSIVE, PASSED
 from probe_assets.report.gallery import Gallery
 from probe_assets.report.gate_sentences import check_name, describe_check, describe_regression
 from probe_assets.report.headlines import Summary, headline

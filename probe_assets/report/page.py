@@ -8,9 +8,9 @@ from typing import Any
 
 import jinja2
 
-from probe_assets.core.store import ResultWriter
 from probe_assets.report.gallery import Gallery
 from probe_assets.report.headlines import headline
+from probe_assets.storage.results import ResultWriter
 
 REPORT = "report.html"
 _MOST_ROWS = 400

@@ -8,8 +8,8 @@ import matplotlib as mpl
 from PIL import Image, ImageDraw, ImageFont
 
 from probe_assets.core.errors import printable
-from probe_assets.core.store import ResultWriter
 from probe_assets.report.gallery import PANEL_SIDE, Card, Gallery
+from probe_assets.storage.results import ResultWriter
 
 PICTURE = "picture.jpg"
 _GAP, _LINE = 6, 16

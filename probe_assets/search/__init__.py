@@ -1,1 +1,1 @@
-"""Search one image for the patches that break a model, and replay patches found elsewhere."""
+"""Search images for the mildest faults that break a model."""

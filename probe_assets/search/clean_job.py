@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from probe_assets.core.arrays import CLASS, CONFIDENCE, Floats
 from probe_assets.core.identity import failure_id
-from probe_assets.core.patch import candidate_to_json
-from probe_assets.core.settings import Thresholds
-from probe_assets.core.verdicts import SPURIOUS, Matches, spurious_among
+from probe_assets.core.verdicts import SPURIOUS, Matches, Thresholds, spurious_among
 from probe_assets.execution.rows import box_fields, detections_near, object_fields
 from probe_assets.execution.unit import Job, Row, Subject, Tables
+from probe_assets.faults.patch import candidate_to_json
 
 _NO_PATCH = candidate_to_json(())
 

@@ -7,10 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from probe_assets.core.arrays import Detections, Mask
-from probe_assets.core.patch import Candidate
-from probe_assets.core.settings import Thresholds
-from probe_assets.core.verdicts import Matches, Verdict
+from probe_assets.core.verdicts import Matches, Thresholds, Verdict
 from probe_assets.execution.unit import Subject
+from probe_assets.faults.patch import Candidate
 from probe_assets.search.space import Space
 
 

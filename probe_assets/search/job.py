@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from probe_assets.core.identity import seed_for
-from probe_assets.core.patch import Candidate
-from probe_assets.core.settings import Method, PatchBounds, Thresholds
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.execution.rows import object_fields
 from probe_assets.execution.unit import Job, Row, Subject, Tables
+from probe_assets.faults.patch import Candidate
+from probe_assets.search.archive import Archive
 from probe_assets.search.evaluator import Evaluator
-from probe_assets.search.findings import Findings
+from probe_assets.search.methods.targeted import targeted
 from probe_assets.search.space import Space
-from probe_assets.search.targeted import targeted
+from probe_assets.settings.measuring import Method, PatchBounds
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class SearchJob(Job):
     def run(self, subject: Subject) -> Tables:
         space = Space.around(subject.sample, self.bounds)
         evaluator = Evaluator(subject, space, self.thresholds, self.evaluations)
-        findings = Findings(evaluator)
+        findings = Archive(evaluator)
         self._search(evaluator, seed_for(self.seed, subject.sample.sha256, self.method))
         tables = {
             "objects": list(_clean_objects(evaluator)),
@@ -49,7 +50,7 @@ class SearchJob(Job):
         if self.method == "targeted":
             targeted(evaluator, seed, self.patches, self.warm_start)
             return
-        from probe_assets.search.population import nsga2, random_search
+        from probe_assets.search.methods.population import nsga2, random_search
 
         method = nsga2 if self.method == "nsga2" else random_search
         deque(method(evaluator, seed, self.population, self.patches), maxlen=0)

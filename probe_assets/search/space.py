@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from probe_assets.core.arrays import Floats
-from probe_assets.core.patch import Candidate, candidate_from_numbers
-from probe_assets.core.settings import PatchBounds
 from probe_assets.datasets.dataset import Sample
+from probe_assets.faults.patch import Candidate, candidate_from_numbers
+from probe_assets.settings.measuring import PatchBounds
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from probe_assets.core.identity import rng_for
-from probe_assets.core.settings import PatchBounds, Thresholds
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.execution.rows import object_fields
 from probe_assets.execution.unit import Job, Subject, Tables
 from probe_assets.search.evaluator import Evaluator
 from probe_assets.search.space import Space
+from probe_assets.settings.measuring import PatchBounds
 
 
 @dataclass(frozen=True)

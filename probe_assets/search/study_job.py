@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 
 from probe_assets.core.identity import seed_for
-from probe_assets.core.patch import candidate_to_json
-from probe_assets.core.settings import PatchBounds, Thresholds
-from probe_assets.core.verdicts import FAILURE_TYPES
+from probe_assets.core.verdicts import FAILURE_TYPES, Thresholds
 from probe_assets.execution.unit import Job, Row, Subject, Tables
+from probe_assets.faults.patch import candidate_to_json
 from probe_assets.search.evaluator import Evaluation, Evaluator
-from probe_assets.search.population import fittest, nsga2, random_search
+from probe_assets.search.methods.population import fittest, nsga2, random_search
 from probe_assets.search.space import Space
+from probe_assets.settings.measuring import PatchBounds
 
 StudyMethod = Literal["nsga2", "random"]
 OBJECTIVES = ["f1", "f2", "f3"]

@@ -8,14 +8,14 @@ import pandas as pd
 import torch
 
 from probe_assets.core.arrays import Floats
-from probe_assets.core.patch import candidate_from_json, deltas_of, sigma_of
-from probe_assets.core.settings import PatchBounds
 from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.snapshot import BOX_COLUMNS
-from probe_assets.metamorphic.transformations import KIND
+from probe_assets.faults.patch import candidate_from_json, deltas_of, sigma_of
+from probe_assets.faults.scenarios.transformations import KIND
+from probe_assets.settings.measuring import PatchBounds
 from probe_assets.training.blobs import steepest_blobs
 
-_LENT_SHARE = 0.5
+_MOVED_SHARE = 0.5
 _MOST_GROWTH = 3.0
 _AIMED_SIGMAS = (0.04, 1.0)
 """In object sizes."""
@@ -61,11 +61,11 @@ class FailurePatcher:
         aimed = steepest_blobs(gradient, boxes, sigmas.clip(*widths), limit)
         if not len(self._found):
             return aimed
-        lent = self._lent_to(boxes[rng.random(len(boxes)) < _LENT_SHARE])
-        lent[:, 2], lent[:, 3:] = lent[:, 2].clip(*widths), lent[:, 3:].clip(-limit, limit)
-        return np.vstack([aimed, lent])
+        moved = self._moved_onto(boxes[rng.random(len(boxes)) < _MOVED_SHARE])
+        moved[:, 2], moved[:, 3:] = moved[:, 2].clip(*widths), moved[:, 3:].clip(-limit, limit)
+        return np.vstack([aimed, moved])
 
-    def _lent_to(self, boxes: Floats) -> Floats:
+    def _moved_onto(self, boxes: Floats) -> Floats:
         """The smallest failure sits on the threshold; learning needs some beyond it too."""
         rng, count = self._rng, len(boxes)
         found = self._found[rng.integers(len(self._found), size=count)]
@@ -84,7 +84,7 @@ class RandomPatcher:
 
     def __call__(self, view: View, gradient: torch.Tensor | None) -> Floats:
         rng, bounds = self._rng, self._bounds
-        boxes = np.vstack([view.boxes, view.boxes[rng.random(len(view.boxes)) < _LENT_SHARE]])
+        boxes = np.vstack([view.boxes, view.boxes[rng.random(len(view.boxes)) < _MOVED_SHARE]])
         count = len(boxes)
         places = boxes[:, :2] + rng.uniform(-0.5, 0.5, (count, 2)) * boxes[:, 2:]
         radii = rng.uniform(*bounds.radius_on(view.sample.height, view.sample.width), count)

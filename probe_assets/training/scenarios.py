@@ -8,7 +8,7 @@ import pandas as pd
 
 from probe_assets.core.arrays import Image
 from probe_assets.datasets.dataset import Sample
-from probe_assets.metamorphic.transformations import KIND, Scenario
+from probe_assets.faults.scenarios.transformations import KIND, Scenario
 
 _SHARE = 0.15
 

@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 import torch
 
-from probe_assets.core.settings import TrainingSettings
 from probe_assets.core.verdicts import Verdict
+from probe_assets.settings.project import TrainingSettings
 
 FAINTEST_SCORE = 0.05
 _WEIGHT = 2.0

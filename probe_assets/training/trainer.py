@@ -15,11 +15,12 @@ from loky import cpu_count
 from probe_assets.core.arrays import Image
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
-from probe_assets.core.settings import ModelSettings, TrainingSettings
 from probe_assets.core.text_files import name_key
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.checkpoint import load_network, prepare_ultralytics, trained_size
 from probe_assets.detectors.class_map import renamed_classes
+from probe_assets.settings.model import ModelSettings
+from probe_assets.settings.project import TrainingSettings
 from probe_assets.training.training_set import write_scratch_dataset
 
 prepare_ultralytics()
@@ -29,8 +30,8 @@ from ultralytics.models.yolo.detect import DetectionTrainer  # noqa: E402
 from ultralytics.nn.modules import Detect  # noqa: E402
 from ultralytics.utils import callbacks  # noqa: E402
 
+from probe_assets.training.consistency import Batch, ConsistencyLoss  # noqa: E402
 from probe_assets.training.patchers import Patcher, View  # noqa: E402
-from probe_assets.training.steadiness import Batch, SteadyLoss  # noqa: E402
 
 Painter = Callable[[Sample, Image], Image]
 """Given a sample and its image at the training size, the image to learn from this time."""
@@ -107,7 +108,9 @@ class _Trainer(DetectionTrainer):
         if job.retraining:
             had = {name_key(name) for name in self._start.names.values()}
             known = [i for i, name in enumerate(job.names.values()) if name_key(name) in had]
-            network.criterion = SteadyLoss(network, known, job.retraining.patcher, job.settings)
+            network.criterion = ConsistencyLoss(
+                network, known, job.retraining.patcher, job.settings
+            )
 
     def build_dataset(self, img_path: str, mode: str = "train", batch: int | None = None) -> Any:
         dataset = super().build_dataset(img_path, mode, batch)

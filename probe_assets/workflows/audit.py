@@ -7,19 +7,20 @@ from pathlib import Path
 import pandas as pd
 
 from probe_assets.analysis import audit as measures
-from probe_assets.analysis.catalogue import COMPARED, smallest_first
-from probe_assets.analysis.relocation import relocate
+from probe_assets.catalogue.columns import COMPARED, smallest_first
+from probe_assets.catalogue.relocation import relocate
+from probe_assets.catalogue.replay import read_catalogue, replay_rows, side_by_side
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.store import Summary
 from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.splits import pick_labelled
 from probe_assets.detectors.model import find_model
+from probe_assets.execution.context import Context, describe_data
+from probe_assets.execution.lineage import unseen_images, with_objects
 from probe_assets.report.audit_sections import audit_gallery, audit_sections
 from probe_assets.report.page import write_page
 from probe_assets.report.picture import write_picture
-from probe_assets.workflows.context import Context, describe_data
-from probe_assets.workflows.lineage import unseen_images, with_objects
-from probe_assets.workflows.replaying import read_catalogue, replay_rows, sided
-from probe_assets.workflows.searching import pick_labelled, search_images
+from probe_assets.search.tables import search_images
+from probe_assets.storage.results import Summary
 
 
 @dataclass(frozen=True)
@@ -73,12 +74,12 @@ def audit(
         # An ancestor's stored detections would pass for the old model's.
         on_old = replay_rows(engine, before, present, dataset.samples, thresholds)
         on_new = replay_rows(engine, after, present, dataset.samples, thresholds)
-        known = sided(
+        known = side_by_side(
             measures.with_statuses(on_new, now.objects), found_on="old", replayed_on="new"
         )
         known[["old_verdict", "old_detections"]] = on_old[["replay_verdict", "replay_detections"]]
         known = pd.concat([known, gone.assign(status=measures.RETIRED)])
-        listed = pd.concat([known, sided(appeared, found_on="new", replayed_on="old")])
+        listed = pd.concat([known, side_by_side(appeared, found_on="new", replayed_on="old")])
         failures = smallest_first(listed[[*COMPARED, "origin", "status"]])
         result.table("failures", failures)
         result.table("objects", paired)

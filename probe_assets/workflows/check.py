@@ -5,10 +5,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from probe_assets.core.progress import Progress
-from probe_assets.core.store import Summary
 from probe_assets.datasets.box_checks import SKIPPED_BOX_CODES
 from probe_assets.datasets.box_shapes import unlike_box_shapes
 from probe_assets.datasets.reader import inspect_dataset
+from probe_assets.storage.results import Summary
 
 
 def check(data: Path, progress: Progress) -> Summary:

@@ -7,19 +7,19 @@ from pathlib import Path
 import cv2
 import yaml
 
-from probe_assets.analysis.relocation import relocate
+from probe_assets.catalogue.relocation import relocate
+from probe_assets.catalogue.replay import read_catalogue
+from probe_assets.catalogue.single_replay_job import perturbed
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.store import Summary, writing
 from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import with_all_splits
+from probe_assets.execution.context import Context
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.page import write_page
 from probe_assets.report.sections import gallery_section
-from probe_assets.search.close_look import perturbed
+from probe_assets.storage.results import Summary, writing
 from probe_assets.training.training_set import training_images, without_gaps, yolo_label
-from probe_assets.workflows.context import Context
-from probe_assets.workflows.replaying import read_catalogue
 
 Exported = Sequence[tuple[str, Sample]]
 """Each new image's file name, and the sample whose labels it keeps."""

@@ -5,27 +5,27 @@ from pathlib import Path
 
 import pandas as pd
 
-from probe_assets.analysis import gate as decision
-from probe_assets.analysis.catalogue import COMPARED, FAILURES, gather
-from probe_assets.analysis.gate_pairs import pair_measurements
-from probe_assets.analysis.regressions import find_regressions
-from probe_assets.analysis.relocation import relocate
+from probe_assets.catalogue.columns import COMPARED, FAILURES, gather
+from probe_assets.catalogue.relocation import relocate
+from probe_assets.catalogue.replay import read_catalogue, replay_rows, side_by_side
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.store import Summary
 from probe_assets.core.verdicts import Verdict
-from probe_assets.core.waivers import read_waivers
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.splits import pick_labelled
 from probe_assets.detectors.model import find_model
+from probe_assets.execution.context import Context, describe_data
+from probe_assets.execution.lineage import unseen_images, with_objects
+from probe_assets.gate import decision
+from probe_assets.gate.measuring import GateInputs, measure
+from probe_assets.gate.pairs import pair_measurements
+from probe_assets.gate.regressions import find_regressions
 from probe_assets.report.gallery import make_gallery, replay_command
 from probe_assets.report.gate_outputs import gate_sections, junit, markdown
 from probe_assets.report.page import write_page
 from probe_assets.report.picture import write_picture
-from probe_assets.workflows.context import Context, describe_data
-from probe_assets.workflows.gate_measuring import Course, measure
-from probe_assets.workflows.lineage import unseen_images, with_objects
-from probe_assets.workflows.replaying import read_catalogue, replay_rows, sided
-from probe_assets.workflows.searching import pick_labelled
+from probe_assets.settings.waivers import read_waivers
+from probe_assets.storage.results import Summary
 
 _NAMED_A_CHECK = 5
 
@@ -60,8 +60,8 @@ def gate(
     with context.producing(out, "gate") as (result, engine):
         old, new = (engine.load(model, dataset.names) for model in models)
         picked = with_objects(pick_labelled(held_out, settings.gate.images, settings.seed), [old])
-        course = Course(held_out, picked, history)
-        now, was = (measure(engine, model, course, settings) for model in (new, old))
+        inputs = GateInputs(held_out, picked, history)
+        now, was = (measure(engine, model, inputs, settings) for model in (new, old))
         pairs = pair_measurements(was, now, list(dataset.names.values()))
         pairs, covered = decision.without_waived(pairs, waivers)
         outcomes = decision.judge_checks(pairs, settings.gate)
@@ -72,7 +72,9 @@ def gate(
         is_old = (failures["check"] == "metamorphic") & (
             failures["replay_verdict"] != Verdict.CORRECT
         )
-        failures = sided(failures[~is_old], found_on="new", replayed_on="old")[[*COMPARED, "check"]]
+        failures = side_by_side(failures[~is_old], found_on="new", replayed_on="old")[
+            [*COMPARED, "check"]
+        ]
         for name, table in (("pairs", pairs), ("failures", failures), ("spurious", spurious)):
             result.table(name, table)
 

@@ -1,30 +1,27 @@
 """`probe metamorphic`: a model under rotation, tilt, blur, darkness and weather."""
 
-import json
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from probe_assets.analysis import metamorphic as measures
-from probe_assets.analysis.catalogue import FAILURES, gather
+from probe_assets.analysis.guard import guard
 from probe_assets.analysis.suites import catalogue_suites
+from probe_assets.catalogue.columns import gather
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.store import Summary
-from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import pick
 from probe_assets.detectors.model import find_model
-from probe_assets.execution.unit import Tables, Unit
-from probe_assets.metamorphic.job import MetamorphicJob
-from probe_assets.metamorphic.transformations import plan_scenarios
+from probe_assets.execution.context import Context, describe_data
+from probe_assets.execution.lineage import unseen_images
+from probe_assets.execution.unit import Unit
+from probe_assets.faults.scenarios.transformations import plan_scenarios
+from probe_assets.metamorphic.job import MetamorphicJob, violations
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.page import write_page
 from probe_assets.report.picture import write_picture
 from probe_assets.report.sections import gallery_section, scenario_sections
-from probe_assets.workflows.context import Context, describe_data
-from probe_assets.workflows.guard import guard
-from probe_assets.workflows.lineage import unseen_images
+from probe_assets.storage.results import Summary
 
 
 def metamorphic(model: str | Path, data: Path, out: Path, context: Context) -> Summary:
@@ -80,10 +77,3 @@ def metamorphic(model: str | Path, data: Path, out: Path, context: Context) -> S
         ]
         write_page(result, f"{found.origin} under transformations", sections)
     return result.summary
-
-
-def violations(samples: Sequence[Sample], results: Sequence[Tables]) -> pd.DataFrame:
-    """In the catalogue's columns, mildest first."""
-    failures = gather(samples, results, "failures", FAILURES)
-    levels = [json.loads(perturbation)["level"] for perturbation in failures["perturbation"]]
-    return failures.assign(level=levels).sort_values(["level", "id"]).drop(columns="level")

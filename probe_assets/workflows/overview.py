@@ -6,14 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.store import (
-    Summary,
-    read_summary,
-    read_table,
-    stored_kind,
-    write_atomically,
-    writing,
-)
 from probe_assets.datasets.snapshot import read_snapshot
 from probe_assets.report import plots, sections
 from probe_assets.report.audit_sections import audit_gallery, audit_gallery_section
@@ -23,6 +15,14 @@ from probe_assets.report.headlines import headline
 from probe_assets.report.page import Section, Table, write_page
 from probe_assets.report.study_sections import STUDY_TABLES, study_sections
 from probe_assets.report.version_table import HEADER, metrics_of, version_rows
+from probe_assets.storage.results import (
+    Summary,
+    read_summary,
+    read_table,
+    stored_kind,
+    write_atomically,
+    writing,
+)
 
 _MOST_CURVES = 6
 

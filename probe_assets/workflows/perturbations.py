@@ -4,19 +4,20 @@ from pathlib import Path
 
 import pandas as pd
 
+from probe_assets.analysis.guard import guard
 from probe_assets.analysis.suites import catalogue_suites
-from probe_assets.core.settings import MetamorphicSettings, PerturbationSettings, SearchSettings
-from probe_assets.core.store import Summary
 from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.splits import pick_labelled
 from probe_assets.detectors.model import find_model
+from probe_assets.execution.context import Context, describe_data
 from probe_assets.execution.unit import Unit
-from probe_assets.metamorphic.job import MetamorphicJob
-from probe_assets.metamorphic.transformations import BUILT_IN, plan_scenarios
+from probe_assets.faults.scenarios.transformations import BUILT_IN, plan_scenarios
+from probe_assets.metamorphic.job import MetamorphicJob, violations
+from probe_assets.search.tables import search_images
+from probe_assets.settings.measuring import MetamorphicSettings, SearchSettings
+from probe_assets.settings.project import PerturbationSettings
+from probe_assets.storage.results import Summary
 from probe_assets.training.training_set import training_images
-from probe_assets.workflows.context import Context, describe_data
-from probe_assets.workflows.guard import guard
-from probe_assets.workflows.metamorphic import violations
-from probe_assets.workflows.searching import pick_labelled, search_images
 
 
 def perturbations(

@@ -9,24 +9,24 @@ import cv2
 import pandas as pd
 
 from probe_assets.analysis.audit import RETIRED
-from probe_assets.analysis.relocation import relocate
+from probe_assets.catalogue.relocation import relocate
+from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
+from probe_assets.catalogue.single_replay_job import SingleReplayJob, perturbed
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.store import Summary, read_summary, read_table, stored_kind
 from probe_assets.core.verdicts import SPURIOUS
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.detectors.class_map import NoSharedClassError
 from probe_assets.detectors.model import Model, find_model
+from probe_assets.execution.context import Context
 from probe_assets.execution.engine import Engine
 from probe_assets.execution.unit import Unit
 from probe_assets.report.gallery import Card, Gallery, make_card
 from probe_assets.report.page import write_page
 from probe_assets.report.picture import write_picture
 from probe_assets.report.sections import gallery_section
-from probe_assets.search.close_look import CloseLookJob, perturbed
-from probe_assets.search.replay import OUT_OF_SCOPE
-from probe_assets.workflows.context import Context
+from probe_assets.storage.results import Summary, read_summary, read_table, stored_kind
 
 _MODEL_KEYS = ("model", "old", "new", "baseline", "candidate")
 
@@ -47,7 +47,7 @@ class StoredFailure:
 
 
 @dataclass(frozen=True)
-class Witness:
+class ReplayTarget:
     model: str | Path
     later_data: Path | None = None
     """A newer dataset, whose label counts, and in which the object may be gone."""
@@ -68,26 +68,24 @@ def find_failure(failure_id: str, places: Iterable[Path]) -> StoredFailure:
 
 def replay(
     failure: StoredFailure,
-    witnesses: Mapping[str, Witness],
+    targets: Mapping[str, ReplayTarget],
     data: Path,
     out: Path,
     context: Context,
 ) -> Summary:
-    models = {
-        name: find_model(one.model, context.settings.model) for name, one in witnesses.items()
-    }
-    paths = {data, *(one.later_data for one in witnesses.values() if one.later_data)}
+    models = {name: find_model(one.model, context.settings.model) for name, one in targets.items()}
+    paths = {data, *(one.later_data for one in targets.values() if one.later_data)}
     datasets = {path: read_dataset(path, context.progress, need_labels=False) for path in paths}
     original = _sample_of(failure.row, datasets[data])
 
     with context.producing(out, "replay") as (result, engine):
         outcomes, cards = {}, []
-        for name, witness in witnesses.items():
+        for name, target in targets.items():
             row, dataset, is_retired = failure.row, datasets[data], False
-            if witness.later_data and failure.has_label:
-                present, _ = relocate(row, datasets[witness.later_data])
+            if target.later_data and failure.has_label:
+                present, _ = relocate(row, datasets[target.later_data])
                 if not (is_retired := present.empty):
-                    row, dataset = present, datasets[witness.later_data]
+                    row, dataset = present, datasets[target.later_data]
             look, card = _look(engine, models[name], name, row, dataset, context)
             outcomes[name] = look | {"sha256": models[name].sha256, RETIRED: is_retired}
             cards += card
@@ -138,7 +136,7 @@ def _look(
     except NoSharedClassError:
         return {"clean_verdict": OUT_OF_SCOPE, "verdict": OUT_OF_SCOPE}, []
     thresholds = context.settings.verdicts
-    job = CloseLookJob(
+    job = SingleReplayJob(
         kind=stored["kind"],
         perturbation=stored["perturbation"],
         xyxy=tuple(stored[edge] for edge in BOX_COLUMNS),

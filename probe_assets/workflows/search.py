@@ -2,22 +2,23 @@
 
 from pathlib import Path
 
-from probe_assets.analysis.robustness import hold_curve
+from probe_assets.analysis.guard import guard
+from probe_assets.analysis.robustness import hold_curve, summarise_search
 from probe_assets.analysis.suites import catalogue_suites
+from probe_assets.catalogue.replay import read_catalogue
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.patch import Candidate, candidate_from_json
-from probe_assets.core.store import Summary
 from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.splits import pick_labelled
 from probe_assets.detectors.model import find_model
+from probe_assets.execution.context import Context, describe_data
+from probe_assets.execution.lineage import unseen_images
+from probe_assets.faults.patch import Candidate, candidate_from_json
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.page import write_page
 from probe_assets.report.picture import write_picture
 from probe_assets.report.sections import gallery_section, hold_section, where_section
-from probe_assets.workflows.context import Context, describe_data
-from probe_assets.workflows.guard import guard
-from probe_assets.workflows.lineage import unseen_images
-from probe_assets.workflows.replaying import read_catalogue
-from probe_assets.workflows.searching import pick_labelled, search_images
+from probe_assets.search.tables import search_images
+from probe_assets.storage.results import Summary
 
 
 def search(
@@ -39,7 +40,7 @@ def search(
             result.table(name, table)
         result.summarise(
             {
-                **tables.summary(),
+                **summarise_search(tables),
                 "out_of_scope": sum(len(sample.truth) for sample in samples) - len(tables.objects),
                 "warm_start": warm_start is not None,
                 "model": loaded.provenance(),

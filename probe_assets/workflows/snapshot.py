@@ -4,17 +4,17 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from probe_assets.analysis.guard import guard
 from probe_assets.analysis.suites import snapshot_suites
-from probe_assets.core.settings import DatasetSettings
-from probe_assets.core.store import Summary, writing
 from probe_assets.datasets.leaks import FATAL_LEAKS
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.reexport import following
 from probe_assets.datasets.snapshot import read_snapshot, write_snapshot
 from probe_assets.datasets.splits import with_all_splits
 from probe_assets.demo.scenes import render_dataset
-from probe_assets.workflows.context import Context
-from probe_assets.workflows.guard import guard
+from probe_assets.execution.context import Context
+from probe_assets.settings.project import DatasetSettings
+from probe_assets.storage.results import Summary, writing
 
 
 def snapshot(

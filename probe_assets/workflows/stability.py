@@ -2,18 +2,18 @@
 
 from pathlib import Path
 
-from probe_assets.analysis.catalogue import OBJECT, gather
 from probe_assets.analysis.stability import summarise_stability
-from probe_assets.core.store import Summary
+from probe_assets.catalogue.columns import OBJECT, gather
 from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.splits import pick_labelled
 from probe_assets.detectors.model import find_model
+from probe_assets.execution.context import Context, describe_data
+from probe_assets.execution.lineage import unseen_images, with_objects
 from probe_assets.execution.unit import Unit
 from probe_assets.report.page import write_page
 from probe_assets.report.sections import stability_section
 from probe_assets.search.stability_job import StabilityJob
-from probe_assets.workflows.context import Context, describe_data
-from probe_assets.workflows.lineage import unseen_images, with_objects
-from probe_assets.workflows.searching import pick_labelled
+from probe_assets.storage.results import Summary
 
 _DRIFTS = {
     "candidate": "int64",

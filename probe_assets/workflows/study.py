@@ -8,21 +8,22 @@ from pathlib import Path
 import pandas as pd
 
 from probe_assets.analysis import study as measures
-from probe_assets.analysis.catalogue import gather
-from probe_assets.core.settings import Settings, StudySettings
-from probe_assets.core.store import Summary
+from probe_assets.catalogue.columns import gather
+from probe_assets.catalogue.replay import replay_rows
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.splits import pick_labelled
 from probe_assets.detectors.model import find_model
+from probe_assets.execution.context import Context, describe_data
 from probe_assets.execution.engine import Engine, LoadedModel
+from probe_assets.execution.lineage import unseen_images, with_objects
 from probe_assets.execution.unit import Unit
 from probe_assets.report.page import write_page
 from probe_assets.report.study_sections import STUDY_TABLES, study_sections
 from probe_assets.search.study_job import StudyJob, StudyMethod
-from probe_assets.workflows.context import Context, describe_data
-from probe_assets.workflows.lineage import unseen_images, with_objects
-from probe_assets.workflows.replaying import replay_rows
-from probe_assets.workflows.searching import pick_labelled
+from probe_assets.settings.measuring import StudySettings
+from probe_assets.settings.root import Settings
+from probe_assets.storage.results import Summary
 
 _METHODS: tuple[StudyMethod, ...] = ("nsga2", "random")
 

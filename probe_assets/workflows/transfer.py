@@ -7,16 +7,16 @@ from pathlib import Path
 import pandas as pd
 
 from probe_assets.analysis.transfer import TRAINED_ON, transfer_matrix
-from probe_assets.core.store import Summary
+from probe_assets.catalogue.replay import read_catalogue, replay_rows
+from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.detectors.class_map import NoSharedClassError
 from probe_assets.detectors.model import find_model
+from probe_assets.execution.context import Context
+from probe_assets.execution.lineage import lineage_of
 from probe_assets.report.page import write_page
 from probe_assets.report.sections import transfer_section
-from probe_assets.search.replay import OUT_OF_SCOPE
-from probe_assets.workflows.context import Context
-from probe_assets.workflows.lineage import lineage_of
-from probe_assets.workflows.replaying import read_catalogue, replay_rows
+from probe_assets.storage.results import Summary
 
 _COLUMNS = ["target", "source", "id", "verdict", "replay_verdict", "replay_clean_verdict"]
 

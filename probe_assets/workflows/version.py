@@ -6,21 +6,21 @@ from pathlib import Path
 
 import pandas as pd
 
-from probe_assets.analysis.catalogue import FAILURES
+from probe_assets.analysis.guard import guard
 from probe_assets.analysis.suites import training_suites
+from probe_assets.catalogue.columns import FAILURES
+from probe_assets.catalogue.replay import read_catalogue
 from probe_assets.core.identity import file_digest
-from probe_assets.core.settings import TrainingSettings, VersionSettings
-from probe_assets.core.store import Summary
 from probe_assets.datasets.dataset import content_digest
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.snapshot import images_table
 from probe_assets.detectors.model import find_checkpoint
+from probe_assets.execution.context import Context
+from probe_assets.execution.lineage import SEEN_COLUMNS, lineage_of
+from probe_assets.settings.project import TrainingSettings, VersionSettings
+from probe_assets.storage.results import Summary
 from probe_assets.training.scenarios import ScenarioPainter
 from probe_assets.training.training_set import training_images
-from probe_assets.workflows.context import Context
-from probe_assets.workflows.guard import guard
-from probe_assets.workflows.lineage import SEEN_COLUMNS, lineage_of
-from probe_assets.workflows.replaying import read_catalogue
 
 WEIGHTS = "weights.pt"
 CONTROLS = {"no_patches": "control-no-patches.pt", "random_patches": "control-random-patches.pt"}

@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from probe_assets.analysis.gate import judge_checks, verdict_of, without_waived
-from probe_assets.analysis.gate_pairs import COLUMNS
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.settings import GateSettings
-from probe_assets.core.waivers import read_waivers
+from probe_assets.gate.decision import judge_checks, verdict_of, without_waived
+from probe_assets.gate.pairs import COLUMNS
+from probe_assets.settings.measuring import GateSettings
+from probe_assets.settings.waivers import read_waivers
 
 REQUIRED = ("clean", "spurious", "search", "metamorphic")
 

@@ -10,7 +10,7 @@ from scipy import stats
 from probe_assets.analysis import metamorphic, robustness, statistics, study
 from probe_assets.analysis.intervals import mean_interval
 from probe_assets.analysis.stability import summarise_stability
-from probe_assets.core.settings import MetamorphicSettings, StabilitySettings
+from probe_assets.settings.measuring import MetamorphicSettings, StabilitySettings
 
 
 def test_hypervolume_against_inclusion_and_exclusion():
@@ -31,7 +31,7 @@ def test_wilcoxon_against_all_sign_patterns():
     found = statistics.paired_test(differences, np.zeros(8), "greater")
     assert found["p_value"] == pytest.approx(np.mean(np.array(sums) >= 25))
     assert (found["effect"], found["effect_size"]) == (pytest.approx(5 / 7), "large")
-    assert statistics.paired_test([1, 1], [1, 1], "two-sided")["p_value"] == 1
+    assert statistics.paired_test([1, 1], [1, 1], "two-side_by_side")["p_value"] == 1
 
 
 def test_mann_whitney_and_a12_against_counting():

@@ -8,10 +8,11 @@ import pytest
 import torch
 from torchvision.models.detection import fasterrcnn_resnet50_fpn
 
-from probe_assets.core import settings
-from probe_assets.core.settings_file import known_keys, load_settings
-from probe_assets.core.waivers import Waiver, read_waivers
 from probe_assets.detectors.model import find_model
+from probe_assets.settings.files import known_keys, load_settings
+from probe_assets.settings.model import ModelSettings
+from probe_assets.settings.root import Settings
+from probe_assets.settings.waivers import Waiver, read_waivers
 from tests.projects import TINY, settings_file
 from tests.support import REPOSITORY, STARTER, fenced_blocks, run
 
@@ -45,7 +46,7 @@ def test_the_yaml_examples_are_valid(tmp_path):
     assert examples
     for example in examples:
         (tmp_path / "s.yaml").write_text(example)
-        assert load_settings(tmp_path / "s.yaml") != settings.Settings()
+        assert load_settings(tmp_path / "s.yaml") != Settings()
     (tmp_path / "w.yaml").write_text(*fenced_blocks(DOCS / "gate.md", "yml"))
     assert len(read_waivers(tmp_path / "w.yaml")) == 2
 
@@ -85,6 +86,6 @@ def test_the_faster_rcnn_example_meets_the_contract(dataset, tmp_path, monkeypat
     torch.save(untrained.state_dict(), tmp_path / "faster_rcnn.pth")
     shutil.copy(DOCS / "examples/faster_rcnn.py", tmp_path)
     monkeypatch.chdir(tmp_path)
-    detector = find_model("faster_rcnn:load", settings.ModelSettings()).open()
+    detector = find_model("faster_rcnn:load", ModelSettings()).open()
     found = detector.reference(dataset.samples[0].read_image())
     assert len(found) and set(found[:, 5]) <= {1, 2, 3}

@@ -5,9 +5,9 @@ import pytest
 
 from probe_assets import run_check, run_search
 from probe_assets.core.progress import Progress
-from probe_assets.core.settings import TrainingSettings
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import with_all_splits
+from probe_assets.settings.project import TrainingSettings
 from probe_assets.training.trainer import TrainingJob, train
 from probe_assets.training.training_set import training_images
 from tests.support import STARTER, assert_replays_in_plain_ultralytics

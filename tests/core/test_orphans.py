@@ -9,7 +9,7 @@ from tests.support import is_alive, wait_until
 
 STAGE = """
 import os, sys
-from probe_assets.core.orphans import exit_with
+from probe_assets.execution.orphans import exit_with
 exit_with(os.getppid())
 print(os.getpid(), flush=True)
 for line in sys.stdin:

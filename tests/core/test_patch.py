@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from probe_assets import Patch
-from probe_assets.core.patch import apply_all, candidate_from_json, candidate_to_json, painted
+from probe_assets.faults.patch import apply_all, candidate_from_json, candidate_to_json, painted
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (70, 110, 3), dtype=np.uint8)
 deltas = st.floats(-48, 48)

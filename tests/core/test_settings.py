@@ -3,7 +3,7 @@ import re
 import pytest
 
 from probe_assets import ProbeError
-from probe_assets.core.settings_file import load_settings
+from probe_assets.settings.files import load_settings
 
 DATASETS = "datasets: {d: {source: x, follows: none}}\n"
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))

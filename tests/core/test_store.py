@@ -5,7 +5,7 @@ import pytest
 
 from probe_assets import ProbeError
 from probe_assets.core.identity import failure_id
-from probe_assets.core.store import read_summary, read_table, writing
+from probe_assets.storage.results import read_summary, read_table, writing
 from tests.support import fingerprint
 
 

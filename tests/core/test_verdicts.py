@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from probe_assets import Verdict, judge
-from probe_assets.core.settings import Thresholds
-from probe_assets.core.verdicts import Matches
+from probe_assets.core.verdicts import Matches, Thresholds
 
 TRUTH = [[0, 0, 100, 100, 0]]
 

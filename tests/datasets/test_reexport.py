@@ -6,11 +6,12 @@ import pandas as pd
 import pytest
 
 from probe_assets import Patch, run_audit, run_search
-from probe_assets.analysis.relocation import relocate
-from probe_assets.core.patch import candidate_from_json, candidate_to_json
-from probe_assets.core.settings import DatasetSettings, Settings
+from probe_assets.catalogue.relocation import relocate
+from probe_assets.execution.context import Context
+from probe_assets.faults.patch import candidate_from_json, candidate_to_json
+from probe_assets.settings.project import DatasetSettings
+from probe_assets.settings.root import Settings
 from probe_assets.training.training_set import training_images, yolo_label
-from probe_assets.workflows.context import Context
 from probe_assets.workflows.snapshot import snapshot
 from tests.datasets.building import read
 from tests.support import STARTER

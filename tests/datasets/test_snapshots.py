@@ -7,11 +7,12 @@ import pytest
 
 from probe_assets import ProbeError
 from probe_assets.analysis import suites
-from probe_assets.analysis.catalogue import FAILURES
-from probe_assets.core.settings import DatasetSettings, Settings
+from probe_assets.catalogue.columns import FAILURES
 from probe_assets.datasets.quality import validate
 from probe_assets.demo.scenes import HOLDER, render_scene
-from probe_assets.workflows.context import Context
+from probe_assets.execution.context import Context
+from probe_assets.settings.project import DatasetSettings
+from probe_assets.settings.root import Settings
 from probe_assets.workflows.snapshot import snapshot
 from tests.datasets.building import read
 

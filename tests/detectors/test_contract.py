@@ -5,9 +5,9 @@ import pytest
 
 from probe_assets import Patch, judge
 from probe_assets.core.boxes import pairwise_iou
-from probe_assets.core.patch import apply_all
-from probe_assets.core.settings import ModelSettings
 from probe_assets.detectors.model import find_model
+from probe_assets.faults.patch import apply_all
+from probe_assets.settings.model import ModelSettings
 from tests.support import STARTER
 
 EXPORTS = {

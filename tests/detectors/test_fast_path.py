@@ -5,8 +5,6 @@ import torch
 import torchvision
 
 from probe_assets import Patch
-from probe_assets.core.patch import apply_all
-from probe_assets.core.settings import ModelSettings
 from probe_assets.detectors.checkpoint import load_network
 from probe_assets.detectors.decoding import suppress
 from probe_assets.detectors.device_painter import DevicePainter
@@ -14,6 +12,8 @@ from probe_assets.detectors.incremental import activations
 from probe_assets.detectors.incremental.network import IncrementalNetwork, as_input, raw_output
 from probe_assets.detectors.letterbox import Letterbox
 from probe_assets.detectors.model import find_model
+from probe_assets.faults.patch import apply_all
+from probe_assets.settings.model import ModelSettings
 from tests.support import STARTER
 
 

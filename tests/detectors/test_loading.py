@@ -8,10 +8,10 @@ import pytest
 import torch
 
 from probe_assets import ProbeError
-from probe_assets.core.settings import ModelSettings
 from probe_assets.detectors.class_map import match_classes
 from probe_assets.detectors.model import find_model
 from probe_assets.detectors.outputs import Layout, decode
+from probe_assets.settings.model import ModelSettings
 from tests.support import STARTER
 
 BLANK = np.zeros((64, 64, 3), np.uint8)

@@ -7,13 +7,14 @@ import pytest
 
 from probe_assets import ProbeError
 from probe_assets.core.boxes import pairwise_iou
-from probe_assets.core.settings import MetamorphicSettings, Thresholds
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.detectors.base import Detector
-from probe_assets.metamorphic import warps
-from probe_assets.metamorphic.geometry import moved_boxes, overlap_after
+from probe_assets.faults.scenarios import warps
+from probe_assets.faults.scenarios.geometry import moved_boxes, overlap_after
+from probe_assets.faults.scenarios.transformations import BUILT_IN, Scenario, plan_scenarios
 from probe_assets.metamorphic.job import MetamorphicJob
 from probe_assets.metamorphic.matching import pair_up, rank_for_precision
-from probe_assets.metamorphic.transformations import BUILT_IN, Scenario, plan_scenarios
+from probe_assets.settings.measuring import MetamorphicSettings
 from tests.support import subject_of
 
 

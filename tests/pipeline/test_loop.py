@@ -7,9 +7,9 @@ import pytest
 
 from probe_assets import failure_history, judge, project_report, run_check, run_export
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.store import read_summary
 from probe_assets.pipeline.orchestration import build_definitions
 from probe_assets.pipeline.tools import DVC
+from probe_assets.storage.results import read_summary
 from tests.projects import stages_run, stale_stages
 from tests.support import PROBE, fingerprint, label_of, run
 

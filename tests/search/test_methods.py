@@ -7,12 +7,13 @@ from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.core.problem import Problem
 from pymoo.optimize import minimize
 
-from probe_assets.core.patch import PARAMETERS, candidate_from_json
-from probe_assets.core.settings import PatchBounds, Thresholds
+from probe_assets.core.verdicts import Thresholds
+from probe_assets.faults.patch import PARAMETERS, candidate_from_json
 from probe_assets.search.evaluator import Evaluator
 from probe_assets.search.job import SearchJob
-from probe_assets.search.population import fittest, nsga2
+from probe_assets.search.methods.population import fittest, nsga2
 from probe_assets.search.space import Space
+from probe_assets.settings.measuring import PatchBounds
 from tests.support import RedFearingDetector, sample_of, subject_of
 
 TWO = [[20, 20, 50, 50, 0], [140, 130, 180, 170, 1]]

@@ -4,11 +4,11 @@ import pytest
 import torch
 
 from probe_assets import Patch
-from probe_assets.core.patch import candidate_to_json
-from probe_assets.core.settings import PatchBounds
+from probe_assets.faults.patch import candidate_to_json
+from probe_assets.settings.measuring import PatchBounds
 from probe_assets.training.blobs import steepest_blobs, with_blobs
+from probe_assets.training.consistency import disagreement
 from probe_assets.training.patchers import FailurePatcher, RandomPatcher, View
-from probe_assets.training.steadiness import disagreement
 from tests.support import sample_of
 
 RED = Patch(cx=25, cy=15, radius=8, spread=0.5, delta_b=0, delta_g=0, delta_r=40)
@@ -39,12 +39,12 @@ def test_a_blob_is_aimed_where_and_how_the_loss_rises_within_its_own_box():
 
 def test_a_found_failure_is_moved_onto_other_objects_afresh_each_time():
     patcher = patcher_of(RED)
-    lent = np.vstack([patcher(VIEW, torch.ones(3, 80, 100))[1:] for _ in range(200)])
-    assert 70 < len(lent) == len(np.unique(lent, axis=0)) < 130
-    assert lent[:, :2].mean(axis=0) == pytest.approx([77.5, 52.5], abs=0.5)
-    assert 1.7 < lent[:, 2].min() < lent[:, 2].max() <= 6
-    assert 0 < lent[:, 3].min() < lent[:, 3].max() <= 48 / 255
-    assert not lent[:, 4:].any()
+    moved = np.vstack([patcher(VIEW, torch.ones(3, 80, 100))[1:] for _ in range(200)])
+    assert 70 < len(moved) == len(np.unique(moved, axis=0)) < 130
+    assert moved[:, :2].mean(axis=0) == pytest.approx([77.5, 52.5], abs=0.5)
+    assert 1.7 < moved[:, 2].min() < moved[:, 2].max() <= 6
+    assert 0 < moved[:, 3].min() < moved[:, 3].max() <= 48 / 255
+    assert not moved[:, 4:].any()
 
 
 def test_the_control_gets_as_many_patches_on_the_same_objects():

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 import torch
 
-from probe_assets.core.settings import TrainingSettings
+from probe_assets.settings.project import TrainingSettings
 from probe_assets.training.separation import confusion, with_separation
 
 LEFT, BOTH = [0.25, 0.25, 0.5, 0.5], [0.5, 0.25, 1, 0.5]

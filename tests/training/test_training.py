@@ -4,14 +4,16 @@ import pandas as pd
 import pytest
 
 from probe_assets import judge
-from probe_assets.analysis.catalogue import FAILURES
+from probe_assets.catalogue.columns import FAILURES
 from probe_assets.core.progress import Progress
-from probe_assets.core.settings import ModelSettings, PatchBounds, TrainingSettings
 from probe_assets.detectors.checkpoint import load_network
 from probe_assets.detectors.model import find_model
+from probe_assets.execution.lineage import Lineage
+from probe_assets.settings.measuring import PatchBounds
+from probe_assets.settings.model import ModelSettings
+from probe_assets.settings.project import TrainingSettings
 from probe_assets.training.patchers import FailurePatcher
 from probe_assets.training.trainer import Retraining, TrainingJob, train
-from probe_assets.workflows.lineage import Lineage
 from tests.support import PROBE, STARTER, run, sample_of
 
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import dagster as dg
 
-from probe_assets.analysis.gate import PASSED
-from probe_assets.core.store import SUMMARY, Summary
+from probe_assets.analysis.guard import OUTCOMES, rejection_folder
 from probe_assets.datasets.quality import DATA_DOCS
+from probe_assets.gate.decision import PASSED
 from probe_assets.pipeline.graph import Stage
 from probe_assets.pipeline.orchestration.metadata import as_table
 from probe_assets.pipeline.project import Project
 from probe_assets.report.gate_outputs import checks_table
 from probe_assets.report.headlines import headline
-from probe_assets.workflows.guard import OUTCOMES, rejection_folder
+from probe_assets.storage.results import SUMMARY, Summary
 
 _EXPECTATIONS, _NO_REGRESSION = "expectations", "no_regression"
 

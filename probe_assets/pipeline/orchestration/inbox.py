@@ -7,12 +7,10 @@ from pathlib import Path
 
 import dagster as dg
 
-from probe_assets.analysis.gate import PASSED
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import file_digest
 from probe_assets.core.progress import Progress
-from probe_assets.core.settings import NONE
-from probe_assets.core.store import read_summary
+from probe_assets.gate.decision import PASSED
 from probe_assets.pipeline.orchestration.liveness import sign_run
 from probe_assets.pipeline.orchestration.mirror import SENSOR_SECONDS, unreported
 from probe_assets.pipeline.params import NewVersion, add_version, remove_version
@@ -20,6 +18,8 @@ from probe_assets.pipeline.project import VERSION_RESULTS, Project
 from probe_assets.pipeline.status import version_summaries
 from probe_assets.pipeline.tools import ReproFailedError, reproduce
 from probe_assets.report.headlines import headline
+from probe_assets.settings.names import NONE
+from probe_assets.storage.results import read_summary
 
 
 class Checkpoint(dg.Config):

@@ -7,13 +7,13 @@ from typing import Any
 
 import dagster as dg
 
-from probe_assets.core.store import SUMMARY, Summary
 from probe_assets.report.gate_outputs import checks_table
 from probe_assets.report.headlines import headline
 from probe_assets.report.page import REPORT, Table, format_cell
 from probe_assets.report.picture import PICTURE
 from probe_assets.report.sections import scores_table
 from probe_assets.report.version_table import HEADER, version_rows
+from probe_assets.storage.results import SUMMARY, Summary
 
 
 def describe_result(folder: Path) -> dict[str, Any]:

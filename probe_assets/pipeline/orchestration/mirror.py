@@ -6,13 +6,13 @@ from pathlib import Path
 import dagster as dg
 
 from probe_assets.core.identity import digest
-from probe_assets.core.store import SUMMARY
 from probe_assets.pipeline.graph import Stage, read_stages
 from probe_assets.pipeline.orchestration.assets import asset_key
 from probe_assets.pipeline.orchestration.checks import evaluate_checks
 from probe_assets.pipeline.orchestration.liveness import live_runs
 from probe_assets.pipeline.orchestration.metadata import describe_result
 from probe_assets.pipeline.project import PARAMS, WAIVERS, Project
+from probe_assets.storage.results import SUMMARY
 
 SENSOR_SECONDS = 10
 _WATCHED = (

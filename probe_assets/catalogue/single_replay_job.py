@@ -1,0 +1,71 @@
+"""One stored failure, put before a model again through the reference pass."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
+from probe_assets.catalogue.trial import Trial
+from probe_assets.core.arrays import CLASS, CONFIDENCE, Floats, Image, Truth
+from probe_assets.core.text_files import name_key
+from probe_assets.core.verdicts import SAME_PLACE_IOU, SPURIOUS, Thresholds, Verdict
+from probe_assets.execution.rows import detections_near
+from probe_assets.execution.unit import Job, Subject, Tables
+from probe_assets.faults.patch import apply_all, candidate_from_json
+from probe_assets.faults.scenarios.geometry import moved_boxes
+from probe_assets.faults.scenarios.transformations import KIND, Scenario
+
+
+def perturbed(
+    image: Image, image_sha256: str, kind: str, perturbation: str, folder: Path
+) -> tuple[Image, Floats | None]:
+    """The image under a stored perturbation of any kind, and the matrix if its pixels moved."""
+    if kind == KIND:
+        return Scenario.from_json(perturbation).apply(image, image_sha256, folder)
+    return apply_all(image, candidate_from_json(perturbation)), None
+
+
+@dataclass(frozen=True)
+class SingleReplayJob(Job):
+    """It brings its own box, so it also serves for failures that have no label."""
+
+    kind: str
+    perturbation: str
+    xyxy: tuple[float, ...]
+    class_name: str
+    is_spurious: bool
+    thresholds: Thresholds
+    folder: Path = field(repr=False)
+
+    def is_repeatable(self) -> bool:
+        return False
+
+    def run(self, subject: Subject) -> Tables:
+        known = {name_key(subject.classes.names[i]): i for i in subject.classes.ids.values()}
+        class_id = known.get(name_key(self.class_name))
+        truth = np.array([[*self.xyxy, np.nan if class_id is None else class_id]])
+        image, matrix = perturbed(
+            subject.image, subject.sample.sha256, self.kind, self.perturbation, self.folder
+        )
+        trials = {
+            "clean_": Trial(subject.clean, None, subject.image.shape[:2]),
+            "": Trial(subject.reference(image), matrix, image.shape[:2]),
+        }
+        row = {}
+        for prefix, trial in trials.items():
+            seen = detections_near(subject, trial.found, moved_boxes(truth, trial.matrix)[0])
+            row[f"{prefix}detections"] = json.dumps(seen)
+            row[f"{prefix}verdict"] = self._verdict(trial, truth)
+        return {"looks": [row]}
+
+    def _verdict(self, trial: Trial, truth: Truth) -> str:
+        if np.isnan(truth[0, CLASS]):
+            return OUT_OF_SCOPE
+        matches, _ = trial.against(truth)
+        if not self.is_spurious:
+            return str(matches.verdicts(self.thresholds)[0])
+        confident = matches.detections[:, CONFIDENCE] >= self.thresholds.confidence
+        is_there = (confident & (matches.iou[0] > SAME_PLACE_IOU)).any()
+        return SPURIOUS if is_there else str(Verdict.CORRECT)

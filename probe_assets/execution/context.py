@@ -1,0 +1,52 @@
+"""What every workflow is given, and the result folder and engine that it opens."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+
+from probe_assets.core.identity import digest
+from probe_assets.core.progress import Progress
+from probe_assets.datasets.dataset import Dataset, Sample, content_digest
+from probe_assets.execution.engine import Engine
+from probe_assets.settings.root import Settings
+from probe_assets.storage.results import ResultWriter, Summary, work_folder, writing
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    progress: Progress = field(default_factory=Progress)
+    state: Path | None = None
+    """A project's folder for finished units. Without one, they last until the result is written."""
+
+    @contextmanager
+    def producing(self, out: Path, kind: str) -> Iterator[tuple[ResultWriter, Engine]]:
+        units = (self.state or work_folder(out)) / "units"
+        with (
+            writing(out, kind) as result,
+            Engine(self.settings.compute, units, self.progress) as engine,
+        ):
+            result.summarise({"release": version("probe-assets")})
+            yield result, engine
+
+    def recorded(self, *sections: str) -> Summary:
+        """The settings that shaped a result, to be stored with it."""
+        recorded = self.settings.model_dump(mode="json", include={"seed", *sections})
+        return {"settings": recorded, "settings_sha256": digest(recorded)}
+
+
+def describe_data(data: Path, samples: Sequence[Sample], dataset: Dataset) -> Summary:
+    return {"name": str(data), "sha256": content_digest(samples, dataset.names)}
+
+
+def write_skipped(out: Path, kind: str, reason: str, **tables: pd.DataFrame) -> Summary:
+    """`dvc.yaml` has no conditional stage, so one with nothing to do says why."""
+    with writing(out, kind) as result:
+        result.summarise({"skipped": reason})
+        for name, table in tables.items():
+            result.table(name, table)
+    return result.summary

@@ -1,0 +1,68 @@
+"""What a model was trained on, where that is known, so that it is tested on something else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.progress import Progress
+from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.splits import images_to_test
+from probe_assets.detectors.model import Model
+from probe_assets.execution.engine import LoadedModel
+from probe_assets.storage.results import read_summary, read_table, stored_kind
+
+SEEN_COLUMNS = ["sha256", "source", "group"]
+_UNKNOWN_TRAINING = (
+    "Some weights came from outside, with no record of their training images: these results "
+    "assume that the held-out images were not among them."
+)
+
+
+@dataclass(frozen=True)
+class Lineage:
+    seen: pd.DataFrame
+    """The images that the model or an ancestor was trained on."""
+    is_complete: bool
+
+    def unseen(self, samples: Sequence[Sample]) -> list[Sample]:
+        ties = set(self.seen[SEEN_COLUMNS].to_numpy().ravel())
+        return [s for s in samples if ties.isdisjoint(s.ties)]
+
+
+def lineage_of(model: Model) -> Lineage:
+    folder = model.path.parent
+    if stored_kind(folder) == "version":
+        summary = read_summary(folder, "version")
+        if summary["sha256"] == model.sha256:
+            return Lineage(read_table(folder, "seen"), summary["training_images_known"])
+    return Lineage(pd.DataFrame(columns=SEEN_COLUMNS, dtype="str"), is_complete=False)
+
+
+def unseen_images(
+    dataset: Dataset, split: str | None, models: Sequence[Model], progress: Progress
+) -> tuple[list[Sample], list[str]]:
+    """The images to test on, and what a reader of the results should know about them."""
+    samples, notes = images_to_test(dataset, split, progress), []
+    if split == "train":
+        return samples, ["These are training images, on which a model looks better than it is."]
+    lineages = {model.origin: lineage_of(model) for model in models}
+    for name, lineage in lineages.items():
+        before, samples = len(samples), lineage.unseen(samples)
+        if seen := before - len(samples):
+            notes.append(f"{seen} images are left out: {name} was trained on them or their kin.")
+    if not all(lineage.is_complete for lineage in lineages.values()):
+        notes.append(_UNKNOWN_TRAINING)
+    if not samples:
+        raise ProbeError(dataset.root, "has no image that the model never saw", "Add new images.")
+    return samples, notes
+
+
+def with_objects(samples: Sequence[Sample], models: Sequence[LoadedModel]) -> list[Sample]:
+    """Those with something to break: an object of a class that each model knows."""
+    usable = [s for s in samples if all(model.classes.in_scope(s.truth).any() for model in models)]
+    if not usable:
+        cause = "none of the chosen images has a labelled object of a class that it knows"
+        raise ProbeError(models[0].model.origin, cause, "Choose another --split or more --images.")
+    return usable

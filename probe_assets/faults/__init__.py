@@ -1,0 +1,1 @@
+"""Every kind of perturbation, defined once for search, replay, export and training."""

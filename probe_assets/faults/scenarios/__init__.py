@@ -1,0 +1,1 @@
+"""The metamorphic paper's transformations of a whole image, and our indoor ones."""

@@ -1,0 +1,113 @@
+"""The gate's decision. A check fails when its whole interval lies beyond its tolerance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from probe_assets.settings.measuring import GateSettings
+from probe_assets.settings.waivers import Waiver
+
+PASSED, FAILED, INCONCLUSIVE = "passed", "failed", "inconclusive"
+WARNING, TOO_RARE, NOT_APPLICABLE = "warning", "too_rare", "not_applicable"
+
+Outcome = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Check:
+    measure: str
+    more_is_worse: bool = False
+    is_optional: bool = False
+
+
+CHECKS = {
+    "clean": Check("share of objects that are right on clean images"),
+    "spurious": Check("mean count of spurious detections on a clean image", more_is_worse=True),
+    "search": Check("robustness score under a fresh search"),
+    "metamorphic": Check("share of transformed images that match"),
+    "fixed": Check("share of once-fixed failures that stay fixed", is_optional=True),
+}
+
+
+def without_waived(
+    pairs: pd.DataFrame, waivers: Sequence[Waiver]
+) -> tuple[pd.DataFrame, list[int]]:
+    """The pairs that are left, and how many overall pairs each waiver covers."""
+    covered = [waiver.covers(pairs) for waiver in waivers]
+    counts = [int((rows & pairs["class"].isna()).sum()) for rows in covered]
+    return (pairs[~np.any(covered, axis=0)] if covered else pairs), counts
+
+
+def losses(pairs: pd.DataFrame) -> "pd.Series[float]":
+    is_reversed = pairs["check"].isin([name for name in CHECKS if CHECKS[name].more_is_worse])
+    return (pairs["baseline"] - pairs["candidate"]) * np.where(is_reversed, -1, 1)
+
+
+def judge_checks(pairs: pd.DataFrame, settings: GateSettings) -> list[Outcome]:
+    """Each check overall and by class. Those that can fail share the chance of a false alarm."""
+    parts: list[tuple[str, Any, pd.DataFrame]] = []
+    for check in CHECKS:
+        rows = pairs[pairs["check"] == check]
+        parts.append((check, None, rows[rows["class"].isna()]))
+        parts += [(check, name, part) for name, part in rows.groupby("class")]
+    testable = sum(rows["group"].nunique() >= settings.fewest_groups for *_, rows in parts)
+    alpha = settings.false_alarms / max(testable, 1)
+    return [_outcome(*part, alpha, settings) for part in parts]
+
+
+def verdict_of(outcomes: Sequence[Outcome]) -> str:
+    statuses = {outcome["status"] for outcome in outcomes}
+    return next((status for status in (FAILED, INCONCLUSIVE) if status in statuses), PASSED)
+
+
+def _outcome(
+    check: str, name: str | None, rows: pd.DataFrame, alpha: float, settings: GateSettings
+) -> Outcome:
+    tolerance, groups = getattr(settings.tolerances, check), rows["group"].nunique()
+    loss = losses(rows)
+    outcome: Outcome = {
+        "check": check,
+        "class": name,
+        "pairs": len(rows),
+        "groups": groups,
+        "baseline": rows["baseline"].mean(),
+        "candidate": rows["candidate"].mean(),
+        "loss": loss.mean(),
+        "loss_interval": None,
+        "tolerance": tolerance,
+        "smallest_visible_loss": None,
+    }
+    if groups < settings.fewest_groups:
+        if rows.empty and CHECKS[check].is_optional:
+            return outcome | {"status": NOT_APPLICABLE}
+        if name is None and not CHECKS[check].is_optional:
+            return outcome | {"status": INCONCLUSIVE}
+        return outcome | {"status": WARNING if loss.mean() > tolerance else TOO_RARE}
+
+    # Student's t on whole groups: a percentile bootstrap is too narrow this far into the tail.
+    residuals = (loss - loss.mean()).groupby(rows["group"].to_numpy()).sum()
+    variance = groups / (groups - 1) * (residuals**2).sum() / len(rows) ** 2
+    quantile = stats.t.isf(alpha, groups - 1)
+    reach = quantile * np.sqrt(variance)
+    visible = _smallest_visible(tolerance, variance, quantile, len(rows))
+    return outcome | {
+        "loss_interval": [loss.mean() - reach, loss.mean() + reach],
+        "smallest_visible_loss": visible if CHECKS[check].more_is_worse else min(visible, 1.0),
+        "status": FAILED if loss.mean() - reach > tolerance + 1e-12 else PASSED,
+    }
+
+
+def _smallest_visible(tolerance: float, variance: float, quantile: float, pairs: int) -> float:
+    """The loss that would fail half the time, if it struck pairs at random.
+
+    It brings noise of its own, so two equal models do not make the gate look sharper than it is.
+    """
+    loss = tolerance + quantile * np.sqrt(variance + 0.25 / pairs)
+    for _ in range(50):
+        struck = min(loss, 0.5)
+        loss = tolerance + quantile * np.sqrt(variance + struck * (1 - struck) / pairs)
+    return float(loss)

@@ -1,0 +1,54 @@
+"""Put one model through the gate's checks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from probe_assets.catalogue.columns import FAILURES, IMAGE, SPURIOUS, gather
+from probe_assets.catalogue.replay import replay_rows
+from probe_assets.datasets.dataset import Sample
+from probe_assets.execution.engine import Engine, LoadedModel
+from probe_assets.execution.unit import Unit
+from probe_assets.faults.scenarios.transformations import plan_scenarios
+from probe_assets.gate.pairs import Measurements
+from probe_assets.metamorphic.job import MetamorphicJob, violations
+from probe_assets.search.clean_job import CleanJob
+from probe_assets.search.tables import search_images
+from probe_assets.settings.root import Settings
+
+
+@dataclass(frozen=True)
+class GateInputs:
+    """What both models are given."""
+
+    held_out: Sequence[Sample]
+    picked: Sequence[Sample]
+    """The images that are searched and transformed."""
+    history: pd.DataFrame
+
+
+def measure(
+    engine: Engine, model: LoadedModel, inputs: GateInputs, settings: Settings
+) -> Measurements:
+    held_out, picked, thresholds = inputs.held_out, inputs.picked, settings.verdicts
+    units = [Unit(sample, CleanJob(thresholds)) for sample in held_out]
+    clean = engine.run(model, units, f"Clean images, on {model.model.origin}")
+    searched = search_images(engine, model, picked, settings, settings.gate)
+
+    plan = settings.metamorphic.model_copy(update={"levels": settings.gate.levels})
+    scenarios = tuple(plan_scenarios(plan, settings.seed, Path.cwd()))
+    job = MetamorphicJob(scenarios, thresholds, is_labelled=True, folder=Path.cwd())
+    transformed = engine.run(model, [Unit(sample, job) for sample in picked], "Transforming")
+    return Measurements(
+        images=pd.DataFrame([(s.name, s.sha256, s.group) for s in held_out], columns=list(IMAGE)),
+        clean=gather(held_out, clean, "objects", FAILURES),
+        spurious=gather(held_out, clean, "spurious", SPURIOUS),
+        searched=searched.objects,
+        failures=searched.failures,
+        trials=gather(picked, transformed, "trials"),
+        kept=gather(picked, transformed, "objects"),
+        violations=violations(picked, transformed),
+        replays=replay_rows(engine, model, inputs.history, held_out, thresholds),
+    )

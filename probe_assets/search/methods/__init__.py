@@ -1,0 +1,1 @@
+"""Search methods. Each proposes candidates, and is told how they fared."""

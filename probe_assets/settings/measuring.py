@@ -1,0 +1,98 @@
+"""What is searched for, and with how much effort."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from probe_assets.core.validation import Amount, Count, Positive, Range, Section, Share, Whole
+from probe_assets.settings.names import NONE, Split
+
+Method = Literal["targeted", "nsga2", "random"]
+
+
+Preset = Literal["paper", "indoor"]
+
+
+class PatchBounds(Section):
+    radius: Range = (8.0, 80.0)
+    radius_share: Range | None = None
+    spread: Range = (0.15, 0.80)
+    epsilon: Annotated[Positive, Field(ge=1, le=255)] = 48.0
+    cutoff: Positive = 2.0
+    margin: Amount = 5.0
+
+    def radius_on(self, height: int, width: int) -> tuple[float, float]:
+        if not self.radius_share:
+            return self.radius
+        return self.radius_share[0] * max(height, width), self.radius_share[1] * max(height, width)
+
+    def widest_sigma_on(self, height: int, width: int) -> float:
+        return self.radius_on(height, width)[1] * self.spread[1]
+
+
+class SearchSettings(Section):
+    method: Method = "targeted"
+    split: Split | None = None
+    images: Count = 40
+    evaluations: Count | None = None
+    evaluations_per_image: Count = 400
+    evaluations_per_object: Whole = 64
+    patches: Annotated[Count, Field(le=16)] = 1
+    population: Annotated[Count, Field(ge=4)] = 40
+
+    def evaluations_for(self, objects: int) -> int:
+        floor = max(self.evaluations_per_image, self.evaluations_per_object * objects)
+        return self.evaluations or floor
+
+
+class Tolerances(Section):
+    clean: Share = 0.01
+    spurious: Amount = 0.05
+    search: Share = 0.02
+    metamorphic: Share = 0.02
+    fixed: Share = 0.10
+
+
+class GateSettings(SearchSettings):
+    images: Count = 18
+    evaluations_per_image: Count = 32
+    evaluations_per_object: Whole = 32
+    levels: Count = 3
+    baseline: str = NONE
+    false_alarms: Annotated[Share, Field(gt=0, le=0.5)] = 0.05
+    fewest_groups: Annotated[Count, Field(ge=2)] = 5
+    tolerances: Tolerances = Tolerances()
+
+
+class StabilitySettings(Section):
+    images: Count = 20
+    patches: Count = 64
+    minor: Share = 0.01
+    small: Share = 0.05
+    moderate: Share = 0.10
+
+    @model_validator(mode="after")
+    def _levels_ascend(self) -> Self:
+        if not self.minor < self.small < self.moderate:
+            raise ValueError("minor, small and moderate must ascend")
+        return self
+
+
+class StudySettings(Section):
+    enabled: bool = False
+    preset: Literal["quick", "paper"] = "quick"
+    images: Count | None = None
+    transfer_images: Count | None = None
+    runs: Count | None = None
+    generations: Count | None = None
+    population: Annotated[Count, Field(ge=4)] = 40
+
+
+class MetamorphicSettings(Section):
+    preset: Preset = "paper"
+    split: Split | None = None
+    images: Count = 50
+    transformations: Annotated[list[str], Field(min_length=1)] | None = None
+    levels: Count | dict[str, Annotated[list[Count], Field(min_length=1)]] | None = None
+    draw_size: Count = 50
+    draws: Count = 100

@@ -1,0 +1,81 @@
+"""A project's datasets and versions."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from probe_assets.core.validation import Amount, Count, Positive, Section, Share, Whole
+from probe_assets.settings.measuring import Method, Preset
+from probe_assets.settings.model import ImageSize
+from probe_assets.settings.names import NONE, Name
+
+
+class RenderSettings(Section):
+    train: Count = 96
+    val: Whole = 0
+    test: Count = 24
+    holders: bool = True
+    seed: Whole = 0
+
+
+class DatasetSettings(Section):
+    source: str | None = None
+    render: RenderSettings | None = None
+    follows: str
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if (self.source is None) == (self.render is None):
+            raise ValueError("a dataset needs either `source` or `render`")
+        return self
+
+
+class TrainingSettings(Section):
+    epochs: Count = 8
+    imgsz: ImageSize | None = None
+    batch: Count = 8
+    learning_rate: Positive = 0.001
+    seed: Whole = 0
+    architecture: Annotated[str, Field(pattern=r"^yolo(v8|11|26)[nsmlx]$")] = "yolo11n"
+    mosaic: Share = 0.0
+    consistency: Amount = 0.7
+    distillation: Amount = 0.5
+    separation: Amount | None = None
+
+
+class PerturbationSettings(Section):
+    method: Method = "targeted"
+    images: Count = 100
+    evaluations: Count = 128
+    metamorphic_images: Whole = 0
+    metamorphic_preset: Preset = "paper"
+
+
+class VersionSettings(Section):
+    """Imported (`weights` alone), trained (`training`), or retrained on a `parent`'s failures."""
+
+    dataset: Name
+    parent: str
+    weights: str | None = None
+    weights_sha256: str | None = None
+    training: TrainingSettings | None = None
+    perturbations: PerturbationSettings = PerturbationSettings()
+    controls: bool = False
+
+    @model_validator(mode="after")
+    def _controls_have_something_to_control_for(self) -> Self:
+        if self.controls and not self.learns_from_failures:
+            raise ValueError("only a version that is retrained from a parent can have `controls`")
+        return self
+
+    @property
+    def has_parent(self) -> bool:
+        return self.parent != NONE
+
+    @property
+    def is_imported(self) -> bool:
+        return self.weights is not None and self.training is None
+
+    @property
+    def learns_from_failures(self) -> bool:
+        return self.has_parent and not self.is_imported

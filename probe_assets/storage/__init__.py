@@ -1,0 +1,1 @@
+"""Result folders, their format versions, and migrations from earlier ones."""
