@@ -20,7 +20,8 @@ from probe_assets.detectors.checkpoint import prepare_ultralytics
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.engine import Engine
 from probe_assets.execution.unit import Unit
-from probe_assets.faults.patch import Patch, apply_all, deltas_of, sigma_of
+from probe_assets.faults.patch import Patch, deltas_of, sigma_of
+from probe_assets.faults.protocol import render
 from probe_assets.faults.scenarios.transformations import plan_scenarios
 from probe_assets.search.job import SearchJob
 from probe_assets.search.space import Space
@@ -115,7 +116,7 @@ def compare_in_one_process(weights: str, sample: Sample) -> None:
     detector = find_model(weights, ModelSettings(imgsz=640)).open()
     image, candidates = sample.read_image(), random_candidates(sample, 32)
     errors = [
-        np.abs(found[:, 4] - detector.reference(apply_all(image, candidate))[:, 4]).max(initial=0)
+        np.abs(found[:, 4] - detector.reference(render(image, candidate)[0])[:, 4]).max(initial=0)
         for candidate, found in zip(candidates, detector.watch(image)(candidates), strict=True)
     ]
     print(f"\nLargest difference in score from a full pass: {max(errors):.1e}")

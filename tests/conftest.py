@@ -25,7 +25,7 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """The longest file builds `finished` first, while the other process runs what needs none."""
     waiting = {item.path for item in items if "finished" in item.fixturenames}
-    items.sort(key=lambda item: (item.path.name != "test_faults.py", item.path in waiting))
+    items.sort(key=lambda item: (item.path.name != "test_interruptions.py", item.path in waiting))
 
 
 @pytest.fixture(scope="session")

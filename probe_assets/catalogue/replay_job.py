@@ -42,7 +42,7 @@ class ReplayJob(Job):
 
     def run(self, subject: Subject) -> Tables:
         patches = list(dict.fromkeys(one.perturbation for one in self.replays if one.kind != KIND))
-        detected = subject.detect_patched([*map(candidate_from_json, patches)]) if patches else []
+        detected = subject.detect_painted([*map(candidate_from_json, patches)]) if patches else []
         trials = {
             perturbation: Trial(found, None, subject.image.shape[:2])
             for perturbation, found in zip(patches, detected, strict=True)

@@ -13,7 +13,8 @@ from probe_assets.core.text_files import name_key
 from probe_assets.core.verdicts import SAME_PLACE_IOU, SPURIOUS, Thresholds, Verdict
 from probe_assets.execution.rows import detections_near
 from probe_assets.execution.unit import Job, Subject, Tables
-from probe_assets.faults.patch import apply_all, candidate_from_json
+from probe_assets.faults.patch import candidate_from_json
+from probe_assets.faults.protocol import render
 from probe_assets.faults.scenarios.geometry import moved_boxes
 from probe_assets.faults.scenarios.transformations import KIND, Scenario
 
@@ -24,7 +25,7 @@ def perturbed(
     """The image under a stored perturbation of any kind, and the matrix if its pixels moved."""
     if kind == KIND:
         return Scenario.from_json(perturbation).apply(image, image_sha256, folder)
-    return apply_all(image, candidate_from_json(perturbation)), None
+    return render(image, candidate_from_json(perturbation))[0], None
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from probe_assets.core.arrays import Detections, Image
-from probe_assets.faults.patch import Candidate, apply_all
+from probe_assets.faults.protocol import Candidate, painted, render
 
-PatchedDetector = Callable[[Sequence[Candidate]], list[Detections]]
+PaintedDetector = Callable[[Sequence[Candidate]], list[Detections]]
 """Detections on one image, under each of a batch of candidates."""
 
 Item = TypeVar("Item")
@@ -30,14 +30,24 @@ class Detector(ABC):
         """The plainest pass there is. No failure is catalogued until this has confirmed it."""
         return self.detect([image])[0]
 
-    def watch(self, image: Image) -> PatchedDetector:
-        """Prepare for many patched copies of one image; override it to reuse work among them."""
+    def watch(self, image: Image) -> PaintedDetector:
+        """Prepare for many painted copies of one image; override it to reuse work among them."""
         size = min(max(_BATCH_BYTES // image.nbytes, 1), 16)
         return lambda candidates: [
             detections
             for batch in batches(candidates, size)
-            for detections in self.detect([apply_all(image, candidate) for candidate in batch])
+            for detections in self.detect([render(image, candidate)[0] for candidate in batch])
         ]
+
+    def watch_reference(self, image: Image) -> Callable[[Candidate], Detections]:
+        """`reference` of painted copies of one image. An override must give the same numbers."""
+        canvas = image.copy()
+
+        def reference(candidate: Candidate) -> Detections:
+            with painted(canvas, candidate):
+                return self.reference(canvas)
+
+        return reference
 
 
 def batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from probe_assets.core.arrays import Image, Integers
 from probe_assets.detectors.letterbox import PADDING_LEVEL, Letterbox
-from probe_assets.faults.patch import Candidate, sigma_of
+from probe_assets.faults.patch import Patch, sigma_of
+from probe_assets.faults.protocol import Candidate
 
 _WEIGHT_ONE = 2048
 
@@ -25,6 +26,10 @@ class DevicePainter:
             torch.from_numpy(values).to(device, torch.int32)
             for values in (rows, columns, row_weights, column_weights)
         )
+
+    @staticmethod
+    def can_paint(candidates: Sequence[Candidate]) -> bool:
+        return all(isinstance(fault, Patch) for candidate in candidates for fault in candidate)
 
     def __call__(self, candidates: Sequence[Candidate]) -> Tensor:
         """A batch of network inputs."""
@@ -51,6 +56,7 @@ def _numbers(candidate: Candidate, turn: int) -> list[float]:
     if turn >= len(candidate):
         return [0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0]
     patch = candidate[turn]
+    assert isinstance(patch, Patch)
     shape = [patch.cx, patch.cy, patch.cutoff * patch.radius, sigma_of(patch)]
     return [float(number) for number in (*shape, patch.delta_b, patch.delta_g, patch.delta_r)]
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from probe_assets.core.arrays import Detections, Image
 from probe_assets.core.boxes import Window, clip_to_frame
-from probe_assets.detectors.base import Detector, PatchedDetector, batches
-from probe_assets.faults.patch import Candidate, painted
+from probe_assets.detectors.base import Detector, PaintedDetector, batches
+from probe_assets.faults.protocol import Candidate, painted
 
 PADDING_LEVEL = 114
 _CPU_BATCH_PIXELS = 2 * 640 * 640
@@ -83,7 +83,7 @@ class LetterboxDetector(Detector):
             for detections in self.infer([self.letterbox.fit(image) for image in batch])
         ]
 
-    def watch(self, image: Image) -> PatchedDetector:
+    def watch(self, image: Image) -> PaintedDetector:
         canvas, infer = image.copy(), self.infer_variants_of(self.letterbox.fit(image))
 
         def fitted(candidate: Candidate) -> Image:

@@ -11,7 +11,7 @@ import torch
 
 from probe_assets.core.arrays import Detections, Image
 from probe_assets.core.errors import ProbeError, describe
-from probe_assets.detectors.base import PatchedDetector, batches
+from probe_assets.detectors.base import PaintedDetector, batches
 from probe_assets.detectors.checkpoint import load_network, trained_size
 from probe_assets.detectors.decoding import from_class_scores
 from probe_assets.detectors.device_painter import DevicePainter
@@ -24,6 +24,7 @@ from probe_assets.detectors.incremental.network import (
 )
 from probe_assets.detectors.letterbox import Letterbox, LetterboxDetector
 from probe_assets.detectors.outputs import Layout, decode
+from probe_assets.faults.protocol import Candidate
 from probe_assets.settings.model import ModelSettings
 
 _GPU_BYTES_A_PIXEL = 2000
@@ -81,16 +82,22 @@ class UltralyticsDetector(LetterboxDetector):
         infer = self.fast_path.watch(clean, self._settings.confidence_floor)
         return lambda fitted: self._decode_head(infer(fitted))
 
-    def watch(self, image: Image) -> PatchedDetector:
+    def watch(self, image: Image) -> PaintedDetector:
         return super().watch(image) if self._device == "cpu" else self.watch_on_device(image)
 
-    def watch_on_device(self, image: Image) -> PatchedDetector:
-        painter = DevicePainter(image, self.letterbox, self._device)
-        return lambda candidates: [
-            self.letterbox.restore(detections, *image.shape[:2])
-            for batch in batches(candidates, self.batch_size)
-            for detections in self._full_pass(painter(batch))
-        ]
+    def watch_on_device(self, image: Image) -> PaintedDetector:
+        painter, on_cpu = DevicePainter(image, self.letterbox, self._device), super().watch(image)
+
+        def detect(candidates: Sequence[Candidate]) -> list[Detections]:
+            if not painter.can_paint(candidates):
+                return on_cpu(candidates)
+            return [
+                self.letterbox.restore(detections, *image.shape[:2])
+                for batch in batches(candidates, self.batch_size)
+                for detections in self._full_pass(painter(batch))
+            ]
+
+        return detect
 
     @torch.inference_mode()
     def _full_pass(self, inputs: torch.Tensor) -> list[Detections]:

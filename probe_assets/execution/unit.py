@@ -1,16 +1,16 @@
 """A unit of work, and what it is given. Its result depends on nothing else, so it can be kept."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from probe_assets.core.arrays import Detections, Image, Integers, Truth
 from probe_assets.datasets.dataset import Sample
-from probe_assets.detectors.base import Detector, PatchedDetector
+from probe_assets.detectors.base import Detector, PaintedDetector
 from probe_assets.detectors.class_map import ClassMap
-from probe_assets.faults.patch import Candidate
+from probe_assets.faults.protocol import Candidate
 
 Row = dict[str, Any]
 Tables = dict[str, list[Row]]
@@ -45,12 +45,19 @@ class Subject:
     def detect(self, images: Sequence[Image]) -> list[Detections]:
         return [self.classes.translate(found) for found in self.detector.detect(images)]
 
-    def detect_patched(self, candidates: Sequence[Candidate]) -> list[Detections]:
-        return [self.classes.translate(found) for found in self._patched(candidates)]
+    def detect_painted(self, candidates: Sequence[Candidate]) -> list[Detections]:
+        return [self.classes.translate(found) for found in self._watched(candidates)]
+
+    def reference_painted(self, candidate: Candidate) -> Detections:
+        return self.classes.translate(self._watched_reference(candidate))
 
     @cached_property
-    def _patched(self) -> PatchedDetector:
+    def _watched(self) -> PaintedDetector:
         return self.detector.watch(self.image)
+
+    @cached_property
+    def _watched_reference(self) -> Callable[[Candidate], Detections]:
+        return self.detector.watch_reference(self.image)
 
 
 class Job(ABC):

@@ -2,22 +2,24 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from probe_assets.core.arrays import Floats, Image
 from probe_assets.core.boxes import Window
+from probe_assets.faults.protocol import Candidate, Fault
 
+PATCH = "patch"
 PARAMETERS = ("cx", "cy", "radius", "spread", "delta_b", "delta_g", "delta_r")
 _COUNTED_MASK = 0.01
 _HALF_A_LEVEL = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Patch:
+class Patch(Fault):
     """A colour shift that fades from its centre, in the pixels of the upright image.
 
     The mask is exp(-d² / 2σ²), with σ = max(1, spread × radius), out to cutoff × radius.
@@ -45,9 +47,7 @@ class Patch:
                 "pass a uint8 array of height x width x 3, as cv2.imread returns, "
                 f"not {image_bgr.dtype} of shape {image_bgr.shape}"
             )
-        result = image_bgr.copy()
-        paint(result, self)
-        return result
+        return self.render(image_bgr)[0]
 
     def budget(self, height: int, width: int, *, epsilon: float = 48.0) -> float:
         """The share of pixels touched, times the 95th percentile of the shift, over epsilon."""
@@ -58,9 +58,37 @@ class Patch:
         magnitude = _pooled_95th_percentile(touched, np.abs(deltas_of(self)))
         return touched.size / (height * width) * magnitude / epsilon
 
+    @property
+    def kind(self) -> str:
+        return PATCH
 
-Candidate = tuple[Patch, ...]
-"""The patches that are painted, in order, on one image for one evaluation."""
+    def stored(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def region(self, height: int, width: int) -> Window:
+        """Outside this the shift rounds to nothing."""
+        strongest = float(np.abs(deltas_of(self)).max())
+        if strongest < _HALF_A_LEVEL:
+            return Window(0, 0, 0, 0)
+        return _window_above(self, _HALF_A_LEVEL / strongest, height, width)
+
+    def paint(self, image: Image) -> None:
+        region = self.region(*image.shape[:2])
+        if region.is_empty:
+            return
+        mask, pixels = _mask(self, region), image[region.slices]
+        for channel, delta in enumerate(deltas_of(self)):
+            shifted = np.rint(mask * delta + pixels[..., channel])
+            pixels[..., channel] = np.clip(shifted, 0, 255, out=shifted)
+
+    def moved(self, source: Floats, target: Floats) -> Self:
+        zoom = (target[2:4] - target[:2]) / (source[2:4] - source[:2])
+        cx, cy = (target[:2] + ([self.cx, self.cy] - source[:2]) * zoom).tolist()
+        return replace(self, cx=cx, cy=cy, radius=self.radius * math.sqrt(zoom.prod()))
+
+    def describe(self, object_name: str) -> str:
+        strongest = np.abs(deltas_of(self)).max()
+        return f"a patch of {strongest:.0f} levels, with a sigma of {sigma_of(self):.2g} px"
 
 
 def sigma_of(patch: Patch) -> float:
@@ -71,58 +99,18 @@ def deltas_of(patch: Patch) -> Floats:
     return np.array([patch.delta_b, patch.delta_g, patch.delta_r], dtype=np.float64)
 
 
-def changed_window(patch: Patch, height: int, width: int) -> Window:
-    """Outside this window the shift rounds to nothing."""
-    strongest = float(np.abs(deltas_of(patch)).max())
-    if strongest < _HALF_A_LEVEL:
-        return Window(0, 0, 0, 0)
-    return _window_above(patch, _HALF_A_LEVEL / strongest, height, width)
-
-
-def paint(image: Image, patch: Patch) -> None:
-    """Paint in place, touching only the patch's window."""
-    window = changed_window(patch, *image.shape[:2])
-    if window.is_empty:
-        return
-    mask, pixels = _mask(patch, window), image[window.slices]
-    for channel, delta in enumerate(deltas_of(patch)):
-        shifted = np.rint(mask * delta + pixels[..., channel])
-        pixels[..., channel] = np.clip(shifted, 0, 255, out=shifted)
-
-
-def apply_all(image: Image, candidate: Candidate) -> Image:
-    result = image.copy()
-    for patch in candidate:
-        paint(result, patch)
-    return result
-
-
-@contextmanager
-def painted(image: Image, candidate: Candidate) -> Iterator[None]:
-    """Paint in place for the length of the block: no copy of a large photograph is made."""
-    windows = [changed_window(patch, *image.shape[:2]) for patch in candidate]
-    saved = [(window, image[window.slices].copy()) for window in windows if not window.is_empty]
-    try:
-        for patch in candidate:
-            paint(image, patch)
-        yield
-    finally:
-        for window, pixels in saved:
-            image[window.slices] = pixels
-
-
-def candidate_from_numbers(numbers: Sequence[float] | Floats, cutoff: float) -> Candidate:
+def candidate_from_numbers(numbers: Sequence[float] | Floats, cutoff: float) -> tuple[Patch, ...]:
     rows = np.asarray(numbers, dtype=np.float64).reshape(-1, len(PARAMETERS)).tolist()
     return tuple(Patch(**dict(zip(PARAMETERS, row, strict=True)), cutoff=cutoff) for row in rows)
 
 
 def candidate_to_json(candidate: Candidate) -> str:
     if len(candidate) == 1:
-        return json.dumps(asdict(candidate[0]))
-    return json.dumps({"patches": [asdict(patch) for patch in candidate]})
+        return json.dumps(candidate[0].stored())
+    return json.dumps({"patches": [patch.stored() for patch in candidate]})
 
 
-def candidate_from_json(text: str) -> Candidate:
+def candidate_from_json(text: str) -> tuple[Patch, ...]:
     stored = json.loads(text)
     return tuple(Patch(**numbers) for numbers in stored.get("patches", [stored]))
 

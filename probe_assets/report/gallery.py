@@ -15,7 +15,8 @@ from probe_assets.catalogue.single_replay_job import perturbed
 from probe_assets.core.arrays import Floats, Image
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.snapshot import BOX_COLUMNS
-from probe_assets.faults.patch import Candidate, candidate_from_json, sigma_of
+from probe_assets.faults.patch import candidate_from_json, sigma_of
+from probe_assets.faults.protocol import Candidate
 from probe_assets.faults.scenarios.geometry import moved_boxes
 from probe_assets.faults.scenarios.transformations import KIND, Scenario
 

@@ -13,7 +13,8 @@ from probe_assets.core.identity import failure_id
 from probe_assets.core.verdicts import SAME_PLACE_IOU, SPURIOUS, Verdict, spurious_among
 from probe_assets.execution.rows import box_fields, detections_near, object_fields
 from probe_assets.execution.unit import Row
-from probe_assets.faults.patch import PARAMETERS, Candidate, apply_all, candidate_to_json
+from probe_assets.faults.patch import PARAMETERS, candidate_to_json
+from probe_assets.faults.protocol import Candidate, render
 from probe_assets.search.evaluator import Evaluation, Evaluator
 
 _RESERVES = 3
@@ -101,7 +102,7 @@ class Archive:
     def _full_pass(self, evaluation: Evaluation) -> Evaluation:
         candidate = evaluation.candidate
         if candidate not in self._full_passes:
-            found = self._subject.reference(apply_all(self._subject.image, candidate))
+            found = self._subject.reference(render(self._subject.image, candidate)[0])
             self._full_passes[candidate] = self._evaluator.judged(candidate, found)
         return self._full_passes[candidate]
 

@@ -9,7 +9,7 @@ import numpy as np
 from probe_assets.core.arrays import Detections, Mask
 from probe_assets.core.verdicts import Matches, Thresholds, Verdict
 from probe_assets.execution.unit import Subject
-from probe_assets.faults.patch import Candidate
+from probe_assets.faults.protocol import Candidate
 from probe_assets.search.space import Space
 
 
@@ -48,7 +48,7 @@ class Evaluator:
         """One batch, cut short where the allowance ends."""
         batch = candidates[: self.remaining]
         self.spent += len(batch)
-        found = self.subject.detect_patched(batch)
+        found = self.subject.detect_painted(batch)
         evaluations = [self.judged(*pair) for pair in zip(batch, found, strict=True)]
         for evaluation in evaluations:
             for observe in self.observers:

@@ -8,7 +8,7 @@ from probe_assets.core.identity import seed_for
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.execution.rows import object_fields
 from probe_assets.execution.unit import Job, Row, Subject, Tables
-from probe_assets.faults.patch import Candidate
+from probe_assets.faults.protocol import Candidate
 from probe_assets.search.archive import Archive
 from probe_assets.search.evaluator import Evaluator
 from probe_assets.search.methods.targeted import targeted

@@ -6,7 +6,8 @@ import numpy as np
 
 from probe_assets.core.arrays import Floats
 from probe_assets.datasets.dataset import Sample
-from probe_assets.faults.patch import Candidate, candidate_from_numbers
+from probe_assets.faults.patch import candidate_from_numbers
+from probe_assets.faults.protocol import Candidate
 from probe_assets.settings.measuring import PatchBounds
 
 

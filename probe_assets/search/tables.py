@@ -12,7 +12,7 @@ from probe_assets.datasets.dataset import Sample
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.lineage import with_objects
 from probe_assets.execution.unit import Unit
-from probe_assets.faults.patch import Candidate
+from probe_assets.faults.protocol import Candidate
 from probe_assets.search.job import SearchJob
 from probe_assets.settings.measuring import SearchSettings
 from probe_assets.settings.root import Settings

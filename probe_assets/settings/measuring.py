@@ -1,8 +1,8 @@
 """What is searched for, and with how much effort."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from probe_assets.core.validation import Amount, Count, Positive, Range, Section, Share, Whole
 from probe_assets.settings.names import NONE, Split
@@ -11,6 +11,14 @@ Method = Literal["targeted", "nsga2", "random"]
 
 
 Preset = Literal["paper", "indoor"]
+
+
+def _split_at_commas(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+FaultNames = Annotated[tuple[str, ...], BeforeValidator(_split_at_commas), Field(min_length=1)]
+FaultLimits = dict[str, Positive | dict[str, Positive]]
 
 
 class PatchBounds(Section):

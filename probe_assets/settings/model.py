@@ -15,6 +15,8 @@ class ModelSettings(Section):
     nms_iou: Share = 0.5
     classes: dict[str, str] = {}
     trust: bool = False
+    tile: Annotated[Count, Field(ge=32)] | None = None
+    tile_overlap: Annotated[Share, Field(le=0.9)] = 0.2
 
 
 class ComputeSettings(Section):

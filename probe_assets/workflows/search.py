@@ -12,7 +12,8 @@ from probe_assets.datasets.splits import pick_labelled
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context, describe_data
 from probe_assets.execution.lineage import unseen_images
-from probe_assets.faults.patch import Candidate, candidate_from_json
+from probe_assets.faults.patch import candidate_from_json
+from probe_assets.faults.protocol import Candidate
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.page import write_page
 from probe_assets.report.picture import write_picture

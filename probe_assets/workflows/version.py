@@ -19,7 +19,6 @@ from probe_assets.execution.context import Context
 from probe_assets.execution.lineage import SEEN_COLUMNS, lineage_of
 from probe_assets.settings.project import TrainingSettings, VersionSettings
 from probe_assets.storage.results import Summary
-from probe_assets.training.scenarios import ScenarioPainter
 from probe_assets.training.training_set import training_images
 
 WEIGHTS = "weights.pt"
@@ -68,9 +67,9 @@ def train_version(
 
     with context.producing(out, "version") as (result, _):
         guard(training_suites(samples, dataset, failures), result, out, context)
-        from probe_assets.training.patchers import FailurePatcher, RandomPatcher
+        from probe_assets.training.recipe import controls_for, retraining_on
         from probe_assets.training.separation import with_separation
-        from probe_assets.training.trainer import Retraining, TrainingJob, train
+        from probe_assets.training.trainer import TrainingJob, train
 
         training = with_separation(training, failures)
         job = TrainingJob(
@@ -82,12 +81,11 @@ def train_version(
             model=settings.model,
         )
         if inputs.perturbations:
-            patcher = FailurePatcher(failures, settings.patch, training.seed)
-            painter = ScenarioPainter(failures, training.seed)
-            job = replace(job, retraining=Retraining(patcher, painter))
+            retraining = retraining_on(failures, version, settings.patch, training.seed)
+            job = replace(job, retraining=retraining)
         effort = train(job, result.folder / WEIGHTS, context.progress)
         if version.controls:
-            controls = Retraining(), Retraining(RandomPatcher(settings.patch, training.seed))
+            controls = controls_for(version, settings.patch, training.seed)
             for file, control in zip(CONTROLS.values(), controls, strict=True):
                 train(replace(job, retraining=control), result.folder / file, context.progress)
         images, lineage = images_table(samples), lineage_of(start) if start else None

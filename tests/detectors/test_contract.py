@@ -6,7 +6,7 @@ import pytest
 from probe_assets import Patch, judge
 from probe_assets.core.boxes import pairwise_iou
 from probe_assets.detectors.model import find_model
-from probe_assets.faults.patch import apply_all
+from probe_assets.faults.protocol import render
 from probe_assets.settings.model import ModelSettings
 from tests.support import STARTER
 
@@ -56,7 +56,7 @@ def test_batches_and_patched_views_agree_with_the_reference(detector, dataset):
         assert set(found[:, 5]) <= set(detector.names)
         assert (np.diff(found[:, 4]) <= 0).all()
     for candidate, found in zip(CANDIDATES, detector.watch(images[0])(CANDIDATES), strict=True):
-        assert_same_detections(found, detector.reference(apply_all(images[0], candidate)))
+        assert_same_detections(found, detector.reference(render(images[0], candidate)[0]))
     assert np.array_equal(images[0], untouched)
 
 

@@ -12,7 +12,7 @@ from probe_assets.detectors.incremental import activations
 from probe_assets.detectors.incremental.network import IncrementalNetwork, as_input, raw_output
 from probe_assets.detectors.letterbox import Letterbox
 from probe_assets.detectors.model import find_model
-from probe_assets.faults.patch import apply_all
+from probe_assets.faults.protocol import render
 from probe_assets.settings.model import ModelSettings
 from tests.support import STARTER
 
@@ -32,7 +32,7 @@ def test_raw_outputs_equal_a_full_pass(untrained, dataset, architecture, size):
     places = [(0, 0), (right, 0), (0, bottom), (right, bottom), (right / 2, 0), (81.3, 77.7)]
     candidates = [(), *[(patch_at(*place),) for place in places], (patch_at(90, 90, 80),)]
     variants = [
-        apply_all(clean, one) for one in (*candidates, (patch_at(9, 9), patch_at(140, 200)))
+        render(clean, one)[0] for one in (*candidates, (patch_at(9, 9), patch_at(140, 200)))
     ]
 
     with torch.inference_mode():
@@ -67,7 +67,7 @@ def test_letterboxing_equals_ultralytics_and_the_device_painter_equals_both(yolo
     image, letterbox = cv2.resize(dataset.samples[0].read_image(), size), Letterbox((320, 320), 32)
     assert np.array_equal(letterbox.fit(image), LetterBox(320, auto=True)(image=image))
     candidates = [(patch_at(3, 5, 40),), (patch_at(50, 60), patch_at(55, 62))]
-    expected = as_input(np.stack([letterbox.fit(apply_all(image, one)) for one in candidates]))
+    expected = as_input(np.stack([letterbox.fit(render(image, one)[0]) for one in candidates]))
     levels = (DevicePainter(image, letterbox, "cpu")(candidates) - expected).abs() * 255
     assert levels.max() < 1.01
     assert (levels > 0.5).float().mean() < 0.002

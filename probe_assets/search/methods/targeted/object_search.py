@@ -9,7 +9,8 @@ import numpy as np
 
 from probe_assets.core.arrays import Floats
 from probe_assets.core.verdicts import Verdict
-from probe_assets.faults.patch import Candidate, Patch, deltas_of, sigma_of
+from probe_assets.faults.patch import Patch, deltas_of, sigma_of
+from probe_assets.faults.protocol import Candidate
 from probe_assets.search.evaluator import Evaluation
 from probe_assets.search.methods.targeted.margins import ROUTE_TO, ROUTES
 from probe_assets.search.methods.targeted.palette import CORNERS, Palette

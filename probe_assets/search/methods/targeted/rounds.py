@@ -6,7 +6,8 @@ from itertools import cycle, islice
 import numpy as np
 
 from probe_assets.core.verdicts import Verdict
-from probe_assets.faults.patch import PARAMETERS, Candidate
+from probe_assets.faults.patch import PARAMETERS
+from probe_assets.faults.protocol import Candidate
 from probe_assets.search.evaluator import Evaluation, Evaluator
 from probe_assets.search.methods.targeted.margins import margins
 from probe_assets.search.methods.targeted.object_search import ObjectSearch

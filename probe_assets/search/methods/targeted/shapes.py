@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from probe_assets.core.arrays import Floats
-from probe_assets.faults.patch import Candidate, Patch, deltas_of, sigma_of
+from probe_assets.faults.patch import Patch, deltas_of, sigma_of
+from probe_assets.faults.protocol import Candidate
 from probe_assets.search.space import Space
 
 _COUNTED_SIGMAS = math.sqrt(-2 * math.log(0.01))

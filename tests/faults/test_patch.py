@@ -4,15 +4,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from probe_assets import Patch
-from probe_assets.faults.patch import apply_all, candidate_from_json, candidate_to_json, painted
+from probe_assets.faults.patch import candidate_from_json, candidate_to_json
+from probe_assets.faults.protocol import painted, render
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (70, 110, 3), dtype=np.uint8)
 deltas = st.floats(-48, 48)
+
+
+def exact(low, high):
+    """In 64ths, so that rounding cannot put a pixel on either side of the cutoff."""
+    return st.integers(low * 64, high * 64).map(lambda number: number / 64)
+
+
 patches = st.builds(
     Patch,
-    cx=st.floats(-40, 150),
-    cy=st.floats(-40, 110),
-    radius=st.floats(1, 80),
+    cx=exact(-40, 150),
+    cy=exact(-40, 110),
+    radius=exact(1, 80),
     spread=st.floats(0.15, 0.8),
     delta_b=deltas,
     delta_g=deltas,
@@ -46,7 +54,7 @@ def test_windowed_budget_equals_the_full_frame_definition(patch):
 def test_painting_in_place_is_undone_and_json_is_exact(candidate):
     canvas = IMAGE.copy()
     with painted(canvas, candidate):
-        assert np.array_equal(canvas, apply_all(IMAGE, candidate))
+        assert np.array_equal(canvas, render(IMAGE, candidate)[0])
     assert np.array_equal(canvas, IMAGE)
     assert candidate_from_json(candidate_to_json(candidate)) == candidate
 

@@ -1,0 +1,1 @@
+"""Faults of the whole frame, a file each."""

@@ -1,0 +1,1 @@
+"""Faults on one object, a file each."""
