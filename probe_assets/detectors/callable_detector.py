@@ -1,6 +1,8 @@
 """Any Python model, named as `module:factory`."""
 
+import sys
 from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Image
 from probe_assets.core.boxes import clip_to_frame
 from probe_assets.core.errors import ProbeError, describe
+from probe_assets.core.identity import digest, file_digest
 from probe_assets.core.plugins import load_plugin
 from probe_assets.core.verdicts import as_rows
 from probe_assets.detectors.base import Detector
@@ -52,3 +55,23 @@ class CallableDetector(Detector):
             raise ValueError("a confidence is outside 0 to 1")
         rows[:, :4] = clip_to_frame(rows[:, :4], *image.shape[:2])
         return suppress(rows, self._settings)
+
+
+def factory_digest(reference: str, folder: Path) -> str | None:
+    """A hash of the factory's `digest` and of its module, which shapes the detections as well."""
+    with redirect_stdout(sys.stderr):  # The module may print, and --json must print only JSON.
+        try:
+            given = getattr(load_plugin(reference, folder), "digest", None)
+        except ProbeError:
+            return None  # A Dask worker may have the module; if not, the worker says so.
+        if given is None:
+            return None
+        remedy = "Make it text that changes with the weights, or a function that returns such text."
+        try:
+            text = given() if callable(given) else given
+        except Exception as error:
+            raise ProbeError(reference, f"its `digest` raised {describe(error)}", remedy) from error
+    if not isinstance(text, str) or not text:
+        raise ProbeError(reference, f"its `digest` is {text!r:.60}", remedy)
+    code = getattr(sys.modules[reference.partition(":")[0]], "__file__", None)
+    return digest(reference, text, code and file_digest(Path(code)))

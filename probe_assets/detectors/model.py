@@ -5,6 +5,7 @@ import tempfile
 import uuid
 import zipfile
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
@@ -12,9 +13,15 @@ from probe_assets.core.identity import digest, file_digest
 from probe_assets.core.offline import go_offline
 from probe_assets.core.plugins import is_plugin
 from probe_assets.detectors.base import Detector
+from probe_assets.detectors.callable_detector import CallableDetector, factory_digest
 from probe_assets.settings.model import ModelSettings
 
 _WHAT_A_MODEL_IS = "Give an Ultralytics .pt checkpoint, an .onnx file, or module:factory."
+
+
+class Source(Enum):
+    FILE = auto()
+    PYTHON = auto()
 
 
 @dataclass(frozen=True)
@@ -24,14 +31,21 @@ class Model:
     path: Path
     """The weights; for a callable, the folder to import it from."""
     sha256: str | None
+    """None for a Python model that gives no digest; its work is not kept."""
     settings: ModelSettings
     key: str
     """Equal keys give equal detections."""
+    source: Source = Source.FILE
     content: bytes | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def is_file(self) -> bool:
+        """Whether `path` is the one file that holds the whole model."""
+        return self.source is Source.FILE
 
     def with_content(self) -> "Model":
         """For a worker that cannot see this machine's files."""
-        return replace(self, content=self.path.read_bytes()) if self.sha256 else self
+        return replace(self, content=self.path.read_bytes()) if self.is_file else self
 
     def open(self, device: str = "cpu") -> Detector:
         if self.content is None:
@@ -43,12 +57,12 @@ class Model:
 
     def _open(self, path: Path, device: str) -> Detector:
         go_offline()
-        if self.sha256 is None:
-            from probe_assets.detectors.callable_detector import CallableDetector
-
-            return CallableDetector(self.origin, path, self.settings)
-        if file_digest(path) != self.sha256:
-            raise ProbeError(self.origin, "changed while in use", "Run again on a finished copy.")
+        if self.source is Source.PYTHON:
+            detector = CallableDetector(self.origin, path, self.settings)
+            if self.sha256:
+                self._require_unchanged(factory_digest(self.origin, path))
+            return detector
+        self._require_unchanged(file_digest(path))
         if path.suffix.lower() == ".onnx":
             from probe_assets.detectors.onnx_detector import OnnxDetector
 
@@ -57,11 +71,15 @@ class Model:
 
         return UltralyticsDetector(path, self.origin, self.settings, device)
 
+    def _require_unchanged(self, sha256: str | None) -> None:
+        if sha256 != self.sha256:
+            raise ProbeError(self.origin, "changed while in use", "Run again on a finished copy.")
+
 
 def find_checkpoint(name: str | os.PathLike[str], settings: ModelSettings) -> Model:
     """For a project's versions, which must be files that can be trained further."""
     model = find_model(name, settings)
-    if model.path.suffix != ".pt":
+    if not model.is_file or model.path.suffix != ".pt":
         remedy = "Give a .pt file. Other models work with `probe search`, `audit` and the rest."
         raise ProbeError(name, "cannot be a project's version", remedy)
     return model
@@ -70,8 +88,10 @@ def find_checkpoint(name: str | os.PathLike[str], settings: ModelSettings) -> Mo
 def find_model(name: str | os.PathLike[str], settings: ModelSettings) -> Model:
     origin, path = os.fspath(name), Path(name).absolute()
     if not os.path.exists(path) and is_plugin(origin):
-        # Its weights cannot be hashed, so nothing computed with it earlier may be reused.
-        return Model(origin, Path.cwd(), None, settings, key=uuid.uuid4().hex)
+        go_offline()
+        given = factory_digest(origin, Path.cwd())
+        key = digest(given, settings.model_dump()) if given else uuid.uuid4().hex
+        return Model(origin, Path.cwd(), given, settings, key, Source.PYTHON)
     if not os.path.isfile(path):
         raise ProbeError(origin, "there is no such model file", _WHAT_A_MODEL_IS)
     if path.suffix.lower() not in (".pt", ".onnx"):

@@ -1,12 +1,14 @@
 """How a model is run, and where."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from probe_assets.core.validation import Count, Section, Share
 
 ImageSize = Annotated[int, Field(ge=32, le=4096, multiple_of=32)]
+
+_ALWAYS_RECORDED = ("imgsz", "confidence_floor", "nms_iou", "classes", "trust")
 
 
 class ModelSettings(Section):
@@ -17,6 +19,16 @@ class ModelSettings(Section):
     trust: bool = False
     tile: Annotated[Count, Field(ge=32)] | None = None
     tile_overlap: Annotated[Share, Field(le=0.9)] = 0.2
+
+    @model_serializer(mode="wrap")
+    def _without_unused_options(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Cached work is keyed by this dump, so an option at its default must leave it alone."""
+        fields = type(self).model_fields
+        return {
+            key: value
+            for key, value in dump(self).items()
+            if key in _ALWAYS_RECORDED or value != fields[key].default
+        }
 
 
 class ComputeSettings(Section):
