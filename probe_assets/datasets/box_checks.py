@@ -47,6 +47,14 @@ def checked_boxes(
     return truth, np.array(list(kept.values()), dtype=np.int64)
 
 
+def checked_crowds(labels: RawLabels, image: ImageFacts, image_name: str) -> Floats:
+    raw = np.array(labels.crowds, dtype=np.float64).reshape(-1, 4)
+    if len(raw):
+        raw = _in_upright_pixels(raw, labels, image, image_name)
+    clipped = clip_to_frame(raw, image.height, image.width)
+    return np.asarray(clipped[(clipped[:, 2:] > clipped[:, :2]).all(axis=1)])
+
+
 def _in_upright_pixels(raw: Floats, labels: RawLabels, image: ImageFacts, name: str) -> Floats:
     size_wh = (image.width, image.height)
     if labels.normalised:

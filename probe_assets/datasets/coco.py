@@ -118,7 +118,7 @@ def _labels(
     problems: Problems,
 ) -> RawLabels:
     refuse_too_many(len(annotations), path)
-    boxes = []
+    boxes, crowds = [], []
     for position, annotation in enumerate(annotations):
         which = f"annotation {annotation.get('id', position)} of {image.get('file_name')}"
         bbox = annotation.get("bbox")
@@ -128,6 +128,8 @@ def _labels(
         if annotation.get("iscrowd") is True or parse_whole(annotation.get("iscrowd")):
             cause = f"{which} is a crowd, not one object, so it is not used"
             problems.warn("crowd", path, cause, "Label its objects one by one to use them.")
+            if len(xywh) == 4:
+                crowds.append((xywh[0], xywh[1], xywh[0] + xywh[2], xywh[1] + xywh[3]))
         elif len(xywh) != 4 or len(numbers) != 4:
             cause = f"{which} has no `bbox` of four numbers"
             problems.fail("bad_label", path, cause, "Write `[x, y, width, height]` in pixels.")
@@ -138,4 +140,5 @@ def _labels(
             x, y, width, height = xywh
             boxes.append(RawBox((x, y, x + width, y + height), class_id, position))
     wide, high = parse_number(image.get("width")), parse_number(image.get("height"))
-    return RawLabels(path, boxes, stated_size_wh=(wide, high) if wide and high else None)
+    size_wh = (wide, high) if wide and high else None
+    return RawLabels(path, boxes, stated_size_wh=size_wh, crowds=crowds)

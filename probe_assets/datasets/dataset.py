@@ -3,11 +3,13 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from probe_assets.core import limits
-from probe_assets.core.arrays import CLASS, Image, Integers, Truth
+from probe_assets.core.arrays import CLASS, Floats, Image, Integers, Truth
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import digest
 from probe_assets.core.images import decode_image
@@ -37,6 +39,10 @@ class Sample:
     """A hash of the pixels, which a change of metadata does not change."""
     appearance: bytes = b""
     """A grey thumbnail, which resizing and compression hardly change."""
+    crowds: Floats = field(default_factory=lambda: np.empty((0, 4)))
+    """Rows of `x1 y1 x2 y2`: regions whose objects are not labelled one by one."""
+    is_frame: bool = False
+    """If so, `path` is a temporary copy, and `sha256` is of the video and the frame's number."""
 
     @property
     def ties(self) -> tuple[str, str, str]:
@@ -45,7 +51,7 @@ class Sample:
 
     def read_bytes(self) -> bytes:
         content = read_bytes(self.path, limits.IMAGE_BYTES)
-        if hashlib.sha256(content).hexdigest() != self.sha256:
+        if not self.is_frame and hashlib.sha256(content).hexdigest() != self.sha256:
             remedy = "Run again, or restore a snapshot with `dvc checkout`."
             raise ProbeError(self.path, "has changed since the dataset was read", remedy)
         return content

@@ -18,6 +18,7 @@ from probe_assets.datasets.file_index import (
 )
 from probe_assets.datasets.listing import Entry, Listing
 from probe_assets.datasets.problems import Problems
+from probe_assets.datasets.video import VIDEO_SUFFIXES, list_video
 from probe_assets.datasets.voc import list_voc, looks_like_voc
 from probe_assets.datasets.yolo import list_from_names_file, list_from_yaml
 
@@ -63,6 +64,8 @@ def _list_file(file: Path, index: FileIndex, problems: Problems) -> Listing:
         return list_coco([file], index, problems)
     if is_names_file(file):
         return list_from_names_file(file, index, problems)
+    if file.suffix.lower() in VIDEO_SUFFIXES:
+        return list_video(file, problems)
     if file.suffix == ".data":
         return _list_folder(index, problems)
     raise ProbeError(file, "does not describe a dataset", _WHAT_DATA_IS)

@@ -23,6 +23,7 @@ class RawLabels:
     boxes: list[RawBox] = field(default_factory=list)
     normalised: bool = False
     stated_size_wh: tuple[float, float] | None = None
+    crowds: list[tuple[float, float, float, float]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Entry:
     image: Path
     split: str | None
     read_labels: Callable[[Problems], RawLabels] | None = None
+    frame_id: str | None = None
+    """For a video's frame, what identifies it in place of its file's hash."""
 
 
 @dataclass(frozen=True)

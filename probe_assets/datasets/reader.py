@@ -11,7 +11,7 @@ from PIL.Image import DecompressionBombWarning
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
-from probe_assets.datasets.box_checks import checked_boxes
+from probe_assets.datasets.box_checks import checked_boxes, checked_crowds
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.formats import list_dataset
 from probe_assets.datasets.groups import GROUPS_FILE, assign_groups, read_groups, source_of
@@ -100,7 +100,7 @@ def _sample(
         name=name,
         path=entry.image,
         split=entry.split,
-        sha256=facts.sha256,
+        sha256=entry.frame_id or facts.sha256,
         height=facts.height,
         width=facts.width,
         truth=truth,
@@ -109,6 +109,8 @@ def _sample(
         group="",
         picture=facts.picture,
         appearance=facts.appearance,
+        crowds=checked_crowds(labels, facts, name),
+        is_frame=entry.frame_id is not None,
     )
 
 

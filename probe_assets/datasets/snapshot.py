@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from probe_assets.core.arrays import Floats
 from probe_assets.datasets.dataset import Dataset, EarlierImage, Sample, content_digest
 from probe_assets.datasets.problems import Problem
 from probe_assets.storage.results import ResultWriter, read_summary, read_table
@@ -38,6 +39,9 @@ def write_snapshot(dataset: Dataset, result: ResultWriter) -> None:
     images = images_table(dataset.samples)
     result.table("images", images)
     result.table("boxes", boxes_table(dataset.samples))
+    crowds = [(sample.name, *xyxy) for sample in dataset.samples for xyxy in sample.crowds.tolist()]
+    if crowds:
+        result.table("crowds", pd.DataFrame(crowds, columns=["image", *BOX_COLUMNS]))
     columns = [field.name for field in fields(EarlierImage)]
     result.table("earlier", pd.DataFrame(map(asdict, dataset.earlier), columns=columns))
     result.summarise(
@@ -61,12 +65,14 @@ def read_snapshot(folder: Path) -> Dataset:
     boxes = read_table(folder, "boxes")
     truth = boxes[[*BOX_COLUMNS, "class_id"]].to_numpy(dtype=np.float64)
     objects, rows_of = boxes["object"].to_numpy(), boxes.groupby("image").indices
+    crowds = _crowds(folder)
     samples = tuple(
         Sample(
             name=row["image"],
             path=folder.absolute() / row["image"],
             truth=truth[rows_of.get(row["image"], [])],
             objects=objects[rows_of.get(row["image"], [])],
+            crowds=crowds.get(row["image"], np.empty((0, 4))),
             **{column: row[column] for column in _SAMPLE_COLUMNS},
         )
         for row in _records(folder, "images")
@@ -75,6 +81,14 @@ def read_snapshot(folder: Path) -> Dataset:
     problems = tuple(Problem(**problem) for problem in summary["problems"])
     earlier = tuple(EarlierImage(**row) for row in _records(folder, "earlier"))
     return Dataset(folder.absolute(), "snapshot", names, samples, problems, earlier)
+
+
+def _crowds(folder: Path) -> dict[Any, Floats]:
+    """Only a snapshot that has crowds has their table."""
+    if not (folder / "crowds.parquet").exists():
+        return {}
+    by_image = read_table(folder, "crowds").groupby("image")
+    return {name: rows[BOX_COLUMNS].to_numpy(dtype=np.float64) for name, rows in by_image}
 
 
 def _records(folder: Path, table: str) -> list[dict[Any, Any]]:

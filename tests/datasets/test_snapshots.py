@@ -1,3 +1,4 @@
+import json
 import shutil
 from dataclasses import replace
 
@@ -9,12 +10,14 @@ from probe_assets import ProbeError
 from probe_assets.analysis import suites
 from probe_assets.catalogue.columns import FAILURES
 from probe_assets.datasets.quality import validate
+from probe_assets.datasets.snapshot import write_snapshot
 from probe_assets.demo.scenes import HOLDER, render_scene
 from probe_assets.execution.context import Context
 from probe_assets.settings.project import DatasetSettings
 from probe_assets.settings.root import Settings
+from probe_assets.storage.results import writing
 from probe_assets.workflows.snapshot import snapshot
-from tests.datasets.building import read
+from tests.datasets.building import PICTURE, build, read
 
 
 def take(data, folder):
@@ -33,6 +36,25 @@ def test_a_snapshot_outlives_its_source(own_scenes, dataset, tmp_path):
         assert ours.read_bytes() == theirs.read_bytes()
     assert {outcome["passed"] for outcome in summary["quality"]} == {True}
     assert (tmp_path / "d1/data_docs/index.html").exists()
+    assert not (tmp_path / "d1/crowds.parquet").exists()
+
+
+def test_a_snapshot_keeps_crowds(tmp_path):
+    coco = {
+        "images": [{"id": 1, "file_name": "a.png"}, {"id": 2, "file_name": "b.png"}],
+        "annotations": [
+            {"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4]},
+            {"image_id": 2, "category_id": 1, "bbox": [60, 10, 50, 20], "iscrowd": 1},
+        ],
+        "categories": [{"id": 1, "name": "bolt"}],
+    }
+    files = {"a.png": PICTURE, "b.png": PICTURE, "coco.json": json.dumps(coco)}
+    dataset = read(build(tmp_path / "data", files))
+    with writing(tmp_path / "d1", "snapshot") as result:
+        write_snapshot(dataset, result)
+    for plain, crowded in (dataset.samples, read(tmp_path / "d1").samples):
+        assert plain.crowds.shape == (0, 4)
+        assert crowded.crowds.tolist() == [[60, 10, 100, 30]]
 
 
 def test_a_leak_refuses_the_snapshot_and_leaves_data_docs(own_scenes, tmp_path):

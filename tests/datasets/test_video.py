@@ -1,0 +1,56 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+from probe_assets import ProbeError
+from probe_assets.core import limits
+from tests.datasets.building import codes, read
+
+
+def record(path, frames, codec="mp4v"):
+    """Each frame spells its number in twelve black or white stripes."""
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), 25, (96, 32))
+    for number in range(frames):
+        stripes = np.repeat(number >> np.arange(12) & 1, 8).astype(np.uint8) * 255
+        video.write(np.broadcast_to(stripes[None, :, None], (32, 96, 3)).copy())
+    video.release()
+    return path
+
+
+def number_shown(sample):
+    return int((sample.read_image()[16, 4::8, 0] > 127) @ (1 << np.arange(12)))
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "frames", "expected"),
+    [
+        ("short.avi", "MJPG", 3, [0, 1, 2]),
+        ("played 100%d.MP4", "mp4v", 41, [0, 10, 20, 30, 40]),
+        ("sought.mp4", "mp4v", 1201, [0, 300, 600, 900, 1200]),
+    ],
+)
+def test_a_video_gives_evenly_spaced_frames(name, codec, frames, expected, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "VIDEO_FRAMES", 5)
+    path = record(tmp_path / f"clip{name[-4:].lower()}", frames, codec).rename(tmp_path / name)
+    dataset = read(path)
+    assert (dataset.format, dataset.names) == ("video", {})
+    assert [sample.name for sample in dataset.samples] == [f"frame-{n:06}.png" for n in expected]
+    assert [number_shown(sample) for sample in dataset.samples] == expected
+    assert codes(dataset) == ["sampled_video"] * (frames > 5)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_frames_keep_their_ids_when_the_video_is_renamed(tmp_path):
+    first = record(tmp_path / "a.mp4", 4)
+    paths = first, shutil.copy(first, tmp_path / "b.mp4"), record(tmp_path / "c.mp4", 5)
+    ids, same, other = ([sample.sha256 for sample in read(path).samples] for path in paths)
+    assert ids == same
+    assert len({*ids, *other}) == 9
+
+
+def test_a_file_that_is_no_video_is_refused(tmp_path):
+    (tmp_path / "clip.mp4").write_bytes(b"not a video")
+    with pytest.raises(ProbeError, match=r"clip\.mp4: is not a video"):
+        read(tmp_path / "clip.mp4")
