@@ -1,6 +1,5 @@
 """Read settings from a file and from flags, and say plainly what is wrong with them."""
 
-import difflib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,6 +9,7 @@ from pydantic import ValidationError
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import read_yaml_map
 from probe_assets.core.validation import Section
+from probe_assets.settings.keys import hint_for
 from probe_assets.settings.root import Settings
 
 Form = TypeVar("Form", bound=Section)
@@ -50,8 +50,8 @@ def validate_as(
         remedy = f"Correct it; {pointer}."
         if first["type"] == "extra_forbidden":
             cause = f"`{key}` is not a setting"
-            if close := difflib.get_close_matches(str(first["loc"][-1]), known_keys(), n=1):
-                remedy = f"Did you mean `{close[0]}`? {remedy}"
+            if hint := hint_for(form, first["loc"]):
+                remedy = f"{hint} {remedy}"
         elif first["type"] == "missing":
             cause = f"`{key}` is missing"
         elif isinstance(first["input"], dict):

@@ -34,8 +34,8 @@ class TrainingSettings(Section):
     epochs: Count = 8
     imgsz: ImageSize | None = None
     batch: Count = 8
-    learning_rate: Positive = 0.001
-    seed: Whole = 0
+    learning_rate: Annotated[Positive, Field(le=1)] = 0.001
+    seed: Annotated[Whole, Field(lt=2**32)] = 0
     architecture: Annotated[str, Field(pattern=r"^yolo(v8|11|26)[nsmlx]$")] = "yolo11n"
     mosaic: Share = 0.0
     consistency: Amount = 0.7

@@ -6,6 +6,7 @@ from probe_assets import ProbeError
 from probe_assets.settings.files import load_settings
 
 DATASETS = "datasets: {d: {source: x, follows: none}}\n"
+VERSION = DATASETS + "versions: {a: {dataset: d, parent: none, %s}}"
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 
 
@@ -16,6 +17,17 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" fo
             "search: {evalutions: 3}",
             "`search.evalutions` is not a setting. Did you mean `evaluations`",
         ),
+        ("training: {epochs: 3}", "It belongs under `versions.NAME`. Correct"),
+        (VERSION % "epochs: 3", "It belongs under `versions.a.training`. Correct"),
+        (VERSION % "training: {controls: true}", "It belongs under `versions.a`. Correct"),
+        ("search: {patch: 2}", "It belongs at the top level. Did you mean `patches`?"),
+        ("imgsz: 320", "under `model` or under `versions.NAME.training`"),
+        ("gate: {clean: 0.1}", "It belongs under `gate.tolerances`"),
+        ("epsilom: 3", "Did you mean `epsilon`, which belongs under `patch`?"),
+        ("search.images: 3", "write `images` indented under `search`"),
+        ("search: {zzz: 3}", "`search.zzz` is not a setting. Correct"),
+        (VERSION % "training: {learning_rate: 2}", "learning_rate` is 2, but input should be less"),
+        (VERSION % "training: {seed: 20240131120000}", "`versions.a.training.seed` is"),
         ("search: {images: 0}", "`search.images` is 0"),
         ("search: {images: true}", "not true or false"),
         ("search: {method: best}", "'targeted', 'nsga2' or 'random'"),
