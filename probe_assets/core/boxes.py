@@ -47,11 +47,20 @@ def areas(xyxy: Floats) -> Floats:
     return (xyxy[:, 2] - xyxy[:, 0]) * (xyxy[:, 3] - xyxy[:, 1])
 
 
-def pairwise_iou(first: Floats, second: Floats) -> Floats:
-    """IoU of every row of `first` with every row of `second`; both start with `x1 y1 x2 y2`."""
+def sides(xyxy: Floats) -> Floats:
+    """An object's side is the root of its box's area."""
+    return np.sqrt(areas(xyxy))
+
+
+def pairwise_shared_area(first: Floats, second: Floats) -> Floats:
     near = np.maximum(first[:, None, :2], second[None, :, :2])
     far = np.minimum(first[:, None, 2:4], second[None, :, 2:4])
-    shared = np.maximum(far - near, 0).prod(axis=2)
+    return np.asarray(np.maximum(far - near, 0).prod(axis=2))
+
+
+def pairwise_iou(first: Floats, second: Floats) -> Floats:
+    """IoU of every row of `first` with every row of `second`; both start with `x1 y1 x2 y2`."""
+    shared = pairwise_shared_area(first, second)
     union = areas(first)[:, None] + areas(second)[None] - shared
     return np.asarray(np.divide(shared, union, out=np.zeros_like(shared), where=union > 0))
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from probe_assets.core.validation import Amount, Count, Positive, Range, Section, Share, Whole
+from probe_assets.settings.colours import ANY_COLOUR, Colours
 from probe_assets.settings.names import NONE, Split
 
 Method = Literal["targeted", "nsga2", "random"]
@@ -28,6 +29,7 @@ class PatchBounds(Section):
     epsilon: Annotated[Positive, Field(ge=1, le=255)] = 48.0
     cutoff: Positive = 2.0
     margin: Amount = 5.0
+    colours: Colours = (ANY_COLOUR,)
 
     def radius_on(self, height: int, width: int) -> tuple[float, float]:
         if not self.radius_share:
@@ -38,7 +40,9 @@ class PatchBounds(Section):
         return self.radius_on(height, width)[1] * self.spread[1]
 
 
-class SearchSettings(Section):
+class Effort(Section):
+    """What a search and the gate both have."""
+
     method: Method = "targeted"
     split: Split | None = None
     images: Count = 40
@@ -47,21 +51,30 @@ class SearchSettings(Section):
     evaluations_per_object: Whole = 64
     patches: Annotated[Count, Field(le=16)] = 1
     population: Annotated[Count, Field(ge=4)] = 40
+    draws: Count = 3
 
     def evaluations_for(self, objects: int) -> int:
         floor = max(self.evaluations_per_image, self.evaluations_per_object * objects)
         return self.evaluations or floor
 
 
+class SearchSettings(Effort):
+    faults: FaultNames = ("patch",)
+    fault_limits: FaultLimits = {}
+    evaluations_per_fault: Whole = 10
+    label_confidence: Annotated[Share, Field(gt=0)] = 0.5
+
+
 class Tolerances(Section):
     clean: Share = 0.01
     spurious: Amount = 0.05
     search: Share = 0.02
+    everyday: Share = 0.02
     metamorphic: Share = 0.02
     fixed: Share = 0.10
 
 
-class GateSettings(SearchSettings):
+class GateSettings(Effort):
     images: Count = 18
     evaluations_per_image: Count = 32
     evaluations_per_object: Whole = 32
