@@ -27,17 +27,22 @@ if TYPE_CHECKING:
     )
     from probe_assets.core.errors import ProbeError
     from probe_assets.core.verdicts import Verdict, judge
+    from probe_assets.faults.everyday import CameraFault, SurfaceFault, limit, parameter
     from probe_assets.faults.patch import Patch
 
 __all__ = [
+    "CameraFault",
     "Patch",
     "ProbeError",
+    "SurfaceFault",
     "Verdict",
     "add_version",
     "archive_version",
     "failure_history",
     "init_project",
     "judge",
+    "limit",
+    "parameter",
     "project_report",
     "project_status",
     "promote_version",
@@ -53,10 +58,14 @@ __all__ = [
 ]
 
 _OUTSIDE_API = {
+    "CameraFault": "faults.everyday",
     "Patch": "faults.patch",
     "ProbeError": "core.errors",
+    "SurfaceFault": "faults.everyday",
     "Verdict": "core.verdicts",
     "judge": "core.verdicts",
+    "limit": "faults.everyday",
+    "parameter": "faults.everyday",
 }
 
 

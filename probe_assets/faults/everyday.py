@@ -1,17 +1,19 @@
 """What the faults of a production line have in common: a severity, limits and free parameters."""
 
+import math
 from abc import abstractmethod
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 import numpy as np
-from numpy.typing import NDArray
 
 from probe_assets.core.arrays import Floats, Image
 from probe_assets.core.boxes import Window
+from probe_assets.faults.drawing import Bounds, smoothstep
+from probe_assets.faults.drawing import Levels as Levels
 from probe_assets.faults.protocol import Fault
 
-Levels = NDArray[np.float32]
+_SIDE_IN_GRAINS = 43
 
 
 class Limit(NamedTuple):
@@ -72,13 +74,17 @@ class EverydayFault(Fault):
 class SurfaceFault(EverydayFault):
     """Something on one object. Its lengths follow that object."""
 
-    reach: ClassVar[float] = 0.5
-    """How far beyond the box it may paint, in object sides."""
+    reach: ClassVar[float] = 0.25
+    """How far beyond the box it may paint, in object sides, unless it has its own `bounds`."""
 
     box: tuple[float, float, float, float]
     x: float = parameter(-0.4, 0.4)
     y: float = parameter(-0.4, 0.4)
     """Its place, from the box's centre, as shares of the box's width and height."""
+
+    def __post_init__(self) -> None:
+        # JSON gives the box back as a list, which cannot be hashed.
+        object.__setattr__(self, "box", tuple(map(float, self.box)))
 
     @abstractmethod
     def draw(self, pixels: Levels, across: Levels, down: Levels) -> Levels:
@@ -92,27 +98,60 @@ class SurfaceFault(EverydayFault):
     def side(self) -> float:
         """The root of the box's area, in pixels."""
         x1, y1, x2, y2 = self.box
-        return float(np.sqrt((x2 - x1) * (y2 - y1)))
+        return math.sqrt((x2 - x1) * (y2 - y1))
+
+    @property
+    def place(self) -> tuple[float, float]:
+        """In pixels."""
+        x1, y1, x2, y2 = self.box
+        return x1 + (0.5 + self.x) * (x2 - x1), y1 + (0.5 + self.y) * (y2 - y1)
+
+    def box_bounds(self, margin: float = 0.0) -> Bounds:
+        (x1, y1, x2, y2), (x, y), side = self.box, self.place, self.side
+        left, top, right, bottom = (
+            (x1 - x) / side,
+            (y1 - y) / side,
+            (x2 - x) / side,
+            (y2 - y) / side,
+        )
+        return left - margin, top - margin, right + margin, bottom + margin
+
+    def bounds(self) -> Bounds:
+        """What it may paint. The smaller this is, the less a detector has to compute again."""
+        return self.box_bounds(self.reach)
+
+    def on_object(self, across: Levels, down: Levels) -> Levels:
+        """A weight of 1 on the object, which fades to 0 within `reach` of its box."""
+        left, top, right, bottom = self.box_bounds()
+        corner = 0.4 * min(right - left, bottom - top)
+        beyond_x = np.maximum(np.maximum(left - across, across - right) + corner, 0)
+        beyond_y = np.maximum(np.maximum(top - down, down - bottom) + corner, 0)
+        beyond = np.sqrt(beyond_x**2 + beyond_y**2) - corner
+        return smoothstep(1 - beyond / max(self.reach, 1e-6))
 
     def region(self, height: int, width: int) -> Window:
-        margin = self.reach * self.side
-        left, top = (int(np.floor(edge - margin)) for edge in self.box[:2])
-        right, bottom = (int(np.ceil(edge + margin)) for edge in self.box[2:])
-        return Window(top, left, bottom, right).intersection(Window(0, 0, height, width))
+        if (side := self.side) == 0:
+            return Window(0, 0, 0, 0)
+        (x, y), (left, top, right, bottom) = self.place, self.bounds()
+        return Window(
+            math.floor(y + top * side),
+            math.floor(x + left * side),
+            math.ceil(y + bottom * side),
+            math.ceil(x + right * side),
+        ).intersection(Window(0, 0, height, width))
 
     def paint(self, image: Image) -> None:
-        region, (x1, y1, x2, y2) = self.region(*image.shape[:2]), self.box
+        region, (x, y) = self.region(*image.shape[:2]), self.place
         if region.is_empty or self.severity == 0:
             return
-        place_x, place_y = x1 + (0.5 + self.x) * (x2 - x1), y1 + (0.5 + self.y) * (y2 - y1)
-        across = (np.arange(region.left, region.right) + 0.5 - place_x) / self.side
-        down = (np.arange(region.top, region.bottom) + 0.5 - place_y) / self.side
+        across = (np.arange(region.left, region.right) + 0.5 - x) / self.side
+        down = (np.arange(region.top, region.bottom) + 0.5 - y) / self.side
         drawn = self.draw(
             image[region.slices].astype(np.float32),
             across.astype(np.float32)[None, :],
             down.astype(np.float32)[:, None],
         )
-        image[region.slices] = np.clip(np.rint(drawn), 0, 255)
+        image[region.slices] = np.rint(drawn).clip(0, 255)
 
     def moved(self, source: Floats, target: Floats) -> Self:
         return replace(self, box=tuple(target[:4].tolist()))
@@ -129,6 +168,15 @@ class CameraFault(EverydayFault):
     @abstractmethod
     def capture(self, image: Image) -> Image:
         """The frame as the faulty camera gives it. `image` must be left as it is."""
+
+    @property
+    def grain(self) -> int:
+        """How many of the frame's pixels, each way, stand for one pixel of the sensor.
+
+        It is 1 for objects of up to 64 px. Beyond that it grows with them, or noise and JPEG
+        blocks would vanish when a detector shrinks the frame.
+        """
+        return max(1, round(self.side / _SIDE_IN_GRAINS))
 
     def region(self, height: int, width: int) -> Window:
         return Window(0, 0, height, width)

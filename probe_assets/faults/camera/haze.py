@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from probe_assets.core.arrays import Image
+from probe_assets.faults.amounts import percent
 from probe_assets.faults.everyday import CameraFault, limit, parameter
 
 
@@ -17,4 +18,4 @@ class Haze(CameraFault):
         return np.asarray(cv2.LUT(image, table), np.uint8)
 
     def describe(self, object_name: str) -> str:
-        return f"a {self.severity * self.opacity:.0%} veil of haze"
+        return f"a veil of haze, {percent(self.severity * self.opacity)} opaque"

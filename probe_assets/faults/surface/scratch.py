@@ -1,0 +1,49 @@
+"""Up to three light or dark lines, slightly bent, that taper to their ends."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from probe_assets.faults.amounts import percent
+from probe_assets.faults.drawing import Levels, band, blend, rotated
+from probe_assets.faults.everyday import SurfaceFault, limit, parameter
+
+_COUNTS = ("a", "two", "three")
+_LIGHT, _DARK = 240, 25
+_OPACITY = 0.85
+
+
+class Scratch(SurfaceFault):
+    reach: ClassVar[float] = 0.1
+
+    width: float = limit(0.05, within=(0, 0.25))
+    angle: float = parameter(0, 180, wraps=True)
+    lines: float = parameter(0, 3)
+    """Rounded up."""
+    tone: float = parameter(-1, 1)
+    """Dark below 0, and light from there."""
+
+    @property
+    def count(self) -> int:
+        return 1 + (self.lines > 1) + (self.lines > 2)
+
+    def draw(self, pixels: Levels, across: Levels, down: Levels) -> Levels:
+        cover = np.zeros(pixels.shape[:2], np.float32)
+        shapes = self.random().uniform(-1, 1, (3, 6)).tolist()
+        for lane, shape in zip((0, 1, -1)[: self.count], shapes, strict=False):
+            turn, start, gap, length, bend, phase = shape
+            along, aside = rotated(across, down, self.angle + 14 * turn * abs(lane))
+            along -= 0.15 * start * abs(lane)
+            aside -= lane * (0.17 + 0.05 * gap) + 0.25 * bend * along**2
+            taper = np.maximum(1 - (along / (0.5 + 0.1 * length)) ** 2, 0) ** 0.5
+            line = band(aside, taper * (self.severity * self.width), 1 / self.side)
+            # A point digs in and skips as it is dragged.
+            pressure = 0.88 + 0.12 * np.sin(19 * along + 3 * phase)
+            cover = np.maximum(cover, line * pressure)
+        level = _DARK if self.tone < 0 else _LIGHT
+        return blend(pixels, level, cover * self.on_object(across, down) * _OPACITY)
+
+    def describe(self, object_name: str) -> str:
+        tone = "dark" if self.tone < 0 else "light"
+        what = f"{_COUNTS[self.count - 1]} {tone} {'scratch' if self.count == 1 else 'scratches'}"
+        return f"{what}, {percent(self.severity * self.width)} as wide as the {object_name}"
