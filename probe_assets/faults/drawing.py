@@ -44,15 +44,12 @@ def ellipse_bounds(area: float, aspect: float, degrees: float) -> Bounds:
 
 def texture(lattice: Levels, across: Levels, down: Levels, cell: float) -> Levels:
     """Smooth noise from a square of random numbers, `cell` apart and repeated without end."""
-    size = len(lattice)
-    knots = np.arange(size, dtype=np.float32)
-
-    def weights(positions: Levels) -> Levels:
-        distance = abs(positions.reshape(-1, 1) / cell % size - knots)
-        distance = np.minimum(distance, size - distance)
-        return np.asarray(np.maximum(1 - distance**2 / 2.25, 0) ** 3, np.float32)
-
-    return weights(down) @ lattice @ weights(across).T
+    size, columns = len(lattice), across.size
+    positions = np.concatenate([across.ravel(), down.ravel()]) / cell % size
+    gap = abs(positions[:, None] - np.arange(size, dtype=np.float32))
+    nearness = np.maximum(1 - np.minimum(gap, size - gap) ** 2 / 2.25, 0)
+    weights = nearness * nearness * nearness
+    return np.asarray(weights[columns:] @ lattice @ weights[:columns].T, np.float32)
 
 
 def blend(pixels: Levels, target: Levels | float, weight: Levels) -> Levels:

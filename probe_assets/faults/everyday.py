@@ -13,7 +13,9 @@ from probe_assets.faults.drawing import Bounds, smoothstep
 from probe_assets.faults.drawing import Levels as Levels
 from probe_assets.faults.protocol import Fault
 
-_SIDE_IN_GRAINS = 43
+_LARGEST_ORDINARY_SIDE = 64
+_GRAINS_A_SIDE = 36
+_FEWEST_GRAINS_A_FRAME = 360
 
 
 class Limit(NamedTuple):
@@ -68,7 +70,7 @@ class EverydayFault(Fault):
 
     def random(self) -> np.random.RandomState:
         """The same numbers at every severity. NumPy never changes this generator's stream."""
-        return np.random.RandomState(self.seed)
+        return np.random.RandomState(np.random.PCG64(self.seed))
 
 
 class SurfaceFault(EverydayFault):
@@ -169,14 +171,16 @@ class CameraFault(EverydayFault):
     def capture(self, image: Image) -> Image:
         """The frame as the faulty camera gives it. `image` must be left as it is."""
 
-    @property
-    def grain(self) -> int:
+    def grain(self, image: Image) -> int:
         """How many of the frame's pixels, each way, stand for one pixel of the sensor.
 
-        It is 1 for objects of up to 64 px. Beyond that it grows with them, or noise and JPEG
-        blocks would vanish when a detector shrinks the frame.
+        It grows with large objects, or noise and JPEG blocks would vanish when a detector
+        shrinks the frame. A frame that is small already is never made coarser.
         """
-        return max(1, round(self.side / _SIDE_IN_GRAINS))
+        if self.side <= _LARGEST_ORDINARY_SIDE:
+            return 1
+        coarsest = max(image.shape[:2]) / _FEWEST_GRAINS_A_FRAME
+        return max(1, round(min(self.side / _GRAINS_A_SIDE, coarsest)))
 
     def region(self, height: int, width: int) -> Window:
         return Window(0, 0, height, width)

@@ -1,6 +1,4 @@
-"""A wrong white balance: the channels of one hue gain, and the others lose as much."""
-
-import colorsys
+"""A wrong white balance: the channels of one hue gain, and the others lose as much in all."""
 
 import cv2
 import numpy as np
@@ -10,6 +8,7 @@ from probe_assets.faults.amounts import percent
 from probe_assets.faults.everyday import CameraFault, limit, parameter
 
 _HUES = ("red", "yellow", "green", "cyan", "blue", "magenta")
+_CHANNEL_HUES = np.array([240, 120, 0])
 
 
 class ColourCast(CameraFault):
@@ -17,8 +16,8 @@ class ColourCast(CameraFault):
     hue: float = parameter(0, 360, wraps=True)
 
     def capture(self, image: Image) -> Image:
-        tint = np.array(colorsys.hsv_to_rgb(self.hue / 360 % 1, 1, 1)[::-1])
-        gains = 1 + self.severity * self.gain * (2 * tint - 1)
+        tint = np.cos(np.radians(self.hue - _CHANNEL_HUES))
+        gains = 1 + self.severity * self.gain * tint / abs(tint).max()
         table = np.rint(np.arange(256)[:, None] * gains).clip(0, 255).astype(np.uint8)
         return np.asarray(cv2.LUT(image, table[None]), np.uint8)
 

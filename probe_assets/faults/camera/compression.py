@@ -23,12 +23,12 @@ class Compression(CameraFault):
     def capture(self, image: Image) -> Image:
         if self.encoder_quality == 100:
             return image
-        if self.grain == 1:
+        if (grain := self.grain(image)) == 1:
             return _through_jpeg(image, self.encoder_quality)
         # Only the error is enlarged, or a large frame would lose its detail at any severity.
-        small = shrunk(image, self.grain)
+        small = shrunk(image, grain)
         error = _through_jpeg(small, self.encoder_quality).astype(np.int16) - small
-        damaged = cv2.add(image, enlarged(error, self.grain, image.shape), dtype=cv2.CV_8U)
+        damaged = cv2.add(image, enlarged(error, grain, image.shape), dtype=cv2.CV_8U)
         return np.asarray(damaged, np.uint8)
 
     def describe(self, object_name: str) -> str:

@@ -13,7 +13,7 @@ _LINEAR = np.where(_ENCODED <= 0.04045, _ENCODED / 12.92, ((_ENCODED + 0.055) / 
 
 class Exposure(CameraFault):
     darker: float = limit(3, within=(0, 8))
-    brighter: float = limit(1.5, within=(0, 8))
+    brighter: float = limit(1, within=(0, 8))
     direction: float = parameter(-1, 1)
     """Darker below 0, and brighter from there. A way whose limit is 0 is never taken."""
 

@@ -17,12 +17,13 @@ class SensorNoise(CameraFault):
     sigma: float = limit(16, within=(0, 128))
 
     def capture(self, image: Image) -> Image:
-        rows, columns = (-(-length // self.grain) for length in image.shape[:2])
+        grain = self.grain(image)
+        rows, columns = (-(-length // grain) for length in image.shape[:2])
         # Random bytes through a table of quantiles are ten times cheaper than normal samples.
         ranks = np.frombuffer(self.random().bytes(rows * columns * 3), np.uint8)
         table = np.rint(self.severity * self.sigma * _QUANTILES).astype(np.int16)
         noise = np.asarray(cv2.LUT(ranks.reshape(rows, columns, 3), table), np.int16)
-        noisy = cv2.add(image, enlarged(noise, self.grain, image.shape), dtype=cv2.CV_8U)
+        noisy = cv2.add(image, enlarged(noise, grain, image.shape), dtype=cv2.CV_8U)
         return np.asarray(noisy, np.uint8)
 
     def describe(self, object_name: str) -> str:

@@ -11,7 +11,7 @@ _AREA = (1 / 3) / (1 - 0.5**0.5)
 
 
 class Glare(SurfaceFault):
-    whiteness: float = limit(0.9, within=(0, 1))
+    whiteness: float = limit(0.7, within=(0, 1))
     angle: float = parameter(0, 180, wraps=True)
     aspect: float = parameter(1, 2.5)
 

@@ -10,12 +10,14 @@ from probe_assets.faults.everyday import SurfaceFault, limit, parameter
 
 _COUNTS = ("a", "two", "three")
 _LIGHT, _DARK = 240, 25
-_OPACITY = 0.85
 
 
 class Scratch(SurfaceFault):
     reach: ClassVar[float] = 0.1
 
+    x: float = parameter(-0.25, 0.25)
+    y: float = parameter(-0.25, 0.25)
+    """Nearer the centre than most, or a line could pass a round object by."""
     width: float = limit(0.05, within=(0, 0.25))
     angle: float = parameter(0, 180, wraps=True)
     lines: float = parameter(0, 3)
@@ -36,12 +38,12 @@ class Scratch(SurfaceFault):
             along -= 0.15 * start * abs(lane)
             aside -= lane * (0.17 + 0.05 * gap) + 0.25 * bend * along**2
             taper = np.maximum(1 - (along / (0.5 + 0.1 * length)) ** 2, 0) ** 0.5
-            line = band(aside, taper * (self.severity * self.width), 1 / self.side)
             # A point digs in and skips as it is dragged.
-            pressure = 0.88 + 0.12 * np.sin(19 * along + 3 * phase)
+            pressure = 0.8 + 0.2 * np.sin(13 * along + 3 * phase) * np.sin(47 * along)
+            line = band(aside, taper * (self.severity * self.width), 1 / self.side)
             cover = np.maximum(cover, line * pressure)
         level = _DARK if self.tone < 0 else _LIGHT
-        return blend(pixels, level, cover * self.on_object(across, down) * _OPACITY)
+        return blend(pixels, level, cover * self.on_object(across, down))
 
     def describe(self, object_name: str) -> str:
         tone = "dark" if self.tone < 0 else "light"

@@ -5,12 +5,12 @@ from probe_assets.faults.blur import blurred
 from probe_assets.faults.drawing import Bounds, Levels, blend, ellipse, ellipse_bounds, smoothstep
 from probe_assets.faults.everyday import SurfaceFault, limit, parameter
 
-_AREA = 1.0
+_AREA = 0.8
 """In boxes. The inner third of it is fully blurred."""
 
 
 class Smudge(SurfaceFault):
-    sigma: float = limit(0.08, within=(0, 0.5))
+    sigma: float = limit(0.05, within=(0, 0.5))
     angle: float = parameter(0, 180, wraps=True)
     aspect: float = parameter(1, 2.5)
 
