@@ -37,13 +37,30 @@ def test_raw_outputs_equal_a_full_pass(untrained, dataset, architecture, size):
 
     with torch.inference_mode():
         expected = raw_output(network(as_input(np.stack(variants)))).transpose(1, 2)
-    found = IncrementalNetwork(network).watch(clean, floor=0.0)(variants)
+    found = IncrementalNetwork(network).watch(clean, floor=0.0, always_windows=True)(variants)
     xyxy = torchvision.ops.box_convert(expected[..., :4], "cxcywh", "xyxy")
     # Untrained scores are tiny, so they are compared as logits, where a patch moves them.
     logits = expected[..., 4:].logit()
     assert (logits[1:] - logits[0]).abs().amax(dim=(1, 2)).min() > 1e-2
     assert (found.scores.logit() - logits).abs().max() < 1e-4
     assert (found.xyxy - xyxy).abs().max() < 0.01
+
+
+def test_changes_all_over_the_frame_take_the_dense_pass(dataset, monkeypatch):
+    detector = find_model(STARTER, ModelSettings(imgsz=384)).open()
+    image, dense, sizes = dataset.samples[0].read_image(), detector.fast_path.dense, []
+
+    def counted(fitted, floor):
+        sizes.append(len(fitted))
+        return dense(fitted, floor)
+
+    monkeypatch.setattr(detector.fast_path, "dense", counted)
+    small, scattered = (patch_at(90, 90),), (patch_at(9, 9), patch_at(370, 370))
+    watched = detector.watch(image)
+    for batch in ([scattered] * 3, [small] * 2):
+        expected = detector.reference(render(image, batch[0])[0])
+        assert len(expected) and np.allclose(watched(batch)[-1], expected, atol=1e-3)
+    assert sizes == [3]
 
 
 def test_it_is_on_for_yolo_and_says_so_when_it_is_off(untrained):

@@ -24,6 +24,9 @@ SCORE_TOLERANCE = 1e-4
 _BOX_TOLERANCE_PIXELS = 0.02
 _WINDOW_SIZES = 20
 _COARSEST_STRIDE = 32
+# Fitted to where the two passes cost the same on YOLO11n; docs/models.md has the figures.
+_BREAK_EVEN_SHARE = 0.45
+_PASS_OVERHEAD_PIXELS = 24_000
 
 
 class IncrementalNetwork:
@@ -46,17 +49,21 @@ class IncrementalNetwork:
     def dense(self, fitted: Sequence[Image], floor: float) -> HeadOutput:
         return self._finish(self._stem(as_input(np.stack(fitted))), floor)
 
-    @torch.inference_mode()
-    def watch(self, clean: Image, floor: float) -> Callable[[Sequence[Image]], HeadOutput]:
+    def watch(
+        self, clean: Image, floor: float, *, always_windows: bool = False
+    ) -> Callable[[Sequence[Image]], HeadOutput]:
         recorded: list[Tensor] = []
         clean_input, frame = as_input(clean[None]), Window(0, 0, *clean.shape[:2])
-        self._stem(Changed(clean_input, frame, clean_input, Tape(recorded)))
 
         @torch.inference_mode()
         def infer(fitted: Sequence[Image]) -> HeadOutput:
+            windows = [_window_round_changes(clean, image) for image in fitted]
+            if not (always_windows or _windows_are_cheaper(windows, frame)):
+                return self.dense(fitted, floor)
+            if not recorded:
+                self._stem(Changed(clean_input, frame, clean_input, Tape(recorded)))
             stems = []
-            for image in fitted:
-                window = _window_round_changes(clean, image)
+            for image, window in zip(fitted, windows, strict=True):
                 values = as_input(image[None, *window.slices])
                 stems.append(self._stem(Changed(clean_input, window, values, Tape(recorded))))
             return self._finish({i: _stacked([stem[i] for stem in stems]) for i in stems[0]}, floor)
@@ -115,7 +122,7 @@ class IncrementalNetwork:
 
 @torch.inference_mode()
 def check_against_full_pass(fast: IncrementalNetwork, network: Any) -> None:
-    """Raise unless raw outputs agree, on an oblong image changed in the middle and at corners."""
+    """Raise unless a batch, changed in the middle and at corners, equals single full passes."""
     rng = np.random.default_rng(0)
     coarse = rng.integers(0, 256, (12, 16, 3), dtype=np.uint8)
     clean = np.asarray(cv2.resize(coarse, (256, 192), interpolation=cv2.INTER_CUBIC), np.uint8)
@@ -123,11 +130,12 @@ def check_against_full_pass(fast: IncrementalNetwork, network: Any) -> None:
     for window in (Window(0, 0, 9, 21), Window(75, 101, 108, 126), Window(150, 221, 192, 256)):
         variants.append(clean.copy())
         variants[-1][window.slices] ^= 0x55
-    expected = raw_output(network(as_input(np.stack(variants)))).transpose(1, 2)
+    alone = [raw_output(network(as_input(variant[None]))) for variant in variants]
+    expected = torch.cat(alone).transpose(1, 2)
     scores = expected[..., 4 : 4 + len(network.names)]
     # A floor that some anchors pass, even in a network that detects nothing in noise.
     floor = float(scores.amax(dim=2).quantile(0.9)) * 0.999
-    found = fast.watch(clean, floor)(variants)
+    found = fast.watch(clean, floor, always_windows=True)(variants)
     needed = found.xyxy.isfinite().all(dim=2)
     centres, halves = expected[needed][:, :2], expected[needed][:, 2:4] / 2
     score_error = float((found.scores - scores).abs().max())
@@ -168,6 +176,13 @@ def _window_round_changes(clean: Image, image: Image) -> Window:
     step = max(max(height, width) // _WINDOW_SIZES, 8)
     side = -(-max(high, right - left, 1) // step) * step
     return slid_inside(top, left, side, side, Window(0, 0, height, width))
+
+
+def _windows_are_cheaper(windows: Sequence[Window], frame: Window) -> bool:
+    """Each window takes a pass of its own through the stem, where whole frames share one."""
+    changed = sum(window.height * window.width for window in windows)
+    further_passes = (len(windows) - 1) * _PASS_OVERHEAD_PIXELS
+    return changed + further_passes <= _BREAK_EVEN_SHARE * len(windows) * frame.height * frame.width
 
 
 def _stacked(parts: list[Changed]) -> Tensor:
