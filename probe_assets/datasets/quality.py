@@ -13,8 +13,6 @@ from typing import Any
 
 import pandas as pd
 
-from probe_assets.core.offline import go_offline
-
 DATA_DOCS = "data_docs"
 _SITE_BUILDER = "great_expectations.render.renderer.site_builder"
 
@@ -40,13 +38,15 @@ class Suite:
 
 def validate(suites: Sequence[Suite], folder: Path) -> list[dict[str, Any]]:
     """One outcome a rule."""
-    go_offline()
+    from probe_assets.datasets.data_docs import RUN, remove_stamps, site_config
+
     logging.getLogger(_SITE_BUILDER).addFilter(_raise_write_errors)
     with warnings.catch_warnings(action="ignore"):
-        context = _context(folder / DATA_DOCS)
+        context = _context(site_config(folder / DATA_DOCS))
         source = context.data_sources.add_pandas("probe")
-        outcomes = [row for suite in suites for row in _run(suite, source, context)]
+        outcomes = [row for suite in suites for row in _run(suite, source, context, RUN)]
         context.build_data_docs()
+    remove_stamps(folder / DATA_DOCS)
     return outcomes
 
 
@@ -57,19 +57,10 @@ def _raise_write_errors(_: logging.LogRecord) -> bool:
     return True
 
 
-def _context(site: Path) -> Any:
+def _context(pages: dict[str, Any]) -> Any:
     import great_expectations as gx
     from great_expectations.data_context.types import base
 
-    pages = {
-        "class_name": "SiteBuilder",
-        "show_how_to_buttons": False,
-        "site_index_builder": {"class_name": "DefaultSiteIndexBuilder"},
-        "store_backend": {
-            "class_name": "TupleFilesystemStoreBackend",
-            "base_directory": str(site.absolute()),
-        },
-    }
     config = base.DataContextConfig(
         store_backend_defaults=base.InMemoryStoreBackendDefaults(),
         data_docs_sites={"probe": pages},
@@ -79,7 +70,7 @@ def _context(site: Path) -> Any:
     return gx.get_context(project_config=config, mode="ephemeral")
 
 
-def _run(suite: Suite, source: Any, context: Any) -> list[dict[str, Any]]:
+def _run(suite: Suite, source: Any, context: Any, run_id: Any) -> list[dict[str, Any]]:
     import great_expectations as gx
     from great_expectations.expectations.core import expect_column_values_to_be_between as between
     from great_expectations.expectations.metadata_types import FailureSeverity
@@ -102,7 +93,9 @@ def _run(suite: Suite, source: Any, context: Any) -> list[dict[str, Any]]:
     )
     # The expectation passes over a missing value, and we must not.
     table = suite.table.astype("float64").fillna(float("-inf"))
-    run = context.validation_definitions.add(definition).run(batch_parameters={"dataframe": table})
+    run = context.validation_definitions.add(definition).run(
+        batch_parameters={"dataframe": table}, run_id=run_id
+    )
     results = {result.expectation_config.kwargs["column"]: result for result in run.results}
     return [
         {
