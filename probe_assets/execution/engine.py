@@ -3,7 +3,7 @@
 import json
 from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -69,7 +69,7 @@ class Engine:
                 self._pool.submit(worker.describe_model, model, self._compute.device)
                 for _ in range(self._pool.size)
             ]
-            card = self._result(asked[0])
+            card = self._result(self._pool.finished(asked[:1]).pop())
         self._cards[key] = card
         for note in card["notes"]:
             self.progress.note(f"{model.origin}: {note}")
@@ -94,7 +94,7 @@ class Engine:
             for _ in range(min(2 * self._pool.size - len(self._running), len(waiting))):
                 index = waiting.popleft()
                 self._running[self._submit(loaded, units[index])] = index
-            for future in wait(self._running, return_when=FIRST_COMPLETED).done:
+            for future in self._pool.finished(self._running):
                 index = self._running.pop(future)
                 content = json.dumps(self._result(future))
                 results[index] = json.loads(content)
@@ -106,7 +106,7 @@ class Engine:
 
     @cached_property
     def _pool(self) -> Pool:
-        return open_pool(self._compute)
+        return open_pool(self._compute, self.progress)
 
     def _submit(self, loaded: LoadedModel, unit: Unit) -> Future[Tables]:
         arguments = self._compute.device, loaded.classes, unit, unit.sample.read_bytes()
@@ -117,8 +117,9 @@ class Engine:
             return None
         sample = unit.sample
         labels = sample.truth.tolist(), sample.objects.tolist()
+        crowds = [sample.crowds.tolist()] if len(sample.crowds) else []
         parts = loaded.model.key, repr(loaded.classes), sample.sha256, labels, repr(unit.job)
-        return digest(self._release, *parts)
+        return digest(self._release, *parts, *crowds)
 
     def _kept(self, key: str) -> Any:
         try:

@@ -1,13 +1,16 @@
 """Local processes and Dask workers behind one small interface."""
 
 import os
-from collections.abc import Callable
-from concurrent.futures import Future
+import time
+from collections.abc import Callable, Collection
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 from typing import Any, Protocol
 
 import loky
 
 from probe_assets.core.errors import ProbeError, describe
+from probe_assets.core.progress import Progress
 from probe_assets.detectors.model import Model
 from probe_assets.execution.worker import start_local_worker
 from probe_assets.settings.model import ComputeSettings
@@ -15,6 +18,8 @@ from probe_assets.settings.model import ComputeSettings
 _IDLE_SECONDS = 60
 _CONNECT_SECONDS = 10
 _WORKER_WAIT_SECONDS = 60
+_POLL_SECONDS = 1
+_RESUME = "Start the cluster and run again, or drop --scheduler. Finished work is kept."
 
 
 class Pool(Protocol):
@@ -25,12 +30,15 @@ class Pool(Protocol):
         self, function: Callable[..., Any], model: Model, *arguments: Any
     ) -> Future[Any]: ...
 
+    def finished(self, futures: Collection[Future[Any]]) -> set[Future[Any]]:
+        """Those that are done, as soon as one is."""
+
     def close(self, *, abandon_work: bool) -> None: ...
 
 
-def open_pool(compute: ComputeSettings) -> Pool:
+def open_pool(compute: ComputeSettings, progress: Progress) -> Pool:
     if compute.scheduler:
-        return DaskPool(compute.scheduler)
+        return DaskPool(compute.scheduler, progress)
     return LocalPool(compute.workers or (loky.cpu_count() if compute.device == "cpu" else 1))
 
 
@@ -51,6 +59,9 @@ class LocalPool:
         future: Future[Any] = self._executor.submit(function, model, *arguments)
         return future
 
+    def finished(self, futures: Collection[Future[Any]]) -> set[Future[Any]]:
+        return wait(futures, return_when=FIRST_COMPLETED).done
+
     def close(self, *, abandon_work: bool) -> None:
         if abandon_work:
             self._executor.shutdown(kill_workers=True)
@@ -59,7 +70,8 @@ class LocalPool:
 class DaskPool:
     """Weights and images travel with the tasks, so workers need no shared filesystem."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, progress: Progress) -> None:
+        self._address, self._progress = address, progress
         try:
             from distributed import Client
         except ImportError as error:
@@ -71,16 +83,16 @@ class DaskPool:
         except (OSError, ValueError) as error:
             raise ProbeError(address, f"cannot be reached ({describe(error)})", remedy) from error
         try:
-            self._client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
-        except TimeoutError as error:
+            self._wait_for_a_worker()
+        except ProbeError:
             self._client.close()
-            raise ProbeError(address, "has no workers", remedy) from error
+            raise
         self._executor = self._client.get_executor(pure=False)
         self._models: dict[str, Any] = {}
 
     @property
     def size(self) -> int:
-        return max(sum(self._client.nthreads().values()), 1)
+        return max(self._threads(), 1)
 
     def submit(self, function: Callable[..., Any], model: Model, *arguments: Any) -> Future[Any]:
         if model.key not in self._models:
@@ -89,8 +101,33 @@ class DaskPool:
         future: Future[Any] = self._executor.submit(function, self._models[model.key], *arguments)
         return future
 
+    def finished(self, futures: Collection[Future[Any]]) -> set[Future[Any]]:
+        # With no worker left, Dask keeps the tasks waiting for ever.
+        while not (done := wait(futures, _POLL_SECONDS, FIRST_COMPLETED).done):
+            self._wait_for_a_worker()
+        if not (uncancelled := {future for future in done if not future.cancelled()}):
+            raise ProbeError(self._address, "the scheduler was lost", _RESUME)
+        return uncancelled
+
     def close(self, *, abandon_work: bool) -> None:
         self._client.close()
+
+    def _wait_for_a_worker(self) -> None:
+        if self._threads():
+            return
+        self._progress.note(f"{self._address} has no workers. Waiting {_WORKER_WAIT_SECONDS} s.")
+        deadline = time.monotonic() + _WORKER_WAIT_SECONDS
+        while not self._threads():
+            if time.monotonic() > deadline:
+                cause = f"has no workers, and none came in {_WORKER_WAIT_SECONDS} s"
+                raise ProbeError(self._address, cause, _RESUME)
+            time.sleep(_POLL_SECONDS)
+
+    def _threads(self) -> int:
+        if self._client.status == "running":
+            with suppress(OSError):
+                return sum(self._client.nthreads().values())
+        raise ProbeError(self._address, "the scheduler was lost", _RESUME)
 
 
 def _held(model: Model) -> Model:
