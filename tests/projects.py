@@ -16,7 +16,7 @@ GIT_IDENTITY = {
     for field, value in (("NAME", "test"), ("EMAIL", "test@example.com"))
 }
 TINY = {
-    "search": {"images": 2, "evaluations": 40},
+    "search": {"faults": ["patch"], "images": 2, "evaluations": 40},
     "stability": {"images": 1, "patches": 6},
     "metamorphic": {"images": 1, "levels": 1},
     "gate": {"images": 2, "evaluations": 40, "levels": 1, "fewest_groups": 2},
@@ -65,7 +65,8 @@ def build_project(folder, scenes):
     assert repro == ["dvc", "repro"]
     root = folder / change_folder[1]
 
-    watched = {"PYTHONPATH": str(REPOSITORY / "tests/watch"), "HOSTS_LOG": str(folder / "hosts")}
+    path = os.pathsep.join(map(str, (REPOSITORY / "tests/watch", REPOSITORY)))
+    watched = {"PYTHONPATH": path, "HOSTS_LOG": str(folder / "hosts")}
     with mock.patch.dict(os.environ, watched):
         run(*init, "--settings", settings_file(folder, TINY), cwd=folder)
         run(*add, "--settings", settings_file(folder, {"versions": {"v2": CHILD}}), cwd=root)

@@ -13,7 +13,8 @@ from probe_assets.execution.orphans import exit_with
 
 Version = Annotated[str, Argument(help="A version of the project in this folder.")]
 Weights = Annotated[
-    Path | None, Option(metavar="FILE", help="Import this checkpoint, rather than train one.")
+    Path | None,
+    Option(metavar="MODEL", help="Import this .pt, .onnx or module:factory, rather than train."),
 ]
 
 
@@ -116,6 +117,9 @@ def status(settings: o.SettingsFile = None, as_json: o.Json = False) -> None:
     rows = [HEADER, *version_rows(found["versions"])]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     print(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows), "", sep="\n")
+    if missing := found["not_pulled"]:
+        print(f"{len(missing)} finished stages have their results elsewhere. Run `dvc pull`.")
+        return
     print_summary(found, *([Path(found["report"])] if found["report"] else []))
     if found["stale"]:
         print(f"Stale, until `dvc repro`: {', '.join(found['stale'])}")

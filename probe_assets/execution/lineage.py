@@ -33,7 +33,7 @@ class Lineage:
 
 def lineage_of(model: Model) -> Lineage:
     folder = model.path.parent
-    if stored_kind(folder) == "version":
+    if model.is_file and stored_kind(folder) == "version":
         summary = read_summary(folder, "version")
         if summary["sha256"] == model.sha256:
             return Lineage(read_table(folder, "seen"), summary["training_images_known"])

@@ -27,6 +27,8 @@ class Stage:
     """DVC's hash of its output, when it last ran."""
     is_stale: bool | None
     """It, or a stage that it needs, has changed since then; None where that was not checked."""
+    needs_pull: bool
+    """It ran elsewhere: `dvc.lock` has its output, but neither the folder nor DVC's cache does."""
 
     @property
     def name(self) -> str:
@@ -74,6 +76,7 @@ def _stages(graph: Any, root: Path, check: bool) -> list[Stage]:
             recipe=digest(stage.cmd, settings)[:12],
             data_version=out.hash_info.value,
             is_stale=(any(one.is_stale for one in upstream) or _changed(stage)) if check else None,
+            needs_pull=bool(out.hash_info) and not (out.exists or Path(out.cache_path).exists()),
         )
     return list(ours.values())
 

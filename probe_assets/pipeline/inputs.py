@@ -8,7 +8,8 @@ from pathlib import Path
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.execution.context import Context
-from probe_assets.pipeline.project import PARAMS, WAIVERS, Project
+from probe_assets.pipeline.checkpoints import model_of
+from probe_assets.pipeline.project import PARAMS, PULL_OR_REPRO, WAIVERS, Project
 from probe_assets.settings.files import load_settings
 
 
@@ -26,10 +27,7 @@ def resolve_model(name: str) -> str:
         return name
     project = Project.open()
     project.version(name)
-    if not project.weights(name).exists():
-        cause = f"version `{name}` has not been made yet"
-        raise ProbeError(project.weights(name), cause, "Run `dvc repro` or `dvc pull`.")
-    return str(project.weights(name))
+    return str(model_of(project, name))
 
 
 def resolve_inputs(
@@ -57,7 +55,7 @@ def gate_defaults(inputs: Inputs, baseline: str) -> tuple[Path | None, Path | No
     has_fixed_any = baseline in project.settings.versions and project.version(baseline).has_parent
     if has_fixed_any and not project.history(baseline).exists():
         cause = f"is needed for the failures that `{baseline}` fixed, but is not there"
-        raise ProbeError(project.history(baseline), cause, "Run `dvc pull` or `dvc repro`.")
+        raise ProbeError(project.history(baseline), cause, PULL_OR_REPRO)
     return project.history(baseline) if has_fixed_any else None, project.root / WAIVERS
 
 
@@ -65,7 +63,10 @@ def resolve_perturbations(name: str, data: Path | None) -> tuple[Path, Path]:
     """A catalogue and its dataset; a version's name stands for the set that it was trained on."""
     if not os.path.exists(name) and _could_be_a_version(name):
         project = Project.open()
-        return project.result("perturbations", name), data or project.data(name)
+        data, catalogue = data or project.data(name), project.result("perturbations", name)
+        if not catalogue.exists():
+            raise ProbeError(catalogue, "is not here yet", PULL_OR_REPRO)
+        return catalogue, data
     if not data:
         raise ProbeError("DATA", "is missing", "Name the dataset after the catalogue.")
     return Path(name), data

@@ -1,18 +1,20 @@
 """Where things lie in a project. `dvc.yaml` names the same paths."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.settings.files import load_settings
 from probe_assets.settings.names import NONE
-from probe_assets.settings.project import VersionSettings
+from probe_assets.settings.project import WEIGHTS, VersionSettings
 from probe_assets.settings.root import Settings
 
 PARAMS = "params.yaml"
 WAIVERS = "waivers.yaml"
 VERSION_RESULTS = ("perturbations", "search", "stability", "metamorphic", "audit", "gate")
 PROJECT_RESULTS = ("transfer", "study", "report")
+PULL_OR_REPRO = "Run `dvc pull` in a fresh clone, or else `dvc repro`."
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,14 @@ class Project:
     def inbox(self) -> Path:
         return self.root / "inbox"
 
+    def relative(self, path: Path) -> str:
+        """As `params.yaml` names it: that file is committed, and other machines read it."""
+        named, root = os.path.abspath(path), self.root.resolve()
+        relative = os.path.relpath(named, self.root)
+        if (root / relative).resolve() != path.resolve():  # `..` leads elsewhere from a link.
+            relative = os.path.relpath(path.parent.resolve() / path.name, root)
+        return Path(relative).as_posix()
+
     def version(self, name: str) -> VersionSettings:
         if name not in self.settings.versions:
             remedy = (
@@ -53,7 +63,7 @@ class Project:
         return self.root / "models" / version
 
     def weights(self, version: str) -> Path:
-        return self.model(version) / "weights.pt"
+        return self.model(version) / (self.version(version).weights_file or WEIGHTS)
 
     def result(self, kind: str, version: str = "") -> Path:
         return self.root / "results" / kind / version

@@ -6,7 +6,7 @@ from pathlib import Path
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.pipeline.checkpoints import keep_checkpoint
-from probe_assets.pipeline.params import NewVersion, with_version
+from probe_assets.pipeline.new_version import NewVersion, with_version
 from probe_assets.pipeline.project import PARAMS, PROJECT_RESULTS, WAIVERS, Project
 from probe_assets.pipeline.tools import DVC, run_tool
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from importlib import import_module
+from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.execution.context import Context, write_skipped
-from probe_assets.pipeline.checkpoints import checkpoint_of
+from probe_assets.pipeline.checkpoints import checkpoint_of, model_of
 from probe_assets.pipeline.project import PARAMS, WAIVERS, Project
 from probe_assets.settings.names import NONE
 from probe_assets.storage.results import Summary, read_table, write_atomically
@@ -34,13 +35,25 @@ def _placeholders(project: Project, _: str, context: Context) -> Summary:
 
 
 def _snapshot(project: Project, name: str, context: Context) -> Summary:
+    from probe_assets.pipeline.params import record_source
     from probe_assets.workflows.snapshot import snapshot
 
     if name not in project.settings.datasets:
         raise ProbeError(PARAMS, f"has no dataset `{name}`", "Add it under `datasets`.")
     source = project.settings.datasets[name]
+    if source.source and not Path(source.source).expanduser().exists():
+        remedy = f"Run `dvc pull` in a fresh clone, or else correct `datasets.{name}.source`."
+        raise ProbeError(source.source, "there is no such file or folder", remedy)
     previous = None if source.follows == NONE else project.snapshot(source.follows)
-    return snapshot(source, project.snapshot(name), context, previous)
+    summary = snapshot(source, project.snapshot(name), context, previous)
+    if source.source_sha256 not in (None, summary["source_sha256"]):
+        # DVC files this run under the dataset's entry, so the entry must describe what was frozen.
+        record_source(project.root, name, summary["source_sha256"])
+        context.progress.note(
+            f"{source.source} has changed since it was added, and is frozen as it is now. "
+            f"{PARAMS} has its new hash."
+        )
+    return summary
 
 
 def _perturbations(project: Project, name: str, context: Context) -> Summary:
@@ -51,7 +64,7 @@ def _perturbations(project: Project, name: str, context: Context) -> Summary:
         )
     from probe_assets.workflows.perturbations import perturbations
 
-    parent = project.weights(version.parent)
+    parent = model_of(project, version.parent)
     return perturbations(parent, project.data(name), version.perturbations, out, context)
 
 
@@ -59,10 +72,12 @@ def _model(project: Project, name: str, context: Context) -> Summary:
     from probe_assets.workflows.version import VersionInputs, import_version, train_version
 
     version = project.version(name)
-    start = project.weights(version.parent) if version.has_parent else None
+    start = checkpoint_of(project, name) if version.weights else None
+    if not start and version.has_parent:
+        start = model_of(project, version.parent)
     inputs = VersionInputs(
         data=project.data(name),
-        start=checkpoint_of(project, name) if version.weights else start,
+        start=start,
         perturbations=project.result("perturbations", name)
         if version.learns_from_failures
         else None,
@@ -77,7 +92,7 @@ def _measure(kind: str) -> Stage:
     def stage(project: Project, name: str, context: Context) -> Summary:
         workflow = getattr(import_module(f"probe_assets.workflows.{kind}"), kind)
         summary: Summary = workflow(
-            project.weights(name), project.data(name), project.result(kind, name), context
+            model_of(project, name), project.data(name), project.result(kind, name), context
         )
         return summary
 
@@ -101,7 +116,7 @@ def _audit(project: Project, name: str, context: Context) -> Summary:
             k: project.model(name) / file for k, file in CONTROLS.items() if version.controls
         },
     )
-    old, new = project.weights(version.parent), project.weights(name)
+    old, new = model_of(project, version.parent), model_of(project, name)
     return audit(old, new, project.data(name), out, context, background=background)
 
 
@@ -112,7 +127,7 @@ def _gate(project: Project, name: str, context: Context) -> Summary:
         return write_skipped(out, "gate", f"{name} has no parent, and no baseline comes before it.")
     from probe_assets.workflows.gate import gate
 
-    new, old, data = project.weights(name), project.weights(baseline), project.data(name)
+    new, old, data = model_of(project, name), model_of(project, baseline), project.data(name)
     waivers, lineage = project.root / WAIVERS, project.history(baseline)
     return gate(new, old, data, out, context, waiver_file=waivers, lineage=lineage)
 
@@ -121,7 +136,7 @@ def _transfer(project: Project, _: str, context: Context) -> Summary:
     from probe_assets.workflows.transfer import Searched, transfer
 
     versions = {
-        name: Searched(project.weights(name), project.data(name), project.result("search", name))
+        name: Searched(model_of(project, name), project.data(name), project.result("search", name))
         for name in project.settings.active_versions
     }
     return transfer(versions, project.result("transfer"), context)
@@ -135,7 +150,7 @@ def _study(project: Project, _: str, context: Context) -> Summary:
     from probe_assets.workflows.study import study
 
     subjects = {
-        name: (project.weights(name), project.data(name))
+        name: (model_of(project, name), project.data(name))
         for name in project.settings.active_versions
     }
     return study(subjects, project.data([*subjects][-1]), project.result("study"), context)

@@ -25,7 +25,8 @@ def version_summaries(project: Project) -> dict[str, Summary]:
 
 def project_status(root: Path) -> Summary:
     project = Project.open(root)
-    stale = [stage for stage in read_stages(root, check=True) if stage.is_stale]
+    stages = read_stages(root, check=True)
+    stale = [stage for stage in stages if stage.is_stale]
     versions = version_summaries(project)
     for name, version in versions.items():
         version["stale"] = [s.name for s in stale if s.key == name and s.name != "snapshot"]
@@ -35,4 +36,5 @@ def project_status(root: Path) -> Summary:
         "versions": versions,
         "report": str(page) if page.exists() else None,
         "stale": [stage.address for stage in stale],
+        "not_pulled": [stage.address for stage in stages if stage.needs_pull],
     }

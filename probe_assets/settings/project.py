@@ -1,5 +1,6 @@
 """A project's datasets and versions."""
 
+from pathlib import PurePath
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -8,6 +9,8 @@ from probe_assets.core.validation import Amount, Count, Positive, Section, Share
 from probe_assets.settings.measuring import FaultLimits, FaultNames, Method, Preset
 from probe_assets.settings.model import ImageSize
 from probe_assets.settings.names import NONE, Name
+
+WEIGHTS = "weights.pt"
 
 
 class RenderSettings(Section):
@@ -20,6 +23,7 @@ class RenderSettings(Section):
 
 class DatasetSettings(Section):
     source: str | None = None
+    source_sha256: str | None = None
     render: RenderSettings | None = None
     follows: str
 
@@ -60,6 +64,8 @@ class VersionSettings(Section):
     parent: str
     weights: str | None = None
     weights_sha256: str | None = None
+    import_from: str | None = None
+    added: str | None = None
     training: TrainingSettings | None = None
     perturbations: PerturbationSettings = PerturbationSettings()
     controls: bool = False
@@ -77,6 +83,12 @@ class VersionSettings(Section):
     @property
     def is_imported(self) -> bool:
         return self.weights is not None and self.training is None
+
+    @property
+    def weights_file(self) -> str | None:
+        """Its file under `models/`; None for a model that is not one file."""
+        suffix = PurePath(self.weights or WEIGHTS).suffix.lower()
+        return f"weights{suffix}" if suffix in (".pt", ".onnx") else None
 
     @property
     def learns_from_failures(self) -> bool:

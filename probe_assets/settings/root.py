@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from typing import Self
 
-from pydantic import (
-    model_validator,
-)
+from pydantic import model_validator
 
 from probe_assets.core.validation import Section, Whole
 from probe_assets.core.verdicts import Thresholds
@@ -19,7 +17,7 @@ from probe_assets.settings.measuring import (
 )
 from probe_assets.settings.model import ComputeSettings, ModelSettings
 from probe_assets.settings.names import NONE, Name
-from probe_assets.settings.project import DatasetSettings, VersionSettings
+from probe_assets.settings.project import WEIGHTS, DatasetSettings, VersionSettings
 
 
 class Settings(Section):
@@ -69,6 +67,18 @@ class Settings(Section):
                 raise ValueError(f"{key}: `{min(unknown)}` is not in versions")
         if self.versions and not self.active_versions:
             raise ValueError("archived: at least one version must stay out of the archive")
+        return self
+
+    @model_validator(mode="after")
+    def _training_starts_from_a_checkpoint(self) -> Self:
+        for name, version in self.versions.items():
+            start = version if version.weights else self.versions.get(version.parent, version)
+            if not version.is_imported and start.weights_file != WEIGHTS:
+                raise ValueError(
+                    f"`{name}` cannot be trained from {start.weights}, which is not a .pt "
+                    "checkpoint. Start from the checkpoint that it was made from, or train "
+                    "elsewhere and import the result with --weights"
+                )
         return self
 
 

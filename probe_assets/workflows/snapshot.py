@@ -6,6 +6,8 @@ from pathlib import Path
 
 from probe_assets.analysis.guard import guard
 from probe_assets.analysis.suites import snapshot_suites
+from probe_assets.core.identity import digest
+from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.leaks import FATAL_LEAKS
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.reexport import following
@@ -25,7 +27,8 @@ def snapshot(
         if scenes := source.render:
             counts = {"train": scenes.train, "val": scenes.val, "test": scenes.test}
             render_dataset(data, counts, holders=scenes.holders, seed=scenes.seed)
-        dataset = with_all_splits(read_dataset(data, context.progress), context.progress)
+        as_read = read_dataset(data, context.progress)
+        dataset = with_all_splits(as_read, context.progress)
         if previous:
             dataset = following(dataset, read_snapshot(previous), context.progress)
         dataset = replace(dataset, samples=tuple(s for s in dataset.samples if s.split))
@@ -33,4 +36,14 @@ def snapshot(
         with writing(out, "snapshot") as result:
             guard(snapshot_suites(dataset), result, out, context, explanation=leak)
             write_snapshot(dataset, result)
+            result.summarise({"source_sha256": source_digest(as_read)})
     return result.summary
+
+
+def source_digest(dataset: Dataset) -> str:
+    """Of all that a snapshot is made from: images, their names, splits and groups, and labels."""
+    samples = [
+        (s.name, s.sha256, s.split, s.group, *(a.tolist() for a in (s.truth, s.objects, s.crowds)))
+        for s in dataset.samples
+    ]
+    return digest(sorted(dataset.names.items()), samples)

@@ -1,4 +1,4 @@
-"""Make a model version: import a checkpoint, train one, or retrain a parent on its failures."""
+"""Make a model version: import a model, train one, or retrain a parent on its failures."""
 
 import shutil
 from dataclasses import dataclass, replace
@@ -14,14 +14,13 @@ from probe_assets.core.identity import file_digest
 from probe_assets.datasets.dataset import content_digest
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.snapshot import images_table
-from probe_assets.detectors.model import find_checkpoint
+from probe_assets.detectors.model import find_checkpoint, find_model
 from probe_assets.execution.context import Context
 from probe_assets.execution.lineage import SEEN_COLUMNS, lineage_of
-from probe_assets.settings.project import TrainingSettings, VersionSettings
+from probe_assets.settings.project import WEIGHTS, TrainingSettings, VersionSettings
 from probe_assets.storage.results import Summary
 from probe_assets.training.training_set import training_images
 
-WEIGHTS = "weights.pt"
 CONTROLS = {"no_patches": "control-no-patches.pt", "random_patches": "control-random-patches.pt"}
 
 
@@ -35,20 +34,22 @@ class VersionInputs:
 def import_version(
     version: VersionSettings, inputs: VersionInputs, out: Path, context: Context
 ) -> Summary:
-    model = find_checkpoint(str(inputs.start), context.settings.model)
+    model = find_model(str(inputs.start), context.settings.model)
     dataset = read_dataset(inputs.data, context.progress)
     with context.producing(out, "version") as (result, engine):
         engine.load(model, dataset.names)  # Refuses a checkpoint that is damaged or unsuited.
-        shutil.copyfile(model.path, result.folder / WEIGHTS)
+        if version.weights_file:
+            shutil.copyfile(model.path, result.folder / version.weights_file)
         lineage = lineage_of(model)
         result.table("seen", lineage.seen)
         result.summarise(
             {
                 "origin": "imported",
-                "start": model.path.name,
+                "start": model.path.name if model.is_file else version.weights,
                 "parent": version.parent,
                 "sha256": model.sha256,
                 "training_images_known": lineage.is_complete,
+                **version.model_dump(include={"added"}, exclude_none=True),
             }
         )
     return result.summary

@@ -68,7 +68,9 @@ def test_a_kill_during_each_kind_of_stage_changes_no_result(project, finished, t
 @pytest.mark.parametrize(
     ("stage", "out"), [("snapshot", "data/snapshots/d1"), ("model", "models/v1")]
 )
-def test_a_disk_that_takes_no_more_gets_one_line_and_spoils_nothing(project, stage, out):
+def test_a_disk_that_takes_no_more_gets_one_line_and_spoils_nothing(project, finished, stage, out):
+    (project.parent / "dataset").symlink_to(finished / "dataset")
+
     def cramp():
         resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
 

@@ -18,7 +18,7 @@ from probe_assets.pipeline.project import Project
 from probe_assets.pipeline.scaffold import OWN_FILES, SHARED_FILES, template
 from probe_assets.pipeline.tools import DVC
 from probe_assets.pipeline.yaml_edits import merged
-from tests.projects import commit
+from tests.projects import commit, settings_file
 from tests.support import REPOSITORY, STARTER, fingerprint, run
 
 
@@ -55,6 +55,26 @@ def test_init_and_add_keep_what_is_there(scenes, tmp_path):
     with pytest.raises(ProbeError, match="not overwritten"):
         init_project(tmp_path, data=scenes)
     assert fingerprint(tmp_path) == before
+
+
+def test_a_retrain_is_given_the_faults_that_the_project_searches_for(scenes, tmp_path, probe):
+    def added(name, **settings):
+        file = settings_file(tmp_path, settings)
+        status, _, said = probe("add", name, "--parent", "v1", "--settings", file)
+        return said if status else Project.open().version(name).perturbations
+
+    init_project(".", data=scenes, weights=STARTER)
+    assert added("a").faults == ("patch", "everyday")
+    assert added("b", versions={"b": {"perturbations": {"faults": "haze"}}}).faults == ("haze",)
+    assert added("c", search={"fault_limits": {"haze": 0.25}}).fault_limits == {"haze": 0.25}
+    assert "faults" not in added("d", search={"faults": "patch"}).model_fields_set
+    assert Project.open().version("a").perturbations.fault_limits == {}
+
+    assert "Did you mean `haze`" in added("e", search={"faults": "hase"})
+    assert "cannot be 99" in added("e", search={"fault_limits": {"haze": 99}})
+    wrong = settings_file(tmp_path, {"search": {"faults": "hase"}})
+    assert probe("init", tmp_path / "p", "--data", scenes, "--settings", wrong)[0] == 2
+    assert "e" not in Project.open().settings.versions and not (tmp_path / "p").exists()
 
 
 def test_edits_keep_every_comment_in_its_place_and_removing_undoes_adding(tmp_path):

@@ -20,6 +20,7 @@ verdicts:
   localization: 0.7
 
 search:
+  faults: [patch, everyday]
   method: targeted
   images: 40
 

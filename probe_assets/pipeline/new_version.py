@@ -1,0 +1,86 @@
+"""What `probe init` and `probe add` write into `params.yaml`."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.progress import Progress
+from probe_assets.core.text_files import read_yaml_map
+from probe_assets.datasets.reader import read_dataset
+from probe_assets.faults.registry import choose_faults
+from probe_assets.pipeline import yaml_edits
+from probe_assets.pipeline.checkpoints import import_entry
+from probe_assets.pipeline.project import PARAMS, Project
+from probe_assets.settings.files import validate_settings
+from probe_assets.settings.names import NONE
+from probe_assets.settings.project import PerturbationSettings, TrainingSettings
+from probe_assets.workflows.snapshot import source_digest
+
+_EPOCHS_FROM_SCRATCH = 50
+
+
+@dataclass(frozen=True)
+class NewVersion:
+    name: str
+    parent: str | None = None
+    weights: Path | None = None
+    data: Path | None = None
+    settings: Path | None = None
+    """A file whose keys are merged into `params.yaml`."""
+    controls: bool = False
+
+
+def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> str:
+    """The text of `params.yaml` with one more version, and with its dataset if that is new."""
+    project = Project(root, validate_settings(yaml_edits.load(text), root / PARAMS))
+    settings = project.settings
+    if new.name in settings.versions:
+        raise ProbeError(root / PARAMS, f"the name `{new.name}` is taken", "Choose another name.")
+    if new.parent is not None:
+        project.version(new.parent)
+
+    if new.data is not None:
+        dataset = next(key for n in range(1, 10_000) if (key := f"d{n}") not in settings.datasets)
+        entry = {
+            "source": project.relative(new.data),
+            "source_sha256": source_digest(read_dataset(new.data, progress)),
+            "follows": [NONE, *settings.datasets][-1],
+        }
+        text = yaml_edits.merged(text, {"datasets": {dataset: entry}})
+    elif settings.versions:
+        dataset = settings.versions[new.parent or [*settings.versions][-1]].dataset
+    else:
+        raise ProbeError(root / PARAMS, "has no version to take a dataset from", "Pass --data.")
+
+    version: dict[str, Any] = {"dataset": dataset, "parent": new.parent or NONE}
+    if new.weights is not None:
+        version |= import_entry(project, new.weights, progress)
+    elif new.parent:
+        version["perturbations"] = {"images": PerturbationSettings().images}
+        version["training"] = {"epochs": TrainingSettings().epochs}
+    else:
+        version["training"] = {"epochs": _EPOCHS_FROM_SCRATCH}
+    if new.controls:
+        version["controls"] = True
+    text = yaml_edits.merged(text, {"versions": {new.name: version}})
+    validate_settings(yaml_edits.load(text), root / PARAMS)
+    for output in filter(os.path.exists, project.outputs(new.name)):
+        raise ProbeError(output, "is there already, and would be replaced", "Choose another name.")
+    if new.settings:
+        text = yaml_edits.merged(text, read_yaml_map(new.settings))
+    settings = validate_settings(yaml_edits.load(text), new.settings or root / PARAMS)
+    return _with_faults(text, Project(root, settings), new.name)
+
+
+def _with_faults(text: str, project: Project, name: str) -> str:
+    """A retrain gets its own copy of the project's faults, so that later edits retrain nothing."""
+    search, version = project.settings.search, project.version(name)
+    for section in (search, version.perturbations):
+        choose_faults(section.faults, section.fault_limits, project.root)
+    unset = {"faults", "fault_limits"} - version.perturbations.model_fields_set
+    copied = search.model_dump(mode="json", include=unset, exclude_defaults=True)
+    if not copied or not version.learns_from_failures:
+        return text
+    return yaml_edits.merged(text, {"versions": {name: {"perturbations": copied}}})
