@@ -35,9 +35,12 @@ def shrunk(pixels: NDArray[Depth], factor: int) -> NDArray[Depth]:
     return np.asarray(cv2.resize(whole, size, interpolation=cv2.INTER_AREA), pixels.dtype)
 
 
-def enlarged(small: NDArray[Depth], factor: int, shape: tuple[int, ...]) -> NDArray[Depth]:
+def enlarged(
+    small: NDArray[Depth], factor: int, shape: tuple[int, ...], how: int = cv2.INTER_LINEAR
+) -> NDArray[Depth]:
     """Back from `shrunk` to `shape`."""
     if factor == 1:
         return small
-    whole = cv2.resize(small, (small.shape[1] * factor, small.shape[0] * factor))
+    size = small.shape[1] * factor, small.shape[0] * factor
+    whole = cv2.resize(small, size, interpolation=how)
     return np.asarray(whole[: shape[0], : shape[1]], small.dtype)

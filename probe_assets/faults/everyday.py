@@ -15,7 +15,7 @@ from probe_assets.faults.protocol import Fault
 
 _LARGEST_ORDINARY_SIDE = 64
 _GRAINS_A_SIDE = 36
-_FEWEST_GRAINS_A_FRAME = 360
+_FEWEST_GRAINS_A_FRAME = 320
 
 
 class Limit(NamedTuple):

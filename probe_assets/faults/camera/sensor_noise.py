@@ -23,8 +23,9 @@ class SensorNoise(CameraFault):
         ranks = np.frombuffer(self.random().bytes(rows * columns * 3), np.uint8)
         table = np.rint(self.severity * self.sigma * _QUANTILES).astype(np.int16)
         noise = np.asarray(cv2.LUT(ranks.reshape(rows, columns, 3), table), np.int16)
-        noisy = cv2.add(image, enlarged(noise, grain, image.shape), dtype=cv2.CV_8U)
-        return np.asarray(noisy, np.uint8)
+        # Interpolating between grains would weaken the noise by a third.
+        noise = enlarged(noise, grain, image.shape, cv2.INTER_NEAREST_EXACT)
+        return np.asarray(cv2.add(image, noise, dtype=cv2.CV_8U), np.uint8)
 
     def describe(self, object_name: str) -> str:
         sigma = amount(self.severity * self.sigma)
