@@ -12,8 +12,8 @@ from probe_assets.datasets.splits import pick
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.unit import Unit
-from probe_assets.search.job import SearchJob
-from probe_assets.settings.measuring import Method
+from probe_assets.search.patch_job import PatchJob
+from probe_assets.settings.measuring import MethodName
 from probe_assets.settings.root import Settings
 
 DEFAULTS = Settings()
@@ -23,12 +23,12 @@ def breaking_budgets(
     engine: Engine,
     model: LoadedModel,
     samples: list[Sample],
-    method: Method,
+    method: MethodName,
     evaluations: int,
     seed: int,
 ) -> dict[tuple[str, int], float]:
     """For each object that is right on the clean image, the best of all evaluations."""
-    job = SearchJob(method, evaluations, seed, DEFAULTS.patch, DEFAULTS.verdicts)
+    job = PatchJob(method, evaluations, seed, DEFAULTS.patch, DEFAULTS.verdicts)
     results = engine.run(model, [Unit(sample, job) for sample in samples], f"{method}, seed {seed}")
     return {
         (sample.name, row["object"]): min(

@@ -8,6 +8,7 @@ from itertools import combinations, permutations
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import torch
 
 from probe_assets.catalogue.columns import FAILURES, gather
@@ -21,6 +22,7 @@ from probe_assets.gate.decision import FAILED, judge_checks, verdict_of
 from probe_assets.gate.measuring import GateInputs, measure
 from probe_assets.gate.pairs import Measurements, pair_measurements
 from probe_assets.report.gate_sentences import check_name
+from probe_assets.search.plan import SearchPlan
 from probe_assets.search.tables import search_images
 from probe_assets.settings.root import Settings
 
@@ -83,13 +85,16 @@ def main() -> None:
         dataset = read_dataset(options.data, progress)
         held_out = images_to_test(dataset, None, progress)
         picked = pick_labelled(held_out, DEFAULTS.gate.images, DEFAULTS.seed)
-        inputs = GateInputs(held_out, picked, gather([], [], "", FAILURES))
+        no_history = gather([], [], "", FAILURES)
 
         def loaded(weights: Path) -> LoadedModel:
             return engine.load(find_model(weights, DEFAULTS.model), dataset.names)
 
-        def measured(weights: Path, seed: int = 0, inputs: GateInputs = inputs) -> Measurements:
-            return measure(engine, loaded(weights), inputs, Settings(seed=seed))
+        def measured(
+            weights: Path, seed: int = 0, history: pd.DataFrame = no_history
+        ) -> Measurements:
+            plan = SearchPlan(Settings(seed=seed), DEFAULTS.gate)
+            return measure(engine, loaded(weights), GateInputs(held_out, picked, history, plan))
 
         def failed(baseline: Measurements, candidate: Measurements) -> list[str]:
             pairs = pair_measurements(baseline, candidate, list(dataset.names.values()))
@@ -117,9 +122,9 @@ def main() -> None:
             # As in a project, where the parent's failures must stay fixed.
             searched = pick_labelled(held_out, DEFAULTS.search.images, DEFAULTS.seed)
             parent = loaded(options.model)
-            found = search_images(engine, parent, searched, DEFAULTS, DEFAULTS.search).failures
-            with_history = GateInputs(held_out, picked, found[list(FAILURES)])
-            twins = {twin: measured(twin, inputs=with_history) for twin in options.twins}
+            found = search_images(engine, parent, searched, SearchPlan(DEFAULTS, DEFAULTS.search))
+            history = found.failures[list(FAILURES)]
+            twins = {twin: measured(twin, history=history) for twin in options.twins}
             for old, new in permutations(twins, 2):
                 print_row(f"{new.name} after {old.name}", twins[old], twins[new])
 

@@ -20,8 +20,9 @@ from probe_assets.detectors.model import find_model
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.unit import Unit
 from probe_assets.search.clean_job import CleanJob
+from probe_assets.search.plan import SearchPlan
 from probe_assets.search.tables import SearchTables, search_images
-from probe_assets.settings.measuring import Method, SearchSettings
+from probe_assets.settings.measuring import MethodName, SearchSettings
 from probe_assets.settings.project import PerturbationSettings, TrainingSettings
 from probe_assets.settings.root import Settings
 from probe_assets.training.patchers import FailurePatcher, RandomPatcher
@@ -60,14 +61,15 @@ class Bench:
             self.engine.progress.note(f"{weights} took {time.monotonic() - began:.0f} s.")
         return weights
 
-    def searched(self, weights: Path, method: Method = "targeted") -> SearchTables:
+    def searched(self, weights: Path, method: MethodName = "targeted") -> SearchTables:
         picked = pick_labelled(self.held_out, DEFAULTS.search.images, DEFAULTS.seed)
         effort = SearchSettings(method=method)
-        return search_images(self.engine, self._load(weights), picked, DEFAULTS, effort)
+        return search_images(self.engine, self._load(weights), picked, SearchPlan(DEFAULTS, effort))
 
     def under_both_searches(self, weights: Path) -> pd.DataFrame:
         ours, theirs = (self.searched(weights, method).objects for method in ("targeted", "nsga2"))
-        return ours.assign(breaking_budget=np.minimum(ours.breaking_budget, theirs.breaking_budget))
+        worst = {c: np.minimum(ours[c], theirs[c]) for c in ("breaking_budget", "robustness")}
+        return ours.assign(**worst, broken=ours["broken"] | theirs["broken"])
 
     def right_when_clean(self, weights: Path) -> str:
         units = [Unit(sample, CleanJob(DEFAULTS.verdicts)) for sample in self.held_out]
@@ -84,7 +86,8 @@ class Bench:
         wanted = PerturbationSettings()
         samples = pick_labelled(training_images(self.dataset), wanted.images, DEFAULTS.seed)
         effort = SearchSettings(method=wanted.method, evaluations=wanted.evaluations)
-        return search_images(self.engine, self._load(parent), samples, DEFAULTS, effort).failures
+        plan = SearchPlan(DEFAULTS, effort)
+        return search_images(self.engine, self._load(parent), samples, plan).failures
 
     def _load(self, weights: Path) -> LoadedModel:
         return self.engine.load(find_model(weights, DEFAULTS.model), self.dataset.names)

@@ -23,8 +23,8 @@ from probe_assets.execution.unit import Unit
 from probe_assets.faults.patch import Patch, deltas_of, sigma_of
 from probe_assets.faults.protocol import render
 from probe_assets.faults.scenarios.transformations import plan_scenarios
-from probe_assets.search.job import SearchJob
-from probe_assets.search.space import Space
+from probe_assets.search.patch_job import PatchJob
+from probe_assets.search.patch_space import PatchSpace
 from probe_assets.settings.measuring import MetamorphicSettings, PatchBounds
 from probe_assets.settings.model import ComputeSettings, ModelSettings
 
@@ -40,7 +40,7 @@ def milliseconds(work: Callable[[], object], count: int) -> float:
 
 
 def random_candidates(sample: Sample, count: int) -> list[tuple[Patch, ...]]:
-    return Space.around(sample, BOUNDS).uniform(np.random.default_rng(0), count)
+    return PatchSpace.around(sample, BOUNDS).uniform(np.random.default_rng(0), count)
 
 
 def plain_loop(weights: str, sample: Sample, imgsz: int) -> float:
@@ -68,7 +68,7 @@ def our_search(
     weights: str, dataset: Dataset, samples: list[Sample], imgsz: int, evaluations: int, seed: int
 ) -> tuple[float, float]:
     """Milliseconds a candidate, with a worker an image, and seconds to start the workers."""
-    job = SearchJob("nsga2", evaluations, seed, BOUNDS, Thresholds())
+    job = PatchJob("nsga2", evaluations, seed, BOUNDS, Thresholds())
     model = find_model(weights, ModelSettings(imgsz=imgsz))
     with (
         tempfile.TemporaryDirectory() as cache,
@@ -76,7 +76,7 @@ def our_search(
     ):
         start = time.perf_counter()
         loaded = engine.load(model, dataset.names)
-        warm_up = SearchJob("nsga2", 1, seed, BOUNDS, Thresholds())
+        warm_up = PatchJob("nsga2", 1, seed, BOUNDS, Thresholds())
         engine.run(loaded, [Unit(sample, warm_up) for sample in samples], "")
         start_up = time.perf_counter() - start
         units = [Unit(sample, job) for sample in samples]
@@ -122,7 +122,7 @@ def compare_in_one_process(weights: str, sample: Sample) -> None:
     print(f"\nLargest difference in score from a full pass: {max(errors):.1e}")
 
     def cost_on(picture: Image) -> float:
-        watched, space = detector.watch(picture), Space.around(sample, BOUNDS)
+        watched, space = detector.watch(picture), PatchSpace.around(sample, BOUNDS)
         watched(candidates)
         return milliseconds(lambda: (watched(candidates), [*map(space.budget, candidates)]), 32)
 

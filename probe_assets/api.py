@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from probe_assets.catalogue.reading import Catalogue
 from probe_assets.core.progress import Progress
 from probe_assets.execution.context import Context
 from probe_assets.pipeline import params, reporting, scaffold, status
@@ -40,9 +41,14 @@ def run_search(
     settings: AnySettings = None,
     warm_start: AnyPath | None = None,
 ) -> dict[str, Any]:
-    """Find the smallest patches that break a model, and write their catalogue to `out`."""
+    """Find the mildest faults that break a model, and write their catalogue to `out`."""
     context = _context(settings)
     return search.search(os.fspath(model), Path(data), Path(out), context, _path(warm_start))
+
+
+def load_failures(result: AnyPath, *, data: AnyPath | None = None) -> Catalogue:
+    """The failures in a result folder. Pass `data` if the dataset has moved since it was made."""
+    return Catalogue(Path(result), _path(data))
 
 
 def run_metamorphic(

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 import psutil
 
 from probe_assets import Patch, judge
@@ -19,6 +20,7 @@ from probe_assets.detectors.class_map import match_classes
 from probe_assets.execution.unit import Subject
 from probe_assets.faults.patch import PARAMETERS
 from probe_assets.pipeline.tools import tool_environment
+from probe_assets.search.scores import score_by_fault, with_scores
 
 REPOSITORY = Path(__file__).parents[1]
 SHARED = REPOSITORY.parent / "shared"
@@ -120,3 +122,21 @@ def subject_of(truth, detector=None, image=None):
     return Subject(
         sample, image, detector, match_classes(detector.names, detector.names, {}, "fake")
     )
+
+
+def scored(budgets):
+    """A search's `objects` and `by_fault`, for objects that break at these patch budgets."""
+    objects = pd.DataFrame({"image": "a", "object": range(len(budgets)), "budget": budgets})
+    failures = objects.query("0 < budget < inf").assign(
+        kind="patch", severity=np.nan, id="", description=""
+    )
+    objects = objects.assign(
+        group=objects["object"],
+        true_class="a",
+        clean_verdict=np.where(objects.pop("budget"), "correct", "missed"),
+        borderline=True,
+        breaking_object_budget=1.0,
+    )
+    holds = objects[:0].assign(fault="", hold_rate=0.0)
+    by_fault = score_by_fault(objects, failures, holds, ["patch"])
+    return with_scores(objects, by_fault), by_fault

@@ -11,7 +11,8 @@ from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.quality import Rule, Suite
 from probe_assets.datasets.reader import RARE_CLASS_RATIO
 from probe_assets.datasets.snapshot import boxes_table
-from probe_assets.faults.scenarios.transformations import KIND
+from probe_assets.faults.patch import PATCH, PATCHES
+from probe_assets.faults.scenarios.transformations import TRANSFORMATION
 
 
 def snapshot_suites(dataset: Dataset) -> list[Suite]:
@@ -46,13 +47,14 @@ def training_suites(
 
 
 def catalogue_suites(failures: pd.DataFrame, dataset: Dataset) -> list[Suite]:
-    is_patch = failures["kind"] != KIND
+    is_searched = failures["kind"] != TRANSFORMATION
     labelled = {(s.name, number) for s in dataset.samples for number in s.objects.tolist()}
     table = pd.DataFrame(
         {
-            "budget": failures["budget"].where(is_patch, 1.0),
+            "budget": failures["budget"].where(failures["kind"].isin([PATCH, PATCHES]), 1.0),
+            "severity": failures["severity"].fillna(1.0),
             "not_a_failure": ~failures["verdict"].isin([str(one) for one in FAILURE_TYPES]),
-            "repeated": failures.duplicated([*OBJECT_KEY, "verdict"]) & is_patch,
+            "repeated": failures.duplicated([*OBJECT_KEY, "kind", "verdict"]) & is_searched,
             "unknown_object": ~failures.set_index(OBJECT_KEY).index.isin(labelled),
             "unknown_class": ~failures["true_class"].isin(list(dataset.names.values())),
             "box_area": (failures["x2"] - failures["x1"]) * (failures["y2"] - failures["y1"]),
@@ -60,9 +62,10 @@ def catalogue_suites(failures: pd.DataFrame, dataset: Dataset) -> list[Suite]:
     )
     rules = [
         Rule("budget", 0, None, "Every patch has a budget above zero", strictly_above=True),
+        Rule("severity", 0, 1, "Every severity is above 0 and at most 1", strictly_above=True),
         Rule("box_area", 0, None, "Every box has an area", strictly_above=True),
         _never("not_a_failure", "Every verdict is one of the four failure types"),
-        _never("repeated", "An object has one patch for each failure type"),
+        _never("repeated", "An object has one failure for each fault and type"),
         _never("unknown_object", "Every failure is of a labelled object of the dataset"),
         _never("unknown_class", "Every class is one of the dataset's"),
     ]

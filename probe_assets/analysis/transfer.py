@@ -6,6 +6,7 @@ import pandas as pd
 
 from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
 from probe_assets.core.verdicts import Verdict
+from probe_assets.faults.stored import fault_name
 
 TRAINED_ON = "trained_on"
 
@@ -33,3 +34,8 @@ def transfer_matrix(replays: pd.DataFrame, versions: list[str]) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows)
+
+
+def transfer_by_fault(replays: pd.DataFrame, versions: list[str]) -> dict[str, pd.DataFrame]:
+    parts = replays.groupby(replays["kind"].map(fault_name))
+    return {str(name): transfer_matrix(rows, versions) for name, rows in parts}

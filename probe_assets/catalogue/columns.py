@@ -1,27 +1,30 @@
 """The columns of a failure catalogue, and of the tables stored beside it."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from probe_assets.core.verdicts import Verdict
 from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.execution.unit import Tables
 from probe_assets.faults.patch import PARAMETERS
+from probe_assets.faults.stored import fault_name
 
 Columns = Mapping[str, str]
 
 OBJECT_KEY = ["image", "object"]
+FAULT_KEY = [*OBJECT_KEY, "fault"]
 IMAGE = {"image": "str", "image_sha256": "str", "group": "str"}
 _BOX = dict.fromkeys(BOX_COLUMNS, "float64")
 OBJECT = {**IMAGE, "object": "int64", "true_class": "str", **_BOX}
 _FINDING = {
     "verdict": "str",
     "budget": "float64",
+    "severity": "float64",
     "kind": "str",
+    "description": "str",
     "perturbation": "str",
     **dict.fromkeys(PARAMETERS, "float64"),
     "confidence": "float64",
@@ -54,14 +57,15 @@ def gather(
 
 
 def smallest_first(findings: pd.DataFrame) -> pd.DataFrame:
-    return findings.sort_values(["budget", "id"], ignore_index=True)
+    """Everyday faults by severity, then patches by budget."""
+    return findings.sort_values(["severity", "budget", "id"], ignore_index=True)
 
 
-def with_breaking_budgets(objects: pd.DataFrame, failures: pd.DataFrame) -> pd.DataFrame:
-    """Zero for an object that is wrong on the clean image; infinite for one that never broke."""
-    smallest = failures.groupby(OBJECT_KEY)["budget"].min().rename("breaking_budget")
-    joined = objects.join(smallest, on=OBJECT_KEY)
-    is_right = joined["clean_verdict"] == Verdict.CORRECT
-    return joined.assign(
-        breaking_budget=joined["breaking_budget"].fillna(np.inf).where(is_right, 0)
-    )
+def with_fault_and_size(findings: pd.DataFrame) -> pd.DataFrame:
+    """`size` is a patch's budget or an everyday fault's severity, so it compares within a fault."""
+    size = findings["budget"].fillna(findings["severity"])
+    return findings.assign(fault=findings["kind"].map(fault_name).astype("str"), size=size)
+
+
+def count_by_fault(findings: pd.DataFrame) -> dict[str, int]:
+    return dict(Counter(map(fault_name, findings["kind"])).most_common())

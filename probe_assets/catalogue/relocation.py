@@ -1,22 +1,20 @@
 """Find stored failures' objects in a dataset that has since been renamed, resized or relabelled."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from probe_assets.catalogue.failure import faults_of, perturbation_columns
 from probe_assets.core.arrays import CLASS, Floats
 from probe_assets.core.boxes import pairwise_iou
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.snapshot import BOX_COLUMNS
-from probe_assets.faults.patch import PARAMETERS, candidate_from_json, candidate_to_json
-from probe_assets.faults.scenarios.transformations import KIND
 
 _SAME_OBJECT_IOU = 0.5
 
-Failure = dict[Hashable, Any]
+_Row = dict[Hashable, Any]
 
 
 def relocate(failures: pd.DataFrame, dataset: Dataset) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -39,7 +37,7 @@ def relocate(failures: pd.DataFrame, dataset: Dataset) -> tuple[pd.DataFrame, pd
     return present.astype(failures.dtypes.to_dict()), failures.drop(index=list(moved))
 
 
-def _on(sample: Sample, failure: Failure, zoom: Floats, names: dict[int, str]) -> Failure | None:
+def _on(sample: Sample, failure: _Row, zoom: Floats, names: dict[int, str]) -> _Row | None:
     box = np.array([[failure[edge] for edge in BOX_COLUMNS]]) * np.tile(zoom, 2)
     overlap = pairwise_iou(box, sample.truth)[0]
     if overlap.max(initial=0) < _SAME_OBJECT_IOU:
@@ -56,14 +54,10 @@ def _on(sample: Sample, failure: Failure, zoom: Floats, names: dict[int, str]) -
     return found if (zoom == 1).all() else _resized(found, zoom)
 
 
-def _resized(failure: Failure, zoom: Floats) -> Failure:
+def _resized(failure: _Row, zoom: Floats) -> _Row:
     """Stored detections are in the old pixels, so they are dropped."""
-    resized = failure | {column: None for column in failure if "detections" in str(column)}
-    if failure["kind"] == KIND:
-        return resized
-    patches = tuple(
-        replace(p, cx=p.cx * zoom[0], cy=p.cy * zoom[1], radius=p.radius * np.sqrt(zoom.prod()))
-        for p in candidate_from_json(failure["perturbation"])
-    )
-    numbers = {name: getattr(patches[0], name) for name in PARAMETERS if len(patches) == 1}
-    return resized | {"perturbation": candidate_to_json(patches), **numbers}
+    now = np.array([failure[edge] for edge in BOX_COLUMNS])
+    faults = tuple(fault.moved(now / np.tile(zoom, 2), now) for fault in faults_of(failure))
+    columns = perturbation_columns(faults, failure["true_class"])
+    stale = {column: None for column in failure if "detections" in str(column)}
+    return failure | stale | columns

@@ -1,35 +1,20 @@
-"""Read stored catalogues, and replay their rows on a model."""
+"""Replay a catalogue's rows on a model."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from probe_assets.catalogue.columns import FAILURES
 from probe_assets.catalogue.replay_job import Replay, ReplayJob
-from probe_assets.core.errors import ProbeError
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.dataset import Sample
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.unit import Unit
-from probe_assets.storage.results import read_table
 
 _OUTCOME = {
     **dict.fromkeys(("in_scope", "fails", "induced"), "bool"),
     **dict.fromkeys(("replay_verdict", "replay_clean_verdict", "replay_detections"), "str"),
 }
-
-
-def read_catalogue(path: Path) -> pd.DataFrame:
-    """From a result folder, or from its `failures.parquet`."""
-    remedy = "Give a result folder of `probe search` or `probe metamorphic`."
-    file = path if path.suffix == ".parquet" else path / "failures.parquet"
-    if not file.is_file():
-        raise ProbeError(file, "there is no such catalogue", remedy)
-    failures = read_table(file.parent, file.stem)
-    if missing := set(FAILURES) - set(failures.columns):
-        raise ProbeError(file, f"is not a catalogue: it has no `{min(missing)}` column", remedy)
-    return failures
 
 
 def replay_rows(

@@ -11,9 +11,9 @@ from probe_assets.catalogue.trial import Trial, reference_trial
 from probe_assets.core.verdicts import Matches, Thresholds
 from probe_assets.execution.rows import detections_near
 from probe_assets.execution.unit import Job, Row, Subject, Tables
-from probe_assets.faults.patch import candidate_from_json
+from probe_assets.faults.protocol import Candidate
 from probe_assets.faults.scenarios.geometry import moved_boxes
-from probe_assets.faults.scenarios.transformations import BUILT_IN, KIND, Scenario
+from probe_assets.faults.stored import load_candidate, runs_users_code
 
 OUT_OF_SCOPE = "out_of_scope"
 
@@ -35,25 +35,17 @@ class ReplayJob(Job):
         return len(self.replays)
 
     def is_repeatable(self) -> bool:
-        scenarios = (
-            Scenario.from_json(one.perturbation) for one in self.replays if one.kind == KIND
-        )
-        return all(scenario.name in BUILT_IN for scenario in scenarios)
+        return not any(runs_users_code(one.perturbation) for one in self.replays)
 
     def run(self, subject: Subject) -> Tables:
-        patches = list(dict.fromkeys(one.perturbation for one in self.replays if one.kind != KIND))
-        detected = subject.detect_painted([*map(candidate_from_json, patches)]) if patches else []
-        trials = {
-            perturbation: Trial(found, None, subject.image.shape[:2])
-            for perturbation, found in zip(patches, detected, strict=True)
-        }
-        for one in self.replays:
-            if one.perturbation not in trials:
-                scenario = Scenario.from_json(one.perturbation)
-                trials[one.perturbation] = reference_trial(subject, scenario, self.folder)
-        clean = Matches(subject.truth, subject.clean)
+        candidates = [
+            load_candidate(one.kind, one.perturbation, subject.sample.sha256, self.folder)
+            for one in self.replays
+        ]
+        trials, clean = _trials(subject, candidates), Matches(subject.truth, subject.clean)
         rows = [
-            self._outcome(subject, clean, trials[one.perturbation], one) for one in self.replays
+            self._outcome(subject, clean, trials[candidate], replay)
+            for candidate, replay in zip(candidates, self.replays, strict=True)
         ]
         return {"replays": rows}
 
@@ -76,3 +68,15 @@ class ReplayJob(Job):
             outcome["replay_clean_verdict"] = str(clean.verdicts(self.thresholds)[row])
             outcome["replay_detections"] = json.dumps(seen)
         return outcome
+
+
+def _trials(subject: Subject, candidates: list[Candidate]) -> dict[Candidate, Trial]:
+    """Each distinct one once. Those that leave most of the frame alone go as one batch."""
+    distinct = dict.fromkeys(candidates)
+    local = [one for one in distinct if all(fault.is_local for fault in one)]
+    detected = subject.detect_painted(local) if local else []
+    trials = {
+        candidate: Trial(found, None, subject.image.shape[:2])
+        for candidate, found in zip(local, detected, strict=True)
+    }
+    return trials | {one: reference_trial(subject, one) for one in distinct if one not in trials}

@@ -7,25 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
-from probe_assets.catalogue.trial import Trial
-from probe_assets.core.arrays import CLASS, CONFIDENCE, Floats, Image, Truth
+from probe_assets.catalogue.trial import Trial, reference_trial
+from probe_assets.core.arrays import CLASS, CONFIDENCE, Truth
 from probe_assets.core.text_files import name_key
 from probe_assets.core.verdicts import SAME_PLACE_IOU, SPURIOUS, Thresholds, Verdict
 from probe_assets.execution.rows import detections_near
 from probe_assets.execution.unit import Job, Subject, Tables
-from probe_assets.faults.patch import candidate_from_json
-from probe_assets.faults.protocol import render
 from probe_assets.faults.scenarios.geometry import moved_boxes
-from probe_assets.faults.scenarios.transformations import KIND, Scenario
-
-
-def perturbed(
-    image: Image, image_sha256: str, kind: str, perturbation: str, folder: Path
-) -> tuple[Image, Floats | None]:
-    """The image under a stored perturbation of any kind, and the matrix if its pixels moved."""
-    if kind == KIND:
-        return Scenario.from_json(perturbation).apply(image, image_sha256, folder)
-    return render(image, candidate_from_json(perturbation))[0], None
+from probe_assets.faults.stored import load_candidate
 
 
 @dataclass(frozen=True)
@@ -47,12 +36,10 @@ class SingleReplayJob(Job):
         known = {name_key(subject.classes.names[i]): i for i in subject.classes.ids.values()}
         class_id = known.get(name_key(self.class_name))
         truth = np.array([[*self.xyxy, np.nan if class_id is None else class_id]])
-        image, matrix = perturbed(
-            subject.image, subject.sample.sha256, self.kind, self.perturbation, self.folder
-        )
+        candidate = load_candidate(self.kind, self.perturbation, subject.sample.sha256, self.folder)
         trials = {
             "clean_": Trial(subject.clean, None, subject.image.shape[:2]),
-            "": Trial(subject.reference(image), matrix, image.shape[:2]),
+            "": reference_trial(subject, candidate),
         }
         row = {}
         for prefix, trial in trials.items():

@@ -1,13 +1,12 @@
-"""One image under one scenario, and what became of its objects."""
+"""One image under one candidate, and what became of its objects."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from probe_assets.core.arrays import Detections, Floats, Mask, Truth
 from probe_assets.core.verdicts import Matches
 from probe_assets.execution.unit import Subject
+from probe_assets.faults.protocol import Candidate, render
 from probe_assets.faults.scenarios.geometry import Overlap, overlap_after
-from probe_assets.faults.scenarios.transformations import Scenario
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,6 @@ class Trial:
         return Matches(truth, self.found, overlap.iou), overlap.excused
 
 
-def reference_trial(subject: Subject, scenario: Scenario, folder: Path) -> Trial:
-    image, matrix = scenario.apply(subject.image, subject.sample.sha256, folder)
+def reference_trial(subject: Subject, candidate: Candidate) -> Trial:
+    image, matrix = render(subject.image, candidate)
     return Trial(subject.reference(image), matrix, image.shape[:2])

@@ -16,6 +16,7 @@ def search(
     out: o.Out = Path("probe-search"),
     split: o.Split = None,
     images: o.Images = None,
+    faults: o.Faults = None,
     method: o.Method = None,
     evaluations: o.Evaluations = None,
     patches: o.Patches = None,
@@ -23,6 +24,8 @@ def search(
         Path | None, Option(metavar="DIR", help="Try an earlier search's patches first.")
     ] = None,
     imgsz: o.ImageSize = None,
+    tile: o.Tile = None,
+    tile_overlap: o.TileOverlap = None,
     seed: o.Seed = None,
     workers: o.Workers = None,
     device: o.Device = None,
@@ -31,9 +34,9 @@ def search(
     settings: o.SettingsFile = None,
     as_json: o.Json = False,
 ) -> None:
-    """Find the smallest patches that break a model, and catalogue them.
+    """Find the mildest faults that break a model, and catalogue them. No labels are needed.
 
-    Example: probe search best.pt data.yaml --out found
+    Example: probe search best.pt data.yaml --faults everyday --out found
     """
     flags = dict(locals())
     from probe_assets.workflows.search import search
@@ -53,6 +56,8 @@ def metamorphic(
         str | None, Option(metavar="P", help="paper (the default) or indoor.")
     ] = None,
     imgsz: o.ImageSize = None,
+    tile: o.Tile = None,
+    tile_overlap: o.TileOverlap = None,
     seed: o.Seed = None,
     workers: o.Workers = None,
     device: o.Device = None,
@@ -81,10 +86,13 @@ def audit(
     failures: o.Failures = None,
     split: o.Split = None,
     images: o.Images = None,
+    faults: o.Faults = None,
     method: o.Method = None,
     evaluations: o.Evaluations = None,
     patches: o.Patches = None,
     imgsz: o.ImageSize = None,
+    tile: o.Tile = None,
+    tile_overlap: o.TileOverlap = None,
     seed: o.Seed = None,
     workers: o.Workers = None,
     device: o.Device = None,
@@ -119,10 +127,13 @@ def gate(
     ] = None,
     split: o.Split = None,
     images: o.Images = None,
+    faults: o.Faults = None,
     method: o.Method = None,
     evaluations: o.Evaluations = None,
     patches: o.Patches = None,
     imgsz: o.ImageSize = None,
+    tile: o.Tile = None,
+    tile_overlap: o.TileOverlap = None,
     seed: o.Seed = None,
     workers: o.Workers = None,
     device: o.Device = None,
@@ -165,6 +176,8 @@ def study(
     runs: Annotated[int | None, Option(metavar="N", help="Seeded runs an image.")] = None,
     generations: Annotated[int | None, Option(metavar="N", help="Of 40 evaluations each.")] = None,
     imgsz: o.ImageSize = None,
+    tile: o.Tile = None,
+    tile_overlap: o.TileOverlap = None,
     seed: o.Seed = None,
     workers: o.Workers = None,
     device: o.Device = None,

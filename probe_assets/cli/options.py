@@ -25,7 +25,20 @@ Images = Annotated[int | None, Option(metavar="N", help="How many images to pick
 Method = Annotated[str | None, Option(metavar="M", help="targeted (the default), nsga2 or random.")]
 Evaluations = Annotated[
     int | None,
-    Option(metavar="N", help="Exactly this many an image; by default, more on a crowded one."),
+    Option(metavar="N", help="Per image: this many patches, and as many everyday faults."),
+]
+Faults = Annotated[
+    str | None,
+    Option(
+        metavar="LIST",
+        help="patch (the default), everyday, surface, camera, one fault's name, or module:name.",
+    ),
+]
+Tile = Annotated[
+    int | None, Option(metavar="N", help="Run the model on tiles of this many pixels a side.")
+]
+TileOverlap = Annotated[
+    float | None, Option(metavar="SHARE", help="Of a tile's side; 0.2 by default.")
 ]
 Patches = Annotated[int | None, Option(metavar="N", help="Patches in one candidate; 1 by default.")]
 ImageSize = Annotated[int | None, Option(metavar="N", help="By default, the checkpoint's.")]

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 _FLAG_KEYS = {
     "imgsz": "model.imgsz",
+    "tile": "model.tile",
+    "tile_overlap": "model.tile_overlap",
+    "faults": "search.faults",
     "seed": "seed",
     "workers": "compute.workers",
     "device": "compute.device",
@@ -65,7 +68,15 @@ def print_json(content: Mapping[str, Any]) -> None:
 
 
 def print_summary(summary: Mapping[str, Any], *pages: Path) -> None:
+    from probe_assets.report.fault_sections import table_by_fault
     from probe_assets.report.headlines import headline
 
-    for line in (*headline(summary), *(f"Open {page}" for page in pages)):
+    table = table_by_fault(summary)
+    lines = ["", *_aligned([table.header, *table.rows]), ""] if table else []
+    for line in (*headline(summary), *lines, *(f"Open {page}" for page in pages)):
         print(printable(line))
+
+
+def _aligned(rows: Sequence[Sequence[object]]) -> list[str]:
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, map(str, row), widths)).rstrip() for row in rows]

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Floats, Mask, Truth
-from probe_assets.core.boxes import pairwise_iou
+from probe_assets.core.boxes import areas, pairwise_iou, pairwise_shared_area
 from probe_assets.core.validation import Section, Share
 
 
@@ -122,3 +122,9 @@ def spurious_among(
     overlap = pairwise_iou(detections, explained).max(axis=1, initial=0)
     confident = detections[:, CONFIDENCE] >= thresholds.confidence + clearance
     return np.asarray(detections[confident & (overlap < thresholds.spurious_iou - clearance)])
+
+
+def are_in_crowds(detections: Detections, crowds: Floats) -> Mask:
+    """Mostly inside a region whose objects are not labelled one by one, as COCO has it."""
+    shared = pairwise_shared_area(detections, crowds).max(axis=1, initial=0)
+    return np.asarray(shared > areas(detections) / 2)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from probe_assets.core.arrays import Detections, Image, Integers, Truth
+from probe_assets.core.arrays import CLASS, Detections, Image, Integers, Truth
+from probe_assets.core.verdicts import are_in_crowds
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.base import Detector, PaintedDetector
 from probe_assets.detectors.class_map import ClassMap
@@ -50,6 +51,11 @@ class Subject:
 
     def reference_painted(self, candidate: Candidate) -> Detections:
         return self.classes.translate(self._watched_reference(candidate))
+
+    def checkable(self, detections: Detections) -> Detections:
+        """Those that the labels can refute: not of an unlabelled class, nor inside a crowd."""
+        is_outside = ~are_in_crowds(detections, self.sample.crowds)
+        return detections[(detections[:, CLASS] >= 0) & is_outside]
 
     @cached_property
     def _watched(self) -> PaintedDetector:

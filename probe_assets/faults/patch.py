@@ -12,7 +12,7 @@ from probe_assets.core.arrays import Floats, Image
 from probe_assets.core.boxes import Window
 from probe_assets.faults.protocol import Candidate, Fault
 
-PATCH = "patch"
+PATCH, PATCHES = "patch", "patches"
 PARAMETERS = ("cx", "cy", "radius", "spread", "delta_b", "delta_g", "delta_r")
 _COUNTED_MASK = 0.01
 _HALF_A_LEVEL = 0.5
@@ -104,13 +104,11 @@ def candidate_from_numbers(numbers: Sequence[float] | Floats, cutoff: float) -> 
     return tuple(Patch(**dict(zip(PARAMETERS, row, strict=True)), cutoff=cutoff) for row in rows)
 
 
-def candidate_to_json(candidate: Candidate) -> str:
-    if len(candidate) == 1:
-        return json.dumps(candidate[0].stored())
-    return json.dumps({"patches": [patch.stored() for patch in candidate]})
+def patches_in(candidate: Candidate) -> list[Patch]:
+    return [fault for fault in candidate if isinstance(fault, Patch)]
 
 
-def candidate_from_json(text: str) -> tuple[Patch, ...]:
+def patches_from_json(text: str) -> tuple[Patch, ...]:
     stored = json.loads(text)
     return tuple(Patch(**numbers) for numbers in stored.get("patches", [stored]))
 

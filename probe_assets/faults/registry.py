@@ -30,6 +30,10 @@ class ChosenFaults:
     has_patch: bool = True
     everyday: tuple[FaultSpace, ...] = ()
 
+    @property
+    def names(self) -> list[str]:
+        return [PATCH] * self.has_patch + [fault.name for fault in self.everyday]
+
 
 def choose_faults(names: Sequence[str], limits: Limits, folder: Path) -> ChosenFaults:
     """Their order is fixed, so that it does not matter how they were listed."""

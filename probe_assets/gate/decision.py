@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from probe_assets.faults.registry import ChosenFaults
 from probe_assets.settings.measuring import GateSettings
 from probe_assets.settings.waivers import Waiver
 
 PASSED, FAILED, INCONCLUSIVE = "passed", "failed", "inconclusive"
 WARNING, TOO_RARE, NOT_APPLICABLE = "warning", "too_rare", "not_applicable"
+PARTS = ["class", "fault"]
+_PATCH_ONLY = ChosenFaults()
 
 Outcome = dict[str, Any]
 
@@ -27,7 +30,8 @@ class Check:
 CHECKS = {
     "clean": Check("share of objects that are right on clean images"),
     "spurious": Check("mean count of spurious detections on a clean image", more_is_worse=True),
-    "search": Check("robustness score under a fresh search"),
+    "search": Check("robustness score under a fresh search for patches"),
+    "everyday": Check("share of objects that are right under random everyday faults"),
     "metamorphic": Check("share of transformed images that match"),
     "fixed": Check("share of once-fixed failures that stay fixed", is_optional=True),
 }
@@ -38,7 +42,7 @@ def without_waived(
 ) -> tuple[pd.DataFrame, list[int]]:
     """The pairs that are left, and how many overall pairs each waiver covers."""
     covered = [waiver.covers(pairs) for waiver in waivers]
-    counts = [int((rows & pairs["class"].isna()).sum()) for rows in covered]
+    counts = [int((rows & pairs[PARTS].isna().all(axis=1)).sum()) for rows in covered]
     return (pairs[~np.any(covered, axis=0)] if covered else pairs), counts
 
 
@@ -47,14 +51,26 @@ def losses(pairs: pd.DataFrame) -> "pd.Series[float]":
     return (pairs["baseline"] - pairs["candidate"]) * np.where(is_reversed, -1, 1)
 
 
-def judge_checks(pairs: pd.DataFrame, settings: GateSettings) -> list[Outcome]:
-    """Each check overall and by class. Those that can fail share the chance of a false alarm."""
-    parts: list[tuple[str, Any, pd.DataFrame]] = []
-    for check in CHECKS:
-        rows = pairs[pairs["check"] == check]
-        parts.append((check, None, rows[rows["class"].isna()]))
-        parts += [(check, name, part) for name, part in rows.groupby("class")]
-    testable = sum(rows["group"].nunique() >= settings.fewest_groups for *_, rows in parts)
+def rows_of(pairs: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
+    """The pairs behind one check: overall, for one class, or under one fault."""
+    chosen = pairs["check"] == outcome["check"]
+    for part in PARTS:
+        chosen &= pairs[part].isna() if outcome[part] is None else pairs[part] == outcome[part]
+    return pairs.loc[chosen.to_numpy(dtype=bool)]
+
+
+def judge_checks(
+    pairs: pd.DataFrame, settings: GateSettings, faults: ChosenFaults = _PATCH_ONLY
+) -> list[Outcome]:
+    """Each check overall and in parts. Those that can fail share the chance of a false alarm."""
+    is_asked = {"search": faults.has_patch, "everyday": bool(faults.everyday)}
+    labels = []
+    for check in (name for name in CHECKS if is_asked.get(name, True)):
+        overall, rows = {"check": check} | dict.fromkeys(PARTS), pairs[pairs["check"] == check]
+        labels.append(overall)
+        labels += [overall | {part: v} for part in PARTS for v in sorted(set(rows[part].dropna()))]
+    parts = [(label, rows_of(pairs, label)) for label in labels]
+    testable = sum(rows["group"].nunique() >= settings.fewest_groups for _, rows in parts)
     alpha = settings.false_alarms / max(testable, 1)
     return [_outcome(*part, alpha, settings) for part in parts]
 
@@ -64,14 +80,12 @@ def verdict_of(outcomes: Sequence[Outcome]) -> str:
     return next((status for status in (FAILED, INCONCLUSIVE) if status in statuses), PASSED)
 
 
-def _outcome(
-    check: str, name: str | None, rows: pd.DataFrame, alpha: float, settings: GateSettings
-) -> Outcome:
+def _outcome(label: Outcome, rows: pd.DataFrame, alpha: float, settings: GateSettings) -> Outcome:
+    check, is_overall = label["check"], all(label[part] is None for part in PARTS)
     tolerance, groups = getattr(settings.tolerances, check), rows["group"].nunique()
     loss = losses(rows)
     outcome: Outcome = {
-        "check": check,
-        "class": name,
+        **label,
         "pairs": len(rows),
         "groups": groups,
         "baseline": rows["baseline"].mean(),
@@ -84,7 +98,7 @@ def _outcome(
     if groups < settings.fewest_groups:
         if rows.empty and CHECKS[check].is_optional:
             return outcome | {"status": NOT_APPLICABLE}
-        if name is None and not CHECKS[check].is_optional:
+        if is_overall and not CHECKS[check].is_optional:
             return outcome | {"status": INCONCLUSIVE}
         return outcome | {"status": WARNING if loss.mean() > tolerance else TOO_RARE}
 

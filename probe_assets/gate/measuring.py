@@ -15,8 +15,8 @@ from probe_assets.faults.scenarios.transformations import plan_scenarios
 from probe_assets.gate.pairs import Measurements
 from probe_assets.metamorphic.job import MetamorphicJob, violations
 from probe_assets.search.clean_job import CleanJob
+from probe_assets.search.plan import SearchPlan
 from probe_assets.search.tables import search_images
-from probe_assets.settings.root import Settings
 
 
 @dataclass(frozen=True)
@@ -27,15 +27,15 @@ class GateInputs:
     picked: Sequence[Sample]
     """The images that are searched and transformed."""
     history: pd.DataFrame
+    plan: SearchPlan
 
 
-def measure(
-    engine: Engine, model: LoadedModel, inputs: GateInputs, settings: Settings
-) -> Measurements:
+def measure(engine: Engine, model: LoadedModel, inputs: GateInputs) -> Measurements:
+    settings = inputs.plan.settings
     held_out, picked, thresholds = inputs.held_out, inputs.picked, settings.verdicts
     units = [Unit(sample, CleanJob(thresholds)) for sample in held_out]
     clean = engine.run(model, units, f"Clean images, on {model.model.origin}")
-    searched = search_images(engine, model, picked, settings, settings.gate)
+    searched = search_images(engine, model, picked, inputs.plan)
 
     plan = settings.metamorphic.model_copy(update={"levels": settings.gate.levels})
     scenarios = tuple(plan_scenarios(plan, settings.seed, Path.cwd()))
@@ -45,7 +45,7 @@ def measure(
         images=pd.DataFrame([(s.name, s.sha256, s.group) for s in held_out], columns=list(IMAGE)),
         clean=gather(held_out, clean, "objects", FAILURES),
         spurious=gather(held_out, clean, "spurious", SPURIOUS),
-        searched=searched.objects,
+        searched=searched.by_fault,
         failures=searched.failures,
         trials=gather(picked, transformed, "trials"),
         kept=gather(picked, transformed, "objects"),

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from probe_assets.analysis.metamorphic import share_kept, share_matching
-from probe_assets.analysis.robustness import object_scores
-from probe_assets.catalogue.columns import OBJECT_KEY
+from probe_assets.catalogue.columns import FAULT_KEY, OBJECT_KEY
 from probe_assets.core.verdicts import Verdict
+from probe_assets.faults.patch import PATCH
 
-COLUMNS = ["check", "class", "image", "group", "object", "id", "baseline", "candidate"]
-"""`class` is missing in the rows of an overall check; `id` names the candidate's failure."""
+COLUMNS = ["check", "class", "fault", "image", "group", "object", "id", "baseline", "candidate"]
+"""`class` and `fault` are missing in an overall check; `id` names the candidate's failure."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Measurements:
     clean: pd.DataFrame
     spurious: pd.DataFrame
     searched: pd.DataFrame
+    """A row for each object and fault."""
     failures: pd.DataFrame
     trials: pd.DataFrame
     kept: pd.DataFrame
@@ -36,7 +37,8 @@ def pair_measurements(
     pairs = {
         "clean": _by_object(_right(baseline.clean), _right(candidate.clean)),
         "spurious": _spurious(baseline, candidate, classes),
-        "search": _by_object(_scores(baseline), _scores(candidate)),
+        "search": _by_object(_under_patch(baseline), _under_patch(candidate)),
+        "everyday": _everyday(baseline, candidate),
         "metamorphic": _metamorphic(baseline, candidate),
         "fixed": _once_fixed(baseline.replays, candidate.replays),
     }
@@ -48,18 +50,30 @@ def _right(clean: pd.DataFrame) -> pd.DataFrame:
     return clean.assign(value=(clean["verdict"] == Verdict.CORRECT).astype(float))
 
 
-def _scores(model: Measurements) -> pd.DataFrame:
-    smallest = model.failures.drop_duplicates(OBJECT_KEY).set_index(OBJECT_KEY)["id"]
-    objects = model.searched.join(smallest, on=OBJECT_KEY)
-    return objects.assign(value=object_scores(objects["breaking_budget"]))
+def _under_patch(model: Measurements) -> pd.DataFrame:
+    rows = model.searched[model.searched["fault"] == PATCH]
+    return rows.assign(value=rows["robustness"]).drop(columns="fault")
+
+
+def _everyday(baseline: Measurements, candidate: Measurements) -> pd.DataFrame:
+    """Also by fault, or a loss under one would be lost in the mean of fourteen."""
+    old, new = (
+        model.searched[model.searched["fault"] != PATCH].rename(columns={"hold_rate": "value"})
+        for model in (baseline, candidate)
+    )
+    rows = _paired(old, new, key=FAULT_KEY)
+    return pd.concat([_overall_and_by_class(rows.drop(columns="fault")), rows])
 
 
 def _by_object(baseline: pd.DataFrame, candidate: pd.DataFrame) -> pd.DataFrame:
+    return _overall_and_by_class(_paired(baseline, candidate, key=OBJECT_KEY))
+
+
+def _paired(baseline: pd.DataFrame, candidate: pd.DataFrame, *, key: list[str]) -> pd.DataFrame:
     """The baseline decides what is in scope: a candidate that lacks a class has lost it."""
-    theirs = candidate.set_index(OBJECT_KEY)[["id", "value"]]
     rows = baseline.drop(columns="id").rename(columns={"value": "baseline"})
-    rows = rows.join(theirs, on=OBJECT_KEY)
-    return _overall_and_by_class(rows.assign(candidate=rows["value"].fillna(0)))
+    rows = rows.merge(candidate[[*key, "id", "value"]], how="left", on=key)
+    return rows.assign(candidate=rows["value"].fillna(0))
 
 
 def _once_fixed(baseline: pd.DataFrame, candidate: pd.DataFrame) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from probe_assets.catalogue.columns import FAILURES
-from probe_assets.gate.decision import FAILED, WARNING, Outcome, losses
+from probe_assets.gate.decision import FAILED, WARNING, Outcome, losses, rows_of
 from probe_assets.gate.pairs import Measurements
 
 
@@ -17,6 +17,7 @@ def find_regressions(
     tables = {
         "clean": (candidate.clean, "id"),
         "search": (candidate.failures, "id"),
+        "everyday": (candidate.failures, "id"),
         "fixed": (_as_failures(candidate.replays), "id"),
         "metamorphic": (candidate.violations, "image"),
         "spurious": (candidate.spurious, "image"),
@@ -27,8 +28,7 @@ def find_regressions(
         parts = [table.iloc[:0].assign(loss=0.0)]
         for outcome in outcomes:
             if outcome["check"] == check and outcome["status"] in (FAILED, WARNING):
-                name, rows = outcome["class"], worse[worse["check"] == check]
-                rows = rows[rows["class"].isna() if name is None else rows["class"] == name]
+                name, rows = outcome["class"], rows_of(worse, outcome)
                 own = table if name is None else table[table[class_column] == name]
                 parts.append(own.merge(rows[[key, "loss"]].dropna().astype({key: "str"}), on=key))
         ranked = pd.concat(parts).sort_values("loss", ascending=False, kind="stable")

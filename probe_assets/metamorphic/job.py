@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 from probe_assets.catalogue.columns import FAILURES, gather
+from probe_assets.catalogue.failure import failure_row
 from probe_assets.catalogue.trial import Trial, reference_trial
 from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections
-from probe_assets.core.identity import failure_id
-from probe_assets.core.verdicts import Matches, Thresholds
+from probe_assets.core.verdicts import Matches, Thresholds, are_in_crowds
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.base import batches
-from probe_assets.execution.rows import box_fields, detections_near
+from probe_assets.execution.rows import box_fields
 from probe_assets.execution.unit import Job, Row, Subject, Tables
 from probe_assets.faults.scenarios.geometry import moved_boxes
-from probe_assets.faults.scenarios.transformations import BUILT_IN, KIND, Scenario
+from probe_assets.faults.scenarios.transformations import BUILT_IN, Scenario, ScenarioFault
 from probe_assets.metamorphic.matching import pair_up, rank_for_precision
 
 CLEAN = Scenario("clean", 0, 0)
@@ -100,6 +100,8 @@ class MetamorphicJob(Job):
     def _ranked(self, subject: Subject, scenario: Scenario, trial: Trial) -> Iterator[Row]:
         overlap = trial.overlap(subject.truth)
         outcomes = rank_for_precision(subject.truth, trial.found, overlap, self.thresholds.iou)
+        crowds = moved_boxes(subject.sample.crowds, trial.matrix)
+        outcomes[(outcomes == 0) & are_in_crowds(trial.found, crowds)] = -1
         required = subject.truth[~overlap.excused, CLASS]
         for class_id in sorted({*required, *trial.found[:, CLASS]}):
             counted = (trial.found[:, CLASS] == class_id) & (outcomes >= 0)
@@ -127,24 +129,17 @@ class MetamorphicJob(Job):
             suspects = unbroken[scenario.name] & ~excused & matches.are_wrong(self.thresholds)
             if not suspects.any():
                 continue
-            matches, _ = reference_trial(subject, scenario, self.folder).against(truth)
+            candidate = (ScenarioFault(scenario, subject.sample.sha256, self.folder),)
+            matches, _ = reference_trial(subject, candidate).against(truth)
             verdicts = matches.verdicts(self.thresholds)
             decisive = matches.are_decisive(self.thresholds, self.thresholds.clearance)
             for row in np.flatnonzero(suspects & decisive & matches.are_wrong(self.thresholds)):
                 unbroken[scenario.name][row] = False
-                box, perturbation = truth[row], scenario.to_json()
-                seen = detections_near(subject, trial.found, moved_boxes(truth, trial.matrix)[row])
-                yield {
-                    "id": failure_id(subject.sample.sha256, box[:4], verdicts[row], perturbation),
-                    "kind": KIND,
-                    "perturbation": perturbation,
+                box, verdict = truth[row], verdicts[row]
+                yield failure_row(subject, box, verdict, candidate, trial.found, trial.matrix) | {
                     "object": int(objects[row]),
                     "true_class": subject.classes.names[int(box[CLASS])],
-                    **box_fields(box),
                     "labelled": self.is_labelled,
-                    "verdict": str(verdicts[row]),
-                    "detections": json.dumps(seen),
-                    "clean_detections": json.dumps(detections_near(subject, subject.clean, box)),
                 }
 
 

@@ -2,26 +2,23 @@
 
 import json
 import shlex
-from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 import pandas as pd
 
-from probe_assets.catalogue.single_replay_job import perturbed
+from probe_assets.catalogue.failure import StoredRow, class_of, describe_faults, faults_of
 from probe_assets.core.arrays import Floats, Image
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.snapshot import BOX_COLUMNS
-from probe_assets.faults.patch import candidate_from_json, sigma_of
-from probe_assets.faults.protocol import Candidate
+from probe_assets.faults.patch import Patch, patches_in, sigma_of
+from probe_assets.faults.protocol import render
 from probe_assets.faults.scenarios.geometry import moved_boxes
-from probe_assets.faults.scenarios.transformations import KIND, Scenario
 
 LEGEND = (
-    "White is the label, orange what the model found, and the blue ring the patch at two sigmas. "
+    "White is the label, orange what the model found, and a blue ring a patch at two sigmas. "
     "Captions list the detections there."
 )
 MOST_CARDS = 120
@@ -31,13 +28,12 @@ _WHITE, _ORANGE, _BLUE = (255, 255, 255), (0, 159, 230), (233, 180, 86)
 _TAGS = {
     "model": "model",
     "check": "check",
+    "kind": "fault",
     "true_class": "class",
     "detected_class": "class",
     "verdict": "type",
     "status": "status",
 }
-
-Failure = Mapping[Hashable, Any]
 
 
 @dataclass(frozen=True)
@@ -75,11 +71,15 @@ def replay_command(failure_id: str, result: Path) -> str:
 def make_gallery(
     failures: pd.DataFrame, dataset: Dataset, shown_at: float, result: Path, most: int = MOST_CARDS
 ) -> Gallery:
-    """Takes the first rows of each class, type and status in turn, so that no filter is empty.
+    """Takes the first rows of each fault, class, type and status in turn, so no filter is empty.
 
     Detections with a confidence below `shown_at` are not drawn. `result` holds the failures.
     """
     failures = failures.reset_index(drop=True)
+    if "borderline" in failures:
+        # Any fault tips such an object over, so its mildest one shows nothing of that fault.
+        is_trivial = failures["borderline"] & failures["severity"].notna()
+        failures = pd.concat([failures[~is_trivial], failures[is_trivial]], ignore_index=True)
     turns = failures.groupby([column for column in _TAGS if column in failures]).cumcount()
     chosen = failures.loc[turns.sort_values(kind="stable").index[:most].sort_values()]
     samples = {sample.sha256: sample for sample in dataset.samples}
@@ -92,18 +92,14 @@ def make_gallery(
     return Gallery([cards[position] for position in chosen.index], len(failures))
 
 
-def make_card(failure: Failure, clean: Image, shown_at: float) -> Card:
+def make_card(failure: StoredRow, clean: Image, shown_at: float) -> Card:
     box = np.array([failure[edge] for edge in BOX_COLUMNS], dtype=np.float64)
-    kind, perturbation = failure["kind"], failure["perturbation"]
-    changed, matrix = perturbed(clean, failure["image_sha256"], kind, perturbation, Path.cwd())
-    moved = moved_boxes(box[None], matrix)[0]
-    patches: Candidate = ()
-    if kind == KIND:
-        scenario = Scenario.from_json(perturbation)
-        strength = f"{scenario.name} {scenario.level}"
-    else:
-        patches = candidate_from_json(perturbation)
-        strength = f"budget {failure['budget']:.2g}" if patches else "no patch"
+    faults = faults_of(failure)
+    changed, matrix = render(clean, faults)
+    moved, patches = moved_boxes(box[None], matrix)[0], patches_in(faults)
+    strength = describe_faults(faults, class_of(failure))
+    if patches:
+        strength = f"budget {failure['budget']:.2g}"
 
     def panel(title: str, image: Image, label: Floats, stored: object) -> Panel:
         detections = json.loads(stored) if isinstance(stored, str) else None
@@ -115,7 +111,7 @@ def make_card(failure: Failure, clean: Image, shown_at: float) -> Card:
         jpeg = _crop(image, label, boxes, patches, ringed=image is not clean)
         return Panel(title, "" if detections is None else caption or "nothing", jpeg)
 
-    is_changed = kind == KIND or bool(patches)
+    is_changed = bool(faults)
     panels = [panel("clean", clean, box, failure["clean_detections"] if is_changed else None)]
     if "old_detections" in failure:
         panels.append(panel("old model", changed, moved, failure["old_detections"]))
@@ -124,11 +120,9 @@ def make_card(failure: Failure, clean: Image, shown_at: float) -> Card:
         panels.append(
             panel("perturbed" if is_changed else "detected", changed, moved, failure["detections"])
         )
-    if patches:
+    if faults and all(fault.is_local for fault in faults):
         difference = cv2.addWeighted(changed, _AMPLIFICATION, clean, -_AMPLIFICATION, 128)
-        panels.append(
-            panel(f"difference ×{_AMPLIFICATION}", difference.astype(np.uint8), box, None)
-        )
+        panels.append(panel(f"difference ×{_AMPLIFICATION}", np.asarray(difference), box, None))
     tags = {name: failure[column] for column, name in _TAGS.items() if column in failure}
     return Card(failure["id"], failure["image"], strength, tags, panels)
 
@@ -137,7 +131,7 @@ def _crop(
     image: Image,
     focus: Floats,
     boxes: list[tuple[Floats, tuple[int, int, int]]],
-    patches: Candidate,
+    patches: list[Patch],
     *,
     ringed: bool,
 ) -> bytes:

@@ -32,11 +32,12 @@ def checks_table(summary: Summary) -> Table:
 
 
 def checks_section(title: str, summary: Summary) -> Section:
+    names = dict.fromkeys(check["check"] for check in summary["checks"])
     return Section(
         title,
         "A check fails when the whole interval of its loss lies beyond the tolerance; a loss below "
         "the smallest visible one would probably pass.",
-        lines=[f"{name} is the {check.measure}." for name, check in CHECKS.items()],
+        lines=[f"{name} is the {CHECKS[name].measure}." for name in names],
         tables=[checks_table(summary)],
     )
 
@@ -66,6 +67,7 @@ def junit(summary: Summary) -> str:
             printable(line)
             for one in summary["regressions"]
             if one["check"] == check["check"] and check["class"] in (None, one["class"])
+            if check["fault"] is None or check["fault"] == one["fault"]
             for line in (describe_regression(one), one["replay"])
         ]
         detail.text = "\n".join([sentence, *named])

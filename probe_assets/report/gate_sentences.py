@@ -24,7 +24,7 @@ def gate_headline(summary: Record) -> list[str]:
     visible = [
         f"{check['check']} {check['smallest_visible_loss']:.2f}"
         for check in checks
-        if check["class"] is None and check["smallest_visible_loss"] is not None
+        if check_name(check) == check["check"] and check["smallest_visible_loss"] is not None
     ]
     if visible:
         lines.append(f"The smallest losses that it could have seen: {', '.join(visible)}.")
@@ -32,7 +32,7 @@ def gate_headline(summary: Record) -> list[str]:
 
 
 def check_name(check: Record) -> str:
-    return str(check["check"] if check["class"] is None else f"{check['check']}: {check['class']}")
+    return ": ".join(check[key] for key in ("check", "class", "fault") if check[key] is not None)
 
 
 def describe_check(check: Record) -> str:
@@ -48,7 +48,8 @@ def describe_check(check: Record) -> str:
 
 def describe_regression(one: Record) -> str:
     place = one["image"] if one["object"] is None else f"{one['image']}, object {one['object']}"
-    return f"{one['check']}: {one['class']} is {one['verdict']} in {place}"
+    cause = f" ({one['description']})" if one["check"] == "everyday" else ""
+    return f"{one['check']}: {one['class']} is {one['verdict']} in {place}{cause}"
 
 
 def _of_check(regressions: list[Record], one: Record) -> list[Record]:

@@ -3,9 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from probe_assets.analysis.audit import BETTER, UNCLEAR, WORSE, finding
+from probe_assets.faults.patch import PATCH
 from probe_assets.report.gate_sentences import gate_headline
 
 Summary = Mapping[str, Any]
+
+_WEAKEST_NAMED = 3
 
 
 def headline(summary: Summary) -> list[str]:
@@ -28,6 +32,10 @@ def _counted(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
 
 
+def _if_several(counts: Mapping[str, int]) -> str:
+    return f": {_counted(counts)}" if len(counts) > 1 else ""
+
+
 def _snapshot(summary: Summary) -> list[str]:
     return [
         f"{summary['images']} images: {_counted(summary['images_per_split'])}.",
@@ -45,20 +53,34 @@ def _version(summary: Summary) -> list[str]:
 
 
 def _perturbations(summary: Summary) -> list[str]:
-    return [f"{summary['failures']} failures on {summary['images']} training images."]
+    return [
+        f"{summary['failures']} failures on {summary['images']} training images"
+        f"{_if_several(summary.get('failures_by_fault', {}))}."
+    ]
 
 
 def _search(summary: Summary) -> list[str]:
+    faults = summary["by_fault"]
+    culprit = "a patch" if list(faults) == [PATCH] else "a fault"
+    score = with_interval(summary["robustness"], summary["robustness_interval"])
     lines = [
         f"{summary['clean_correct']} of {summary['objects']} objects on {summary['images']} images "
-        f"are right when clean; a patch broke {summary['broken']} of those.",
-        f"Robustness score {with_interval(summary['robustness'], summary['robustness_interval'])}.",
+        f"are right when clean; {culprit} broke {summary['broken']} of those.",
+        f"Robustness score {score}{f', the mean of {len(faults)} faults' * (len(faults) > 1)}.",
     ]
     if summary["failures"]:
-        lines.append(
-            f"{summary['failures']} failures: {_counted(summary['failures_by_type'])}. "
-            f"The median broken object needs a budget of {summary['median_breaking_budget']:.2g}."
-        )
+        lines.append(f"{summary['failures']} failures: {_counted(summary['failures_by_type'])}.")
+    if budget := summary["median_breaking_budget"]:
+        lines[-1] += f" The median broken object needs a budget of {budget:.2g}"
+        relative = summary.get("median_object_budget")
+        lines[-1] += f", or {relative:.2g} relative to its own box." if relative else "."
+    everyday = [(one["robustness"], name) for name, one in faults.items() if name != PATCH]
+    for _, name in sorted(everyday)[:_WEAKEST_NAMED]:
+        if faults[name]["broken"]:
+            lines.append(
+                f"Under {name}, {faults[name]['hold_rate']:.0%} of objects hold; the median "
+                f"failure is {faults[name]['median_failure']}."
+            )
     if len(classes := summary["by_class"]) > 1:
         ranked = sorted(classes, key=lambda name: classes[name]["robustness"])
         weakest, strongest = (
@@ -102,13 +124,20 @@ def _metamorphic(summary: Summary) -> list[str]:
 
 def _audit(summary: Summary) -> list[str]:
     fresh, clean = summary["fresh_search"], summary["clean"]
-    low, high = fresh["gain_interval"] or (0, 0)
-    finding = "more robust" if low > 0 else "less robust" if high < 0 else "not clearly different"
+    said = {BETTER: "more robust", WORSE: "less robust", UNCLEAR: "not clearly different"}
     lines = [
-        f"Under a fresh search the new model is {finding}: its score goes from "
-        f"{fresh['old']['robustness']:.2f} to {fresh['new']['robustness']:.2f}, a change of "
-        f"{with_interval(fresh['gain'], fresh['gain_interval'], '+.2f')}."
+        f"Under a fresh search the new model is {said[finding(fresh['gain_interval'])]}: its score "
+        f"goes from {fresh['old']['robustness']:.2f} to {fresh['new']['robustness']:.2f}, a change "
+        f"of {with_interval(fresh['gain'], fresh['gain_interval'], '+.2f')}."
     ]
+    if len(faults := summary["by_fault"]) > 1:
+        for change in (BETTER, WORSE):
+            named = [
+                f"{name} ({one['gain']:+.2f})"
+                for name, one in sorted(faults.items(), key=lambda item: -abs(item[1]["gain"]))
+                if finding(one["gain_interval"]) == change
+            ]
+            lines.append(f"It is clearly {change} under {', '.join(named) or 'no fault'}.")
     for name, control in summary["controls"].items():
         lines.append(
             f"The same training with {name.replace('_', ' ')} scores "
@@ -148,6 +177,8 @@ def _study(summary: Summary) -> list[str]:
 
 def _replay(summary: Summary) -> list[str]:
     lines = [f"{summary['id']}: {summary['class']} was {summary['verdict']} in {summary['image']}."]
+    if description := summary.get("description"):
+        lines[0] += f" The perturbation is {description}."
     for name, outcome in summary["by_model"].items():
         verdict, clean = (outcome[key].replace("_", " ") for key in ("verdict", "clean_verdict"))
         said = verdict if clean == "correct" else f"{verdict} ({clean} when clean)"
@@ -158,7 +189,10 @@ def _replay(summary: Summary) -> list[str]:
 
 
 def _export(summary: Summary) -> list[str]:
-    return [f"{summary['images']} perturbed images are exported, as {summary['format']}."]
+    return [
+        f"{summary['images']} perturbed images are exported, as {summary['format']}"
+        f"{_if_several(summary.get('images_by_fault', {}))}."
+    ]
 
 
 def _project(summary: Summary) -> list[str]:

@@ -13,6 +13,7 @@ from probe_assets.core.errors import printable
 from probe_assets.report.canvas import colour, log_x, panels, plot
 
 _DASHES = ("-", "--", "-.", ":")
+_MARKERS = "osD^v"
 _LEVEL_COLOURS = ("#0072b2", "#56b4e9", "#e69f00", "#d55e00")
 
 
@@ -29,6 +30,32 @@ def hold_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
     axes.set(xlabel="budget", ylabel="share of objects that hold", ylim=(0, 1.02), xlim=(1e-4, 1))
     if len(curves) > 1:
         axes.legend()
+    return figure
+
+
+@plot
+def fault_scores(by_model: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Figure:
+    *_, latest = by_model.values()
+    faults = sorted(latest, key=lambda name: latest[name]["robustness"])
+    figure, sides = panels(2, (4.8, 1.2 + (0.2 + 0.06 * len(by_model)) * len(faults)))
+    for axes, measure in zip(sides, ("robustness", "hold_rate"), strict=True):
+        for index, (model, scores) in enumerate(by_model.items()):
+            rows = [row for row, name in enumerate(faults) if measure in scores.get(name, {})]
+            found = [scores[faults[row]] for row in rows]
+            heights = np.array(rows) + 0.7 * ((index + 0.5) / len(by_model) - 0.5)
+            values, style = [one[measure] for one in found], {"color": colour(index)}
+            axes.plot(
+                values, heights, _MARKERS[index % len(_MARKERS)], label=printable(model), **style
+            )
+            for height, one in zip(heights, found, strict=True):
+                if interval := one[f"{measure}_interval"]:
+                    axes.hlines(height, *interval, alpha=0.5, **style)
+        axes.set_yticks(range(len(faults)), map(printable, faults))
+        axes.set(xlim=(0, 1.02), ylim=(len(faults) - 0.5, -0.5))
+        axes.set_xlabel(f"{measure.replace('_', ' ')}, with its 95% interval")
+        axes.grid(axis="x", alpha=0.3)
+    if len(by_model) > 1:
+        figure.legend(*sides[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
     return figure
 
 
@@ -50,7 +77,7 @@ def lineage(parents: Mapping[str, str], scores: Mapping[str, float]) -> Figure:
 def failure_types(counts: Mapping[str, int]) -> Figure:
     figure, (axes,) = panels(1, (4, 3.3))
     axes.bar_label(axes.barh(list(counts)[::-1], list(counts.values())[::-1]), padding=3)
-    axes.set(xlabel="objects that can fail this way", xlim=(0, 1.1 * max(*counts.values(), 1)))
+    axes.set(xlabel="failures", xlim=(0, 1.1 * max(*counts.values(), 1)))
     axes.locator_params(axis="x", integer=True)
     return figure
 

@@ -8,16 +8,18 @@ import pandas as pd
 from probe_assets.analysis.stability import LEVELS, RELATIONS
 from probe_assets.core.arrays import Floats
 from probe_assets.report import plots
+from probe_assets.report.fault_sections import table_by_fault
 from probe_assets.report.gallery import LEGEND, Gallery
 from probe_assets.report.headlines import Summary, percent
 from probe_assets.report.page import Section, Table
 
+MILDEST_FIRST = "The mildest fault comes first, and then the smallest patch."
 _SCORE_COLUMNS = {
     "objects": "objects",
     "clean_correct": "right when clean",
     "borderline": "of those, borderline",
     "broken": "broken",
-    "median_breaking_budget": "their median budget",
+    "median_breaking_budget": "median patch budget",
     "robustness": "robustness score",
     "robustness_interval": "95% interval",
 }
@@ -29,12 +31,18 @@ def scores_table(label: str, scores: Mapping[str, Summary]) -> Table:
 
 
 def hold_section(curves: Mapping[str, pd.DataFrame], scores: Mapping[str, Summary]) -> Section:
+    table = scores_table("model", scores)
+    if not (curves := {name: curve for name, curve in curves.items() if len(curve)}):
+        return Section(
+            "How easily it breaks", "The score is the mean over the faults.", tables=[table]
+        )
     return Section(
         "How easily it breaks",
         "Each curve is the share of objects that no patch of up to that budget broke, with its 95% "
-        "band: higher and further right is better, and the area beneath is the robustness score.",
+        "band: higher and further right is better. The area beneath is the patch's robustness, "
+        "and the score is the mean over all faults that were searched for.",
         plots=[plots.hold_curves(curves)],
-        tables=[scores_table("model", scores)],
+        tables=[table],
     )
 
 
@@ -82,13 +90,14 @@ def frame_table(frame: pd.DataFrame) -> Table:
     return Table(header, [list(row) for row in frame.itertuples(index=False)])
 
 
-def transfer_section(cells: pd.DataFrame) -> Section:
+def transfer_section(summary: Summary) -> Section:
+    cells, by_fault = pd.DataFrame(summary["cells"]), table_by_fault(summary)
     return Section(
         "Transfer",
         "The share of the column's failures that also break the row, among the objects that the "
         "row knows and gets right when clean.",
         plots=[plots.transfer_heat_map({"": rate_matrix(cells, "rate")})],
-        tables=[frame_table(cells)],
+        tables=[frame_table(cells), *([by_fault] if by_fault else [])],
     )
 
 

@@ -22,6 +22,8 @@ def metrics_of(version: Summary) -> dict[str, float]:
         "metamorphic_robustness": version.get("metamorphic", {}).get("robustness"),
         "gain_over_parent": version.get("audit", {}).get("fresh_search", {}).get("gain"),
     }
+    if len(faults := search.get("by_fault", {})) > 1:
+        metrics |= {f"robustness_{name}": one["robustness"] for name, one in faults.items()}
     return {name: round(value, 4) for name, value in metrics.items() if value is not None}
 
 

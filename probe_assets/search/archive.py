@@ -1,146 +1,81 @@
-"""Keep the smallest failures among all evaluations, and confirm them with a full pass."""
+"""Keep each object's smallest failures, and believe none until the reference pass confirms it."""
 
-import json
 from bisect import insort
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections
-from probe_assets.core.boxes import pairwise_iou
-from probe_assets.core.identity import failure_id
-from probe_assets.core.verdicts import SAME_PLACE_IOU, SPURIOUS, Verdict, spurious_among
-from probe_assets.execution.rows import box_fields, detections_near, object_fields
+from probe_assets.catalogue.failure import failure_row
+from probe_assets.execution.rows import object_fields
 from probe_assets.execution.unit import Row
-from probe_assets.faults.patch import PARAMETERS, candidate_to_json
-from probe_assets.faults.protocol import Candidate, render
+from probe_assets.faults.protocol import Candidate
 from probe_assets.search.evaluator import Evaluation, Evaluator
 
-_RESERVES = 3
-"""Runners-up are kept, in case the full pass does not confirm the smallest."""
+ANY_VERDICT = ""
+RESERVES = 3
+
+
+class Claim(NamedTuple):
+    """That this candidate, alone on the image, gives an object this verdict."""
+
+    size: float
+    candidate: Candidate
+    verdict: str = ANY_VERDICT
 
 
 class Archive:
-    def __init__(self, evaluator: Evaluator) -> None:
-        self._evaluator, self._subject = evaluator, evaluator.subject
-        self._thresholds = evaluator.thresholds
-        self._failures: dict[tuple[int, Verdict], list[Evaluation]] = {}
-        self._spurious: list[tuple[Detections, list[Evaluation]]] = []
-        self._full_passes: dict[Candidate, Evaluation] = {}
-        self._widest = evaluator.clean
-        clean = self._subject.clean
-        already_seen = clean[clean[:, CONFIDENCE] >= self._thresholds.confidence]
-        self._explained = np.vstack([self._subject.sample.truth[:, :4], already_seen[:, :4]])
-        evaluator.observers.append(self._observe)
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        claims_of: Callable[[Evaluation, int], list[Claim]],
+        *,
+        reserves: int = RESERVES,
+        spacing: float = 1.0,
+    ) -> None:
+        """`claims_of` says what may be to blame for the failure of the object in a row.
 
-    @property
-    def full_passes(self) -> int:
-        return len(self._full_passes) + 1
+        After a claim is refuted, the next to be tried is at least `spacing` times its size.
+        """
+        self._evaluator, self._claims_of = evaluator, claims_of
+        self._reserves, self._spacing = reserves, spacing
+        self._claims: dict[tuple[int, str], list[Claim]] = {}
 
-    def failures(self) -> Iterator[Row]:
-        """For each object and failure type, the smallest induced failure."""
-        for (row, verdict), reserves in sorted(self._failures.items()):
-            for confirmed in map(self._full_pass, reserves):
-                if confirmed.verdicts[row] is verdict and self._decisive(confirmed)[row]:
-                    box = self._subject.truth[row]
-                    confidence, iou = confirmed.matches.best_of_same_class()
-                    yield object_fields(self._subject, row) | {
-                        **self._finding_fields(confirmed, box, verdict),
-                        "confidence": confidence[row],
-                        "iou": iou[row],
-                        "labelled": True,
-                    }
+    def observe(self, evaluation: Evaluation) -> None:
+        for row in np.flatnonzero(evaluation.induced).tolist():
+            for claim in self._claims_of(evaluation, row):
+                kept = self._claims.setdefault((row, claim.verdict), [])
+                is_wanted = len(kept) < self._reserves or claim.size < kept[-1].size
+                if is_wanted and evaluation.broken[row]:
+                    keep_smallest(kept, claim, self._reserves)
+
+    def failures(self, size_column: str) -> Iterator[Row]:
+        """The smallest claim of each object and verdict that holds; runners-up are the reserve."""
+        for (row, verdict), claims in sorted(self._claims.items()):
+            refuted = 0.0
+            for claim in claims:
+                if claim.size < self._spacing * refuted:
+                    continue
+                confirmed = self._evaluator.confirm(claim.candidate, claim.size)
+                if confirmed.broken[row] and verdict in (ANY_VERDICT, confirmed.verdicts[row]):
+                    yield self._row(confirmed, row) | {size_column: claim.size}
                     break
+                refuted = claim.size
 
-    def spurious(self) -> Iterator[Row]:
-        """For each place where a patch conjures a detection, the smallest patch that does."""
-        for place, reserves in self._spurious:
-            for confirmed in map(self._full_pass, reserves):
-                found = self._spurious_in(confirmed)
-                if len(found := found[_same_place(found, place)]):
-                    yield box_fields(found[0]) | {
-                        **self._finding_fields(confirmed, found[0], SPURIOUS),
-                        "detected_class": self._subject.classes.names[int(found[0, CLASS])],
-                        "confidence": found[0, CONFIDENCE],
-                    }
-                    break
-
-    def widest(self) -> Row:
-        """The candidate that broke most objects at once."""
-        if not self._widest.candidate:
-            return {"most_broken": 0, "most_broken_perturbation": None}
-        confirmed = self._full_pass(self._widest)
+    def _row(self, confirmed: Evaluation, row: int) -> Row:
+        subject, verdict = self._evaluator.subject, confirmed.verdicts[row]
+        confidence, iou = confirmed.matches.best_of_same_class()
         return {
-            "most_broken": int(self._evaluator.induced(confirmed).sum()),
-            "most_broken_perturbation": candidate_to_json(confirmed.candidate),
-        }
-
-    def _observe(self, evaluation: Evaluation) -> None:
-        induced = self._evaluator.induced(evaluation)
-        record = self._evaluator.induced(self._widest).sum(), -self._widest.budget
-        if (induced.sum(), -evaluation.budget) > record:
-            self._widest = evaluation
-
-        places = {
-            row: self._failures.setdefault((row, evaluation.verdicts[row]), [])
-            for row in np.flatnonzero(induced).tolist()
-        }
-        if any(_would_keep(reserves, evaluation) for reserves in places.values()):
-            decisive = self._decisive(evaluation)
-            for row, reserves in places.items():
-                if decisive[row]:
-                    _keep(reserves, evaluation)
-
-        for phantom in self._spurious_in(evaluation)[:, None]:
-            known = [kept for place, kept in self._spurious if _same_place(phantom, place)[0]]
-            if known:
-                _keep(known[0], evaluation)
-            else:
-                self._spurious.append((phantom, [evaluation]))
-
-    def _full_pass(self, evaluation: Evaluation) -> Evaluation:
-        candidate = evaluation.candidate
-        if candidate not in self._full_passes:
-            found = self._subject.reference(render(self._subject.image, candidate)[0])
-            self._full_passes[candidate] = self._evaluator.judged(candidate, found)
-        return self._full_passes[candidate]
-
-    def _decisive(self, evaluation: Evaluation) -> np.ndarray:
-        return evaluation.matches.are_decisive(self._thresholds, self._thresholds.clearance)
-
-    def _spurious_in(self, evaluation: Evaluation) -> Detections:
-        """A class that the dataset does not label may really be there, so it is not counted."""
-        labelled = evaluation.detections[evaluation.detections[:, CLASS] >= 0]
-        clearance = self._thresholds.clearance
-        return spurious_among(labelled, self._explained, self._thresholds, clearance)
-
-    def _finding_fields(self, evaluation: Evaluation, box: np.ndarray, verdict: str) -> Row:
-        perturbation = candidate_to_json(evaluation.candidate)
-        is_single = len(evaluation.candidate) == 1
-        numbers = asdict(evaluation.candidate[0])
-        return {
-            "id": failure_id(self._subject.sample.sha256, box[:4], verdict, perturbation),
-            "kind": "patch" if is_single else "patches",
-            "perturbation": perturbation,
-            "verdict": str(verdict),
-            "budget": evaluation.budget,
-            **{name: numbers[name] if is_single else None for name in PARAMETERS},
-            "detections": json.dumps(detections_near(self._subject, evaluation.detections, box)),
-            "clean_detections": json.dumps(
-                detections_near(self._subject, self._subject.clean, box)
+            **object_fields(subject, row),
+            **failure_row(
+                subject, subject.truth[row], verdict, confirmed.candidate, confirmed.detections
             ),
+            "confidence": confidence[row],
+            "iou": iou[row],
+            "labelled": True,
         }
 
 
-def _would_keep(reserves: list[Evaluation], evaluation: Evaluation) -> bool:
-    return len(reserves) < _RESERVES or evaluation.budget < reserves[-1].budget
-
-
-def _keep(reserves: list[Evaluation], evaluation: Evaluation) -> None:
-    insort(reserves, evaluation, key=lambda kept: kept.budget)
-    del reserves[_RESERVES:]
-
-
-def _same_place(found: Detections, place: Detections) -> np.ndarray:
-    return np.asarray(pairwise_iou(found, place)[:, 0] > SAME_PLACE_IOU)
+def keep_smallest(claims: list[Claim], claim: Claim, count: int) -> None:
+    insort(claims, claim, key=lambda kept: kept.size)
+    del claims[count:]

@@ -1,6 +1,6 @@
-"""The only way that a search method reaches the model, so that every evaluation is counted."""
+"""Put candidates before a model, and judge what it answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,55 +10,66 @@ from probe_assets.core.arrays import Detections, Mask
 from probe_assets.core.verdicts import Matches, Thresholds, Verdict
 from probe_assets.execution.unit import Subject
 from probe_assets.faults.protocol import Candidate
-from probe_assets.search.space import Space
 
 
 @dataclass(frozen=True)
 class Evaluation:
     candidate: Candidate
-    budget: float
+    size: float
+    """A patch's budget, or an everyday fault's severity."""
     detections: Detections
     matches: Matches
-    verdicts: list[Verdict]
+    thresholds: Thresholds
+    right_when_clean: Mask
 
     @cached_property
-    def objectives(self) -> tuple[float, float, float]:
-        confidence, iou = self.matches.best_of_same_class()
-        return float(confidence.mean()), float(iou.mean()), self.budget
+    def verdicts(self) -> list[Verdict]:
+        return self.matches.verdicts(self.thresholds)
 
     @cached_property
     def wrong(self) -> Mask:
         return np.array([verdict is not Verdict.CORRECT for verdict in self.verdicts], dtype=bool)
 
+    @cached_property
+    def induced(self) -> Mask:
+        return self.wrong & self.right_when_clean
+
+    @cached_property
+    def broken(self) -> Mask:
+        """Induced by a clear margin, so that it replays on other batches and devices."""
+        if not self.induced.any():
+            return self.induced
+        return self.induced & self.matches.are_decisive(self.thresholds, self.thresholds.clearance)
+
+    @cached_property
+    def objectives(self) -> tuple[float, float, float]:
+        confidence, iou = self.matches.best_of_same_class()
+        return float(confidence.mean()), float(iou.mean()), self.size
+
 
 class Evaluator:
-    def __init__(
-        self, subject: Subject, space: Space, thresholds: Thresholds, allowance: int
-    ) -> None:
-        self.subject, self.space, self.thresholds = subject, space, thresholds
-        self.allowance, self.spent = allowance, 0
-        self.observers: list[Callable[[Evaluation], None]] = []
-        self.clean = self.judged((), subject.clean)
+    def __init__(self, subject: Subject, thresholds: Thresholds) -> None:
+        self.subject, self.thresholds = subject, thresholds
+        self._right = ~Matches(subject.truth, subject.clean).are_wrong(thresholds)
+        self.clean = self._judged((), 0.0, subject.clean)
+        self._confirmed: dict[Candidate, Evaluation] = {(): self.clean}
 
     @property
-    def remaining(self) -> int:
-        return self.allowance - self.spent
+    def reference_passes(self) -> int:
+        return len(self._confirmed)
 
-    def evaluate(self, candidates: Sequence[Candidate]) -> list[Evaluation]:
-        """One batch, cut short where the allowance ends."""
-        batch = candidates[: self.remaining]
-        self.spent += len(batch)
-        found = self.subject.detect_painted(batch)
-        evaluations = [self.judged(*pair) for pair in zip(batch, found, strict=True)]
-        for evaluation in evaluations:
-            for observe in self.observers:
-                observe(evaluation)
-        return evaluations
+    def evaluate(self, candidates: Sequence[Candidate], sizes: Sequence[float]) -> list[Evaluation]:
+        """One batch, by the model's fastest way."""
+        found = self.subject.detect_painted(candidates)
+        return [self._judged(*each) for each in zip(candidates, sizes, found, strict=True)]
 
-    def induced(self, evaluation: Evaluation) -> Mask:
-        return evaluation.wrong & ~self.clean.wrong
+    def confirm(self, candidate: Candidate, size: float) -> Evaluation:
+        """By the reference pass, once for each candidate."""
+        if candidate not in self._confirmed:
+            found = self.subject.reference_painted(candidate)
+            self._confirmed[candidate] = self._judged(candidate, size, found)
+        return self._confirmed[candidate]
 
-    def judged(self, candidate: Candidate, detections: Detections) -> Evaluation:
-        matches = Matches(self.subject.truth, detections)
-        verdicts = matches.verdicts(self.thresholds)
-        return Evaluation(candidate, self.space.budget(candidate), detections, matches, verdicts)
+    def _judged(self, candidate: Candidate, size: float, found: Detections) -> Evaluation:
+        matches = Matches(self.subject.truth, found)
+        return Evaluation(candidate, size, found, matches, self.thresholds, self._right)

@@ -9,7 +9,7 @@ from probe_assets.core.verdicts import Thresholds
 from probe_assets.execution.rows import object_fields
 from probe_assets.execution.unit import Job, Subject, Tables
 from probe_assets.search.evaluator import Evaluator
-from probe_assets.search.space import Space
+from probe_assets.search.patch_space import PatchSpace
 from probe_assets.settings.measuring import PatchBounds
 
 
@@ -24,18 +24,20 @@ class StabilityJob(Job):
         return self.patches
 
     def run(self, subject: Subject) -> Tables:
-        space = Space.around(subject.sample, self.bounds)
-        evaluator = Evaluator(subject, space, self.thresholds, self.patches)
+        space = PatchSpace.around(subject.sample, self.bounds)
+        evaluator = Evaluator(subject, self.thresholds)
         sample = space.uniform(rng_for(self.seed, subject.sample.sha256, "stability"), self.patches)
         clean = np.array(evaluator.clean.matches.best_of_same_class())
         tables: Tables = {"candidates": [], "objects": []}
-        for number, evaluation in enumerate(evaluator.evaluate(sample)):
+        for number, evaluation in enumerate(
+            evaluator.evaluate(sample, [*map(space.budget, sample)])
+        ):
             confidence, iou = np.array(evaluation.matches.best_of_same_class()) - clean
             tables["candidates"].append(
                 {
                     "candidate": number,
-                    "budget": evaluation.budget,
-                    "fails": bool(evaluator.induced(evaluation).any()),
+                    "budget": evaluation.size,
+                    "fails": bool(evaluation.induced.any()),
                     "confidence_drift": abs(confidence.mean()),
                     "localization_drift": abs(iou.mean()),
                 }

@@ -1,5 +1,6 @@
 """What is searched for, and with how much effort."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -8,7 +9,7 @@ from probe_assets.core.validation import Amount, Count, Positive, Range, Section
 from probe_assets.settings.colours import ANY_COLOUR, Colours
 from probe_assets.settings.names import NONE, Split
 
-Method = Literal["targeted", "nsga2", "random"]
+MethodName = Literal["targeted", "nsga2", "random"]
 
 
 Preset = Literal["paper", "indoor"]
@@ -43,7 +44,7 @@ class PatchBounds(Section):
 class Effort(Section):
     """What a search and the gate both have."""
 
-    method: Method = "targeted"
+    method: MethodName = "targeted"
     split: Split | None = None
     images: Count = 40
     evaluations: Count | None = None
@@ -57,12 +58,23 @@ class Effort(Section):
         floor = max(self.evaluations_per_image, self.evaluations_per_object * objects)
         return self.evaluations or floor
 
+    def everyday_evaluations(self, frames_needed: Sequence[int]) -> tuple[int, ...]:
+        """For each fault, given how many frames it needs to strike every object once."""
+        return (0,) * len(frames_needed)  # The gate compares their random draws alone.
+
 
 class SearchSettings(Effort):
     faults: FaultNames = ("patch",)
     fault_limits: FaultLimits = {}
-    evaluations_per_fault: Whole = 10
+    evaluations_per_fault: Count = 12
     label_confidence: Annotated[Share, Field(gt=0)] = 0.5
+
+    def everyday_evaluations(self, frames_needed: Sequence[int]) -> tuple[int, ...]:
+        if self.evaluations:
+            each, extra = divmod(self.evaluations, len(frames_needed))
+            return tuple(each + (turn < extra) for turn in range(len(frames_needed)))
+        # However its box overlaps others, an object is struck at least half as often.
+        return tuple(self.evaluations_per_fault * (needed + 1) // 2 for needed in frames_needed)
 
 
 class Tolerances(Section):

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from probe_assets.core.validation import Amount, Count, Positive, Section, Share, Whole
-from probe_assets.settings.measuring import FaultLimits, FaultNames, Method, Preset
+from probe_assets.settings.measuring import FaultLimits, FaultNames, MethodName, Preset
 from probe_assets.settings.model import ImageSize
 from probe_assets.settings.names import NONE, Name
 
@@ -50,7 +50,7 @@ class TrainingSettings(Section):
 class PerturbationSettings(Section):
     faults: FaultNames = ("patch",)
     fault_limits: FaultLimits = {}
-    method: Method = "targeted"
+    method: MethodName = "targeted"
     images: Count = 100
     evaluations: Count = 128
     metamorphic_images: Whole = 0

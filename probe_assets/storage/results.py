@@ -14,8 +14,9 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from probe_assets.core.errors import ProbeError, describe
+from probe_assets.storage.migrations import migrate_summary, migrate_table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUMMARY = "summary.json"
 
 Summary = dict[str, Any]
@@ -98,7 +99,12 @@ def read_summary(folder: Path, kind: str) -> Summary:
     _refuse_newer(folder / SUMMARY, summary)
     if summary.get("incomplete"):
         raise ProbeError(folder, "was left incomplete", remedy)
-    return summary
+    return migrate_summary(summary)
+
+
+def read_result(folder: Path) -> Summary:
+    """The summary of a result of any kind."""
+    return read_summary(folder, stored_kind(folder) or "finished")
 
 
 def read_table(folder: Path, name: str) -> pd.DataFrame:
@@ -109,7 +115,7 @@ def read_table(folder: Path, name: str) -> pd.DataFrame:
         cause = f"cannot be read ({describe(error)})"
         raise ProbeError(path, cause, "Make the result again, or `dvc pull` it.") from error
     _refuse_newer(path, frame.attrs)
-    return frame
+    return migrate_table(frame)
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -8,7 +8,6 @@ from typing import Any
 import torch
 
 from probe_assets.settings.project import TrainingSettings
-from probe_assets.training.blobs import with_blobs
 from probe_assets.training.patchers import Patcher
 from probe_assets.training.separation import FAINTEST_SCORE, confusion
 
@@ -101,5 +100,5 @@ def _patched(batch: Batch, patcher: Patcher, loss: torch.Tensor) -> torch.Tensor
     patched = images.detach().clone()
     for image, view, gradient in zip(patched, batch["views"], gradients, strict=True):
         if len(view.boxes):
-            image.copy_(with_blobs(image, patcher(view, gradient)))
+            image.copy_(patcher.paint(image, view, gradient))
     return patched

@@ -1,5 +1,6 @@
 """Which patches a training image gets. A fixed set would soon be learnt by heart."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,10 +11,10 @@ import torch
 from probe_assets.core.arrays import Floats
 from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.snapshot import BOX_COLUMNS
-from probe_assets.faults.patch import candidate_from_json, deltas_of, sigma_of
-from probe_assets.faults.scenarios.transformations import KIND
+from probe_assets.faults.colours import nearest_allowed
+from probe_assets.faults.patch import PATCH, PATCHES, deltas_of, patches_from_json, sigma_of
 from probe_assets.settings.measuring import PatchBounds
-from probe_assets.training.blobs import steepest_blobs
+from probe_assets.training.blobs import steepest_blobs, with_blobs
 
 _MOVED_SHARE = 0.5
 _MOST_GROWTH = 3.0
@@ -36,18 +37,34 @@ class View:
 class Patcher(Protocol):
     needs_gradient: bool
 
+    def paint(self, image: torch.Tensor, view: View, gradient: torch.Tensor | None) -> torch.Tensor:
+        """The perturbed view of an RGB image of values from 0 to 1."""
+
+
+class BlobPatcher(ABC):
+    needs_gradient: bool
+
+    def __init__(self, bounds: PatchBounds, seed: int) -> None:
+        self._bounds, self._rng = bounds, np.random.default_rng(seed)
+
+    @abstractmethod
     def __call__(self, view: View, gradient: torch.Tensor | None) -> Floats:
         """Rows as in `blobs`."""
 
+    def paint(self, image: torch.Tensor, view: View, gradient: torch.Tensor | None) -> torch.Tensor:
+        blobs = self(view, gradient)
+        blobs[:, 3:] = nearest_allowed(blobs[:, :2:-1], self._bounds.colours)[:, ::-1]
+        return with_blobs(image, blobs)
 
-class FailurePatcher:
+
+class FailurePatcher(BlobPatcher):
     """Every object gets a patch aimed at the weights as they are now; half, a found failure too."""
 
     needs_gradient = True
 
     def __init__(self, failures: pd.DataFrame, bounds: PatchBounds, seed: int) -> None:
-        self._bounds, self._rng = bounds, np.random.default_rng(seed)
-        self._found = _in_object_sizes(failures[failures["kind"] != KIND])
+        super().__init__(bounds, seed)
+        self._found = _in_object_sizes(failures[failures["kind"].isin([PATCH, PATCHES])])
 
     def __call__(self, view: View, gradient: torch.Tensor | None) -> Floats:
         assert gradient is not None
@@ -74,13 +91,10 @@ class FailurePatcher:
         return np.column_stack([places, sigmas, found[:, 3:] * rng.uniform(0.8, 1.5, (count, 3))])
 
 
-class RandomPatcher:
+class RandomPatcher(BlobPatcher):
     """The control: as many patches on the same objects, drawn without looking at any model."""
 
     needs_gradient = False
-
-    def __init__(self, bounds: PatchBounds, seed: int) -> None:
-        self._bounds, self._rng = bounds, np.random.default_rng(seed)
 
     def __call__(self, view: View, gradient: torch.Tensor | None) -> Floats:
         rng, bounds = self._rng, self._bounds
@@ -98,7 +112,7 @@ def _in_object_sizes(failures: pd.DataFrame) -> Floats:
     rows = []
     for box, text in zip(failures[BOX_COLUMNS].to_numpy(), failures["perturbation"], strict=True):
         centre, size = (box[:2] + box[2:]) / 2, box[2:] - box[:2]
-        for patch in candidate_from_json(text):
+        for patch in patches_from_json(text):
             place, sigma = ([patch.cx, patch.cy] - centre) / size, sigma_of(patch)
             rows.append([*place, sigma / np.sqrt(size.prod()), *deltas_of(patch)[::-1] / 255])
     return np.array(rows).reshape(-1, 6)

@@ -1,10 +1,14 @@
 """What a child and its controls are shown beside their clean images."""
 
+from pathlib import Path
+
 import pandas as pd
 
+from probe_assets.faults.registry import ChosenFaults, choose_faults
 from probe_assets.settings.measuring import PatchBounds
 from probe_assets.settings.project import VersionSettings
-from probe_assets.training.patchers import FailurePatcher, RandomPatcher
+from probe_assets.training.everyday import EverydayPatcher, Source, found_sources, random_sources
+from probe_assets.training.patchers import FailurePatcher, Patcher, RandomPatcher
 from probe_assets.training.scenarios import ScenarioPainter
 from probe_assets.training.trainer import Retraining
 
@@ -12,11 +16,25 @@ from probe_assets.training.trainer import Retraining
 def retraining_on(
     failures: pd.DataFrame, version: VersionSettings, bounds: PatchBounds, seed: int
 ) -> Retraining:
-    return Retraining(FailurePatcher(failures, bounds, seed), ScenarioPainter(failures, seed))
+    patcher = FailurePatcher(failures, bounds, seed) if _faults(version).has_patch else None
+    return Retraining(
+        _with_everyday(patcher, found_sources(failures), seed), ScenarioPainter(failures, seed)
+    )
 
 
 def controls_for(
     version: VersionSettings, bounds: PatchBounds, seed: int
 ) -> tuple[Retraining, Retraining]:
     """With nothing painted, and with as much painted at random."""
-    return Retraining(), Retraining(RandomPatcher(bounds, seed))
+    faults = _faults(version)
+    patcher = RandomPatcher(bounds, seed) if faults.has_patch else None
+    return Retraining(), Retraining(_with_everyday(patcher, random_sources(faults.everyday), seed))
+
+
+def _faults(version: VersionSettings) -> ChosenFaults:
+    wanted = version.perturbations
+    return choose_faults(wanted.faults, wanted.fault_limits, Path.cwd())
+
+
+def _with_everyday(patcher: Patcher | None, sources: list[Source], seed: int) -> Patcher | None:
+    return EverydayPatcher(sources, patcher, seed) if sources else patcher

@@ -8,14 +8,14 @@ import pandas as pd
 
 from probe_assets.core.arrays import Image
 from probe_assets.datasets.dataset import Sample
-from probe_assets.faults.scenarios.transformations import KIND, Scenario
+from probe_assets.faults.scenarios.transformations import TRANSFORMATION, Scenario
 
 _SHARE = 0.15
 
 
 class ScenarioPainter:
     def __init__(self, failures: pd.DataFrame, seed: int) -> None:
-        violated = failures.loc[failures["kind"] == KIND, "perturbation"]
+        violated = failures.loc[failures["kind"] == TRANSFORMATION, "perturbation"]
         self._scenarios = [Scenario.from_json(text) for text in violated]
         self._rng = np.random.default_rng(seed)
 

@@ -7,18 +7,22 @@ from pathlib import Path
 import pandas as pd
 
 from probe_assets.analysis import audit as measures
+from probe_assets.analysis.caveats import caveats
 from probe_assets.catalogue.columns import COMPARED, smallest_first
+from probe_assets.catalogue.reading import read_catalogue
 from probe_assets.catalogue.relocation import relocate
-from probe_assets.catalogue.replay import read_catalogue, replay_rows, side_by_side
+from probe_assets.catalogue.replay import replay_rows, side_by_side
 from probe_assets.core.errors import ProbeError
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import pick_labelled
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context, describe_data
 from probe_assets.execution.lineage import unseen_images, with_objects
+from probe_assets.faults.registry import choose_faults
 from probe_assets.report.audit_sections import audit_gallery, audit_sections
 from probe_assets.report.page import write_page
 from probe_assets.report.picture import write_picture
+from probe_assets.search.plan import SearchPlan, median_side_share
 from probe_assets.search.tables import search_images
 from probe_assets.storage.results import Summary
 
@@ -47,19 +51,21 @@ def audit(
     """`given` are earlier catalogues, replayed beside the held-out failures."""
     settings, thresholds = context.settings, context.settings.verdicts
     background = background or Background()
+    faults = choose_faults(settings.search.faults, settings.search.fault_limits, Path.cwd())
     models = [find_model(name, settings.model) for name in (old, new)]
     sources = [("earlier", background.history), ("trained_on", background.trained_on)]
     sources += [("given", path) for path in given]
     stored = [read_catalogue(path).assign(origin=origin) for origin, path in sources if path]
     dataset = read_dataset(data, context.progress)
     held_out, notes = unseen_images(dataset, settings.search.split, models, context.progress)
+    plan = SearchPlan(settings, settings.search, faults, median_side_share(dataset.samples))
 
     with context.producing(out, "audit") as (result, engine):
         before, after = (engine.load(model, dataset.names) for model in models)
         picked = pick_labelled(held_out, settings.search.images, settings.seed)
         samples = with_objects(picked, [before, after])
-        now = search_images(engine, after, samples, settings, settings.search)
-        was = search_images(engine, before, samples, settings, settings.search)
+        now = search_images(engine, after, samples, plan)
+        was = search_images(engine, before, samples, plan)
         paired = measures.pair_objects(was.objects, now.objects)
         if paired.empty:
             cause = f"shares no labelled class with {old}"
@@ -75,7 +81,7 @@ def audit(
         on_old = replay_rows(engine, before, present, dataset.samples, thresholds)
         on_new = replay_rows(engine, after, present, dataset.samples, thresholds)
         known = side_by_side(
-            measures.with_statuses(on_new, now.objects), found_on="old", replayed_on="new"
+            measures.with_statuses(on_new, now.by_fault), found_on="old", replayed_on="new"
         )
         known[["old_verdict", "old_detections"]] = on_old[["replay_verdict", "replay_detections"]]
         known = pd.concat([known, gone.assign(status=measures.RETIRED)])
@@ -83,6 +89,8 @@ def audit(
         failures = smallest_first(listed[[*COMPARED, "origin", "status"]])
         result.table("failures", failures)
         result.table("objects", paired)
+        by_fault = measures.pair_objects(was.by_fault, now.by_fault)
+        result.table("by_fault", by_fault)
         if background.history and background.catalogue:
             lineage = map(read_catalogue, (background.history, background.catalogue))
             result.table("history", pd.concat(lineage).drop_duplicates("id"))
@@ -90,7 +98,7 @@ def audit(
         controls = {}
         for name, weights in background.controls.items():
             control = engine.load(find_model(weights, settings.model), dataset.names)
-            objects = search_images(engine, control, samples, settings, settings.search).objects
+            objects = search_images(engine, control, samples, plan).objects
             controls[name] = measures.compare_fresh_searches(
                 measures.pair_objects(objects, now.objects)
             )
@@ -98,6 +106,7 @@ def audit(
         result.summarise(
             {
                 "fresh_search": measures.compare_fresh_searches(paired),
+                "by_fault": measures.compare_faults(by_fault, failures),
                 "controls": controls,
                 "replay": {
                     o: measures.count_statuses(known[known["origin"] == o]) for o in origins
@@ -107,7 +116,11 @@ def audit(
                 "old": before.provenance(),
                 "new": after.provenance(),
                 "data": describe_data(data, samples, dataset),
-                "notes": notes,
+                "notes": [
+                    *notes,
+                    *caveats(was.objects, samples, before),
+                    *caveats(now.objects, samples, after),
+                ],
                 **context.recorded("search", "patch", "verdicts", "model"),
             }
         )

@@ -7,14 +7,16 @@ from pathlib import Path
 import cv2
 import yaml
 
+from probe_assets.catalogue.columns import count_by_fault
+from probe_assets.catalogue.failure import faults_of
+from probe_assets.catalogue.reading import read_catalogue
 from probe_assets.catalogue.relocation import relocate
-from probe_assets.catalogue.replay import read_catalogue
-from probe_assets.catalogue.single_replay_job import perturbed
 from probe_assets.core.errors import ProbeError
 from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import with_all_splits
 from probe_assets.execution.context import Context
+from probe_assets.faults.protocol import render
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.page import write_page
 from probe_assets.report.sections import gallery_section
@@ -44,8 +46,7 @@ def export(catalogue: Path, data: Path, out: Path, form: str, context: Context) 
         context.progress.start("Exporting", len(distinct))
         for row in distinct.to_dict("records"):
             sample, name = samples[row["image"]], f"{row['id']}.png"
-            arguments = sample.sha256, row["kind"], row["perturbation"], Path.cwd()
-            image, matrix = perturbed(sample.read_image(), *arguments)
+            image, matrix = render(sample.read_image(), faults_of(row))
             if matrix is None:  # A moved box is known only within bounds, which is no label.
                 (result.folder / "images" / name).write_bytes(cv2.imencode(".png", image)[1].data)
                 exported.append((name, sample))
@@ -56,7 +57,9 @@ def export(catalogue: Path, data: Path, out: Path, form: str, context: Context) 
             "transformations move the boxes": len(distinct) - len(exported),
         }
         notes = [f"{count} {why}, and are left out." for why, count in left_out.items() if count]
-        result.summarise({"format": form, "images": len(exported), "notes": notes})
+        written = distinct[distinct["id"].isin([Path(name).stem for name, _ in exported])]
+        counts = {"images": len(exported), "images_by_fault": count_by_fault(written)}
+        result.summarise({"format": form, **counts, "notes": notes})
         gallery = make_gallery(failures, dataset, context.settings.verdicts.confidence, catalogue)
         section = gallery_section("Failures", "An image is named by its failure's id.", gallery)
         write_page(result, f"{catalogue} as a dataset", section)

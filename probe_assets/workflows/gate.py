@@ -6,8 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from probe_assets.catalogue.columns import COMPARED, FAILURES, gather
+from probe_assets.catalogue.reading import read_catalogue
 from probe_assets.catalogue.relocation import relocate
-from probe_assets.catalogue.replay import read_catalogue, replay_rows, side_by_side
+from probe_assets.catalogue.replay import replay_rows, side_by_side
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.verdicts import Verdict
 from probe_assets.datasets.dataset import Dataset, Sample
@@ -16,6 +17,7 @@ from probe_assets.datasets.splits import pick_labelled
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context, describe_data
 from probe_assets.execution.lineage import unseen_images, with_objects
+from probe_assets.faults.registry import choose_faults
 from probe_assets.gate import decision
 from probe_assets.gate.measuring import GateInputs, measure
 from probe_assets.gate.pairs import pair_measurements
@@ -24,6 +26,7 @@ from probe_assets.report.gallery import make_gallery, replay_command
 from probe_assets.report.gate_outputs import gate_sections, junit, markdown
 from probe_assets.report.page import write_page
 from probe_assets.report.picture import write_picture
+from probe_assets.search.plan import SearchPlan, median_side_share
 from probe_assets.settings.waivers import read_waivers
 from probe_assets.storage.results import Summary
 
@@ -46,6 +49,7 @@ def gate(
     `lineage` is one more, from a project, whose failures may all have been retired since.
     """
     settings = context.settings
+    faults = choose_faults(settings.search.faults, settings.search.fault_limits, Path.cwd())
     models = [find_model(name, settings.model) for name in (baseline, candidate)]
     waivers = read_waivers(waiver_file) if waiver_file else ()
     catalogues = {path: read_catalogue(path) for path in (*earlier, lineage) if path}
@@ -60,11 +64,12 @@ def gate(
     with context.producing(out, "gate") as (result, engine):
         old, new = (engine.load(model, dataset.names) for model in models)
         picked = with_objects(pick_labelled(held_out, settings.gate.images, settings.seed), [old])
-        inputs = GateInputs(held_out, picked, history)
-        now, was = (measure(engine, model, inputs, settings) for model in (new, old))
+        plan = SearchPlan(settings, settings.gate, faults, median_side_share(dataset.samples))
+        inputs = GateInputs(held_out, picked, history, plan)
+        now, was = (measure(engine, model, inputs) for model in (new, old))
         pairs = pair_measurements(was, now, list(dataset.names.values()))
         pairs, covered = decision.without_waived(pairs, waivers)
-        outcomes = decision.judge_checks(pairs, settings.gate)
+        outcomes = decision.judge_checks(pairs, settings.gate, faults)
 
         failures, spurious = find_regressions(pairs, outcomes, now)
         failures = replay_rows(engine, old, failures, held_out, settings.verdicts)
@@ -91,6 +96,7 @@ def gate(
                     waiver.model_dump() | {"covers": count}
                     for waiver, count in zip(waivers, covered, strict=True)
                 ],
+                "faults": faults.names,
                 "images": len(held_out),
                 "images_searched": len(picked),
                 "baseline": old.provenance(),
@@ -139,6 +145,8 @@ def _named(failures: pd.DataFrame, spurious: pd.DataFrame, out: Path) -> list[Su
             "object": None if pd.isna(row["object"]) else int(row["object"]),
             "class": row["true_class"],
             "verdict": row["verdict"],
+            "fault": row["kind"],
+            "description": row["description"],
             "replay": replay_command(row["id"], out),
         }
         for row in rows.groupby("check").head(_NAMED_A_CHECK).to_dict("records")

@@ -9,6 +9,7 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.datasets.snapshot import read_snapshot
 from probe_assets.report import plots, sections
 from probe_assets.report.audit_sections import audit_gallery, audit_gallery_section
+from probe_assets.report.fault_sections import audited_faults_section, faults_section
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.gate_outputs import checks_section
 from probe_assets.report.headlines import headline
@@ -52,6 +53,7 @@ def overview(results: Results, out: Path) -> Summary:
     }
     page = [
         _lineage(results.versions, searched),
+        *faults_section({name: one["search"] for name, one in compared.items()}),
         sections.hold_section(
             {name: read_table(results.of("search", name), "hold_curve") for name in compared},
             {name: one["search"] for name, one in active.items()},
@@ -107,11 +109,14 @@ def _latest(results: Results, name: str) -> list[Section]:
     gallery = make_gallery(read_table(folder, "failures"), dataset, shown_at, folder)
     page = [
         sections.where_section(ran["search"], f"Where {name} breaks"),
-        *sections.gallery_section(f"{name}'s failures", "The smallest patch comes first.", gallery),
+        *sections.gallery_section(f"{name}'s failures", sections.MILDEST_FIRST, gallery),
     ]
     if "audit" in ran:
         folder = results.of("audit", name)
         gallery = audit_gallery(ran["audit"], read_table(folder, "failures"), dataset, folder)
+        page += audited_faults_section(
+            f"{name}'s faults, against {version['parent']}'s", ran["audit"]
+        )
         page += audit_gallery_section(f"{name} against {version['parent']}", gallery)
     if "gate" in ran:
         page.append(checks_section(f"{name} at the gate", ran["gate"]))
@@ -128,7 +133,7 @@ def _latest(results: Results, name: str) -> list[Section]:
 def _across_versions(results: Results) -> list[Section]:
     page, transfer, study = [], results.of("transfer"), results.of("study")
     if stored_kind(transfer):
-        page.append(sections.transfer_section(read_table(transfer, "matrix")))
+        page.append(sections.transfer_section(read_summary(transfer, "transfer")))
     if stored_kind(study) and "skipped" not in (summary := read_summary(study, "study")):
         page += study_sections(summary, {name: read_table(study, name) for name in STUDY_TABLES})
     return page

@@ -9,9 +9,10 @@ import cv2
 import pandas as pd
 
 from probe_assets.analysis.audit import RETIRED
+from probe_assets.catalogue.failure import class_of, describe_faults, faults_of
 from probe_assets.catalogue.relocation import relocate
 from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
-from probe_assets.catalogue.single_replay_job import SingleReplayJob, perturbed
+from probe_assets.catalogue.single_replay_job import SingleReplayJob
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.verdicts import SPURIOUS
 from probe_assets.datasets.dataset import Dataset, Sample
@@ -22,6 +23,7 @@ from probe_assets.detectors.model import Model, find_model
 from probe_assets.execution.context import Context
 from probe_assets.execution.engine import Engine
 from probe_assets.execution.unit import Unit
+from probe_assets.faults.protocol import render
 from probe_assets.report.gallery import Card, Gallery, make_card
 from probe_assets.report.page import write_page
 from probe_assets.report.picture import write_picture
@@ -76,7 +78,8 @@ def replay(
     models = {name: find_model(one.model, context.settings.model) for name, one in targets.items()}
     paths = {data, *(one.later_data for one in targets.values() if one.later_data)}
     datasets = {path: read_dataset(path, context.progress, need_labels=False) for path in paths}
-    original = _sample_of(failure.row, datasets[data])
+    original, (stored,) = _sample_of(failure.row, datasets[data]), failure.row.to_dict("records")
+    faults = faults_of(stored)
 
     with context.producing(out, "replay") as (result, engine):
         outcomes, cards = {}, []
@@ -90,17 +93,17 @@ def replay(
             outcomes[name] = look | {"sha256": models[name].sha256, RETIRED: is_retired}
             cards += card
 
-        stored = failure.row.iloc[0]
-        arguments = original.sha256, stored["kind"], stored["perturbation"], Path.cwd()
-        image, _ = perturbed(original.read_image(), *arguments)
+        image, _ = render(original.read_image(), faults)
         (result.folder / "perturbed.png").write_bytes(cv2.imencode(".png", image)[1].data)
         hashes = {one["name"]: one["sha256"] for one in failure.models}
         result.summarise(
             {
                 "id": stored["id"],
                 "image": original.name,
-                "class": stored.get("true_class") or stored["detected_class"],
+                "class": class_of(stored),
                 "verdict": stored["verdict"],
+                "fault": stored["kind"],
+                "description": describe_faults(faults, class_of(stored)),
                 "perturbation": stored["perturbation"],
                 "by_model": outcomes,
                 "notes": [
@@ -130,7 +133,7 @@ def _look(
     engine: Engine, model: Model, name: str, row: pd.DataFrame, dataset: Dataset, context: Context
 ) -> tuple[Summary, list[Card]]:
     (stored,), sample = row.to_dict("records"), _sample_of(row, dataset)
-    class_name = stored.get("true_class") or stored["detected_class"]
+    class_name = class_of(stored)
     try:
         loaded = engine.load(model, dataset.names if class_name in dataset.names.values() else {})
     except NoSharedClassError:

@@ -1,41 +1,67 @@
 """`probe search`: a model's failure catalogue on held-out images."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from probe_assets.analysis.caveats import caveats
 from probe_assets.analysis.guard import guard
 from probe_assets.analysis.robustness import hold_curve, summarise_search
 from probe_assets.analysis.suites import catalogue_suites
-from probe_assets.catalogue.replay import read_catalogue
+from probe_assets.catalogue.reading import read_catalogue
 from probe_assets.core.errors import ProbeError
 from probe_assets.datasets.reader import read_dataset
-from probe_assets.datasets.splits import pick_labelled
+from probe_assets.datasets.splits import pick, pick_labelled
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context, describe_data
 from probe_assets.execution.lineage import unseen_images
-from probe_assets.faults.patch import candidate_from_json
+from probe_assets.faults.patch import PATCH, patches_from_json
 from probe_assets.faults.protocol import Candidate
+from probe_assets.faults.registry import choose_faults
+from probe_assets.report.fault_sections import faults_section
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.page import write_page
 from probe_assets.report.picture import write_picture
-from probe_assets.report.sections import gallery_section, hold_section, where_section
+from probe_assets.report.sections import MILDEST_FIRST, gallery_section, hold_section, where_section
+from probe_assets.search.own_labels import labelled_by_model
+from probe_assets.search.plan import SearchPlan, median_side_share
 from probe_assets.search.tables import search_images
 from probe_assets.storage.results import Summary
+
+_NO_LABELS = (
+    "There are no labels, so the model's own clean detections at a confidence of {:g} or more "
+    "stand in for them; {} of {} images have some. Objects that it never finds are not counted, "
+    "so this score does not compare models."
+)
 
 
 def search(
     model: str | Path, data: Path, out: Path, context: Context, warm_start: Path | None = None
 ) -> Summary:
-    settings, found = context.settings, find_model(model, context.settings.model)
-    earlier = _earlier_patches(warm_start, settings.search.method) if warm_start else None
-    dataset = read_dataset(data, context.progress)
-    held_out, notes = unseen_images(dataset, settings.search.split, [found], context.progress)
-    samples = pick_labelled(held_out, settings.search.images, settings.seed)
+    settings, wanted = context.settings, context.settings.search
+    faults = choose_faults(wanted.faults, wanted.fault_limits, Path.cwd())
+    found = find_model(model, settings.model)
+    earlier = _earlier_patches(warm_start, wanted.method) if warm_start else {}
+    dataset = read_dataset(data, context.progress, need_labels=False)
+    is_labelled = bool(dataset.names)
+    if is_labelled and not any(len(sample.truth) for sample in dataset.samples):
+        remedy = "Run `probe check` on it; or name only its images' folder, to do without labels."
+        raise ProbeError(data, "has classes, but holds no labelled box", remedy)
+    held_out, notes = unseen_images(dataset, wanted.split, [found], context.progress)
+    samples = (pick_labelled if is_labelled else pick)(held_out, wanted.images, settings.seed)
     if warm_start:
         notes.append("This search had a warm start, so compare its score with no other.")
 
     with context.producing(out, "search") as (result, engine):
         loaded = engine.load(found, dataset.names)
-        tables = search_images(engine, loaded, samples, settings, settings.search, earlier)
+        if not is_labelled:
+            dataset = labelled_by_model(engine, loaded, dataset, samples, wanted.label_confidence)
+            notes.insert(
+                0, _NO_LABELS.format(wanted.label_confidence, len(dataset.samples), len(samples))
+            )
+            samples = list(dataset.samples)
+        plan = SearchPlan(settings, wanted, faults, median_side_share(dataset.samples), earlier)
+        tables = search_images(engine, loaded, samples, plan)
+        tables = replace(tables, failures=tables.failures.assign(labelled=is_labelled))
         curve = hold_curve(tables.objects)
         for name, table in (vars(tables) | {"hold_curve": curve}).items():
             result.table(name, table)
@@ -43,10 +69,11 @@ def search(
             {
                 **summarise_search(tables),
                 "out_of_scope": sum(len(sample.truth) for sample in samples) - len(tables.objects),
+                "labelled": is_labelled,
                 "warm_start": warm_start is not None,
                 "model": loaded.provenance(),
                 "data": describe_data(data, samples, dataset),
-                "notes": notes,
+                "notes": [*notes, *caveats(tables.objects, samples, loaded)],
                 **context.recorded("search", "patch", "verdicts", "model"),
             }
         )
@@ -58,9 +85,10 @@ def search(
         )
         write_picture(result, failures)
         sections = [
+            *faults_section({found.origin: result.summary}),
             hold_section({found.origin: curve}, {found.origin: result.summary}),
             where_section(result.summary),
-            *gallery_section("Failures", "The smallest patch comes first.", failures),
+            *gallery_section("Failures", MILDEST_FIRST, failures),
             *gallery_section(
                 "Spurious detections", "Conjured where nothing is labelled.", spurious
             ),
@@ -75,6 +103,6 @@ def _earlier_patches(catalogue: Path, method: str) -> dict[str, tuple[Candidate,
         raise ProbeError("--warm-start", cause, "Use --method targeted.")
     failures = read_catalogue(catalogue)
     return {
-        str(sha256): tuple(map(candidate_from_json, rows["perturbation"].unique()))
-        for sha256, rows in failures[failures["kind"] == "patch"].groupby("image_sha256")
+        str(sha256): tuple(map(patches_from_json, rows["perturbation"].unique()))
+        for sha256, rows in failures[failures["kind"] == PATCH].groupby("image_sha256")
     }

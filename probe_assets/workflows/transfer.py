@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from probe_assets.analysis.transfer import TRAINED_ON, transfer_matrix
-from probe_assets.catalogue.replay import read_catalogue, replay_rows
+from probe_assets.analysis.transfer import TRAINED_ON, transfer_by_fault, transfer_matrix
+from probe_assets.catalogue.reading import read_catalogue
+from probe_assets.catalogue.replay import replay_rows
 from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.detectors.class_map import NoSharedClassError
@@ -18,7 +19,7 @@ from probe_assets.report.page import write_page
 from probe_assets.report.sections import transfer_section
 from probe_assets.storage.results import Summary
 
-_COLUMNS = ["target", "source", "id", "verdict", "replay_verdict", "replay_clean_verdict"]
+_COLUMNS = ["target", "source", "id", "kind", "verdict", "replay_verdict", "replay_clean_verdict"]
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,14 @@ def transfer(versions: Mapping[str, Searched], out: Path, context: Context) -> S
         cells = transfer_matrix(replays, list(versions))
         result.table("replays", replays)
         result.table("matrix", cells)
-        result.summarise({"cells": cells.to_dict("records")})
-        write_page(result, "Transfer between versions", [transfer_section(cells)])
+        by_fault = transfer_by_fault(replays, list(versions))
+        result.summarise(
+            {
+                "cells": cells.to_dict("records"),
+                "by_fault": {name: part.to_dict("records") for name, part in by_fault.items()},
+            }
+        )
+        write_page(result, "Transfer between versions", [transfer_section(result.summary)])
     return result.summary
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from probe_assets.analysis.guard import guard
 from probe_assets.analysis.suites import training_suites
 from probe_assets.catalogue.columns import FAILURES
-from probe_assets.catalogue.replay import read_catalogue
+from probe_assets.catalogue.reading import read_catalogue
 from probe_assets.core.identity import file_digest
 from probe_assets.datasets.dataset import content_digest
 from probe_assets.datasets.reader import read_dataset

@@ -5,23 +5,15 @@ import pytest
 from probe_assets.analysis import audit
 from probe_assets.analysis.study import candidate_transfer
 from probe_assets.analysis.transfer import transfer_matrix
-
-
-def objects(budgets):
-    verdicts = ["correct" if budget else "missed" for budget in budgets]
-    columns = {"object": range(len(budgets)), "breaking_budget": budgets, "clean_verdict": verdicts}
-    frame = pd.DataFrame(columns).assign(
-        image="a", borderline=False, clean_confidence=1, clean_iou=1
-    )
-    return frame.assign(group=frame["object"])
+from tests.support import scored
 
 
 def test_old_failures_are_fixed_reopened_still_failing_or_out_of_scope():
     verdicts = ["correct", "correct", "ambiguous", "out_of_scope"]
     replayed = pd.DataFrame(
         {"image": "a", "object": range(4), "budget": 0.01, "replay_verdict": verdicts}
-    )
-    found = audit.with_statuses(replayed, objects([0.021, 0.02, 0.001]))
+    ).assign(kind="patch", severity=np.nan)
+    found = audit.with_statuses(replayed, scored([0.021, 0.02, 0.001])[1])
     assert found["status"].tolist() == ["fixed", "reopened", "still_failing", "out_of_scope"]
 
 
@@ -31,7 +23,7 @@ def test_a_failure_is_new_only_if_the_old_model_withstands_it():
 
 
 def test_missing_an_object_is_a_loss_and_only_shared_objects_are_compared():
-    paired = audit.pair_objects(objects([0.01, 0.01, 0]), objects([0, np.inf, 0.001, np.inf]))
+    paired = audit.pair_objects(scored([0.01, 0.01, 0])[0], scored([0, np.inf, 0.001, np.inf])[0])
     assert audit.compare_fresh_searches(paired)["gain"] == pytest.approx((-0.5 + 0.5 + 0.25) / 3)
     assert audit.compare_clean_images(paired) == {"objects": 3, "lost": 1, "gained": 1}
 

@@ -14,7 +14,14 @@ REQUIRED = ("clean", "spurious", "search", "metamorphic")
 
 def rows(check, losses, name=None, groups=None):
     groups = range(len(losses)) if groups is None else groups
-    columns = {"check": check, "class": name, "group": groups, "object": 0, "baseline": 1.0}
+    columns = {
+        "check": check,
+        "class": name,
+        "fault": None,
+        "group": groups,
+        "object": 0,
+        "baseline": 1.0,
+    }
     frame = pd.DataFrame(columns | {"candidate": 1 - np.array(losses, dtype=float)})
     return frame.assign(image=[f"{n}.jpg" for n in frame.index], id=frame.index.astype(str))[
         COLUMNS

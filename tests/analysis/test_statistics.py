@@ -10,7 +10,9 @@ from scipy import stats
 from probe_assets.analysis import metamorphic, robustness, statistics, study
 from probe_assets.analysis.intervals import mean_interval
 from probe_assets.analysis.stability import summarise_stability
+from probe_assets.search.tables import size_classes
 from probe_assets.settings.measuring import MetamorphicSettings, StabilitySettings
+from tests.support import scored
 
 
 def test_hypervolume_against_inclusion_and_exclusion():
@@ -55,10 +57,8 @@ def test_fronts_share_one_scale_which_dominated_points_do_not_stretch():
 
 def test_the_score_is_the_area_under_the_hold_curve():
     budgets = [0, 1e-5, 1e-3, 1e-2, 5, np.inf]
-    assert robustness.object_scores(budgets).tolist() == pytest.approx([0, 0, 0.25, 0.5, 1, 1])
-    objects = pd.DataFrame(
-        {"breaking_budget": budgets, "group": list("aabbcc"), "borderline": True}
-    )
+    objects, _ = scored(budgets)
+    assert objects["robustness"].tolist() == pytest.approx([0, 0, 0.25, 0.5, 1, 1])
     score, curve = robustness.score_objects(objects), robustness.hold_curve(objects)
     assert (score["clean_correct"], score["broken"], score["borderline"]) == (5, 4, 5)
     area = np.trapezoid(curve["holding"], np.log10(curve["budget"])) / 4
@@ -67,7 +67,7 @@ def test_the_score_is_the_area_under_the_hold_curve():
 
 def test_sizes_follow_the_frame():
     boxes = pd.DataFrame({"x1": 0, "y1": 0, "x2": [31, 32, 96, 96], "y2": [31, 32, 96, 96]})
-    assert robustness.size_classes(boxes, [640, 640, 640, 4000]) == [
+    assert size_classes(boxes, [640, 640, 640, 4000]) == [
         "small",
         "medium",
         "large",

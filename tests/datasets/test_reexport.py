@@ -8,7 +8,8 @@ import pytest
 from probe_assets import Patch, run_audit, run_search
 from probe_assets.catalogue.relocation import relocate
 from probe_assets.execution.context import Context
-from probe_assets.faults.patch import candidate_from_json, candidate_to_json
+from probe_assets.faults.patch import patches_from_json
+from probe_assets.faults.stored import candidate_to_json
 from probe_assets.settings.project import DatasetSettings
 from probe_assets.settings.root import Settings
 from probe_assets.training.training_set import training_images, yolo_label
@@ -86,7 +87,7 @@ def test_a_failure_moves_with_its_object(first, tmp_path):
     assert (gone["id"].tolist(), kept.id, kept.object) == (["dropped"], "kept", 0)
     assert kept.true_class == first.names[int(sample.truth[1, 4])]
     np.testing.assert_allclose([kept.x1, kept.y2], 2 * sample.truth[1, [0, 3]], atol=0.01)
-    (moved,) = candidate_from_json(kept.perturbation)
+    (moved,) = patches_from_json(kept.perturbation)
     assert (moved.cx, moved.cy, moved.radius) == (80, 120, 20)
 
 

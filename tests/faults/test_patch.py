@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from probe_assets import Patch
-from probe_assets.faults.patch import candidate_from_json, candidate_to_json
+from probe_assets.faults.patch import patches_from_json
 from probe_assets.faults.protocol import painted, render
+from probe_assets.faults.stored import candidate_to_json
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (70, 110, 3), dtype=np.uint8)
 deltas = st.floats(-48, 48)
@@ -56,7 +57,7 @@ def test_painting_in_place_is_undone_and_json_is_exact(candidate):
     with painted(canvas, candidate):
         assert np.array_equal(canvas, render(IMAGE, candidate)[0])
     assert np.array_equal(canvas, IMAGE)
-    assert candidate_from_json(candidate_to_json(candidate)) == candidate
+    assert patches_from_json(candidate_to_json(candidate)) == candidate
 
 
 def test_misuse_says_how_to_fix_the_call():

@@ -8,11 +8,13 @@ from pymoo.core.problem import Problem
 from pymoo.optimize import minimize
 
 from probe_assets.core.verdicts import Thresholds
-from probe_assets.faults.patch import PARAMETERS, candidate_from_json
+from probe_assets.faults.patch import PARAMETERS, patches_from_json
+from probe_assets.search.clean_job import CleanJob
+from probe_assets.search.driver import Search, drive
 from probe_assets.search.evaluator import Evaluator
-from probe_assets.search.job import SearchJob
-from probe_assets.search.methods.population import fittest, nsga2
-from probe_assets.search.space import Space
+from probe_assets.search.methods.population import Nsga2, fittest
+from probe_assets.search.patch_job import PatchJob
+from probe_assets.search.patch_space import PatchSpace
 from probe_assets.settings.measuring import PatchBounds
 from tests.support import RedFearingDetector, sample_of, subject_of
 
@@ -22,7 +24,7 @@ METHODS = ["targeted", "nsga2", "random"]
 
 
 def search(subject, method="targeted", evaluations=130, seed=0, **options):
-    return SearchJob(method, evaluations, seed, PatchBounds(), Thresholds(), **options).run(subject)
+    return PatchJob(method, evaluations, seed, PatchBounds(), Thresholds(), **options).run(subject)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -57,20 +59,20 @@ def test_targeted_starves_no_object_of_a_crowd_and_finds_smaller_patches():
 
 
 def test_nsga2_is_what_pymoo_would_do_unaided():
-    def evaluator():
-        subject = subject_of(TWO)
-        return Evaluator(subject, Space.around(subject.sample, PatchBounds()), Thresholds(), 160)
+    evaluator = Evaluator(subject_of(TWO), Thresholds())
+    space = PatchSpace.around(evaluator.subject.sample, PatchBounds())
 
     class Plain(Problem):
         def _evaluate(self, x, out):
-            out["F"] = np.array([e.objectives for e in plain.evaluate([*map(space.candidate, x)])])
+            batch = [*map(space.candidate, x)]
+            evaluations = evaluator.evaluate(batch, [*map(space.budget, batch)])
+            out["F"] = np.array([evaluation.objectives for evaluation in evaluations])
 
-    plain = evaluator()
-    space = plain.space
     problem = Plain(n_var=7, n_obj=3, xl=space.low, xu=space.high)
     expected = minimize(problem, NSGA2(pop_size=40), ("n_gen", 4), seed=3).pop.get("F")
-    *_, final = nsga2(evaluator(), seed=3, size=40, patches=1)
-    assert np.array_equal([evaluation.objectives for evaluation in final], expected)
+    ours = Nsga2(space, seed=3, size=40, patches=1)
+    drive(evaluator, [Search(ours, space.budget, remaining=160)])
+    assert np.array_equal([evaluation.objectives for evaluation in ours.population], expected)
 
 
 def test_the_fittest_are_chosen_by_rank_and_then_by_crowding():
@@ -110,12 +112,39 @@ def test_spurious_detections_are_counted_apart():
 
 def test_a_warm_start_keeps_what_a_long_search_found():
     earlier = search(subject_of(TWO), evaluations=300)["failures"]
-    patches = tuple(candidate_from_json(row["perturbation"]) for row in earlier)
+    patches = tuple(patches_from_json(row["perturbation"]) for row in earlier)
     again = search(subject_of(TWO), evaluations=4, warm_start=patches)["failures"]
     assert all(a["budget"] <= b["budget"] for a, b in zip(again, earlier, strict=True))
 
 
 def test_the_radius_can_follow_the_image_size():
     sample = replace(sample_of([[0, 0, 4000, 50, 0]]), width=4000)
-    space = Space.around(sample, PatchBounds(radius_share=(0.01, 0.1)))
+    space = PatchSpace.around(sample, PatchBounds(radius_share=(0.01, 0.1)))
     assert (space.low[:3].tolist(), space.high[:3].tolist()) == ([0, 0, 40], [3999, 55, 400])
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("colours", "shift"), [("grey", [1, 1, 1]), (["#ff8000", "blue"], [-1, 0, 1])]
+)
+def test_patches_keep_to_the_allowed_colours(method, colours, shift):
+    job = PatchJob(method, 200, 0, PatchBounds(colours=colours), Thresholds())
+    failures = job.run(subject_of(TWO))["failures"]
+    assert failures
+    for found in failures:
+        deltas = np.array([found[f"delta_{channel}"] for channel in "bgr"])
+        assert deltas / deltas.max() == pytest.approx(shift, abs=0.005)
+
+
+@pytest.mark.parametrize("colours", ["rusty", None, [], ["any", "red"]])
+def test_a_wrong_colour_is_refused(colours):
+    with pytest.raises(ValueError, match="a list of CSS names"):
+        PatchBounds(colours=colours)
+
+
+def test_a_detection_inside_a_crowd_is_not_spurious():
+    detector = RedFearingDetector(np.array([*TWO, [90, 90, 110, 110, 0]]), (60, 130, 80, 150))
+    plain = subject_of(TWO, detector)
+    crowded = replace(plain, sample=replace(plain.sample, crowds=np.array([[55.0, 85, 120, 160]])))
+    for find in (CleanJob(Thresholds()).run, lambda subject: search(subject, "random")):
+        assert [len(find(subject)["spurious"]) for subject in (plain, crowded)] == [1, 0]

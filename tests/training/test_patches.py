@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from probe_assets import Patch
-from probe_assets.faults.patch import candidate_to_json
+from probe_assets.faults.stored import candidate_to_json
 from probe_assets.settings.measuring import PatchBounds
 from probe_assets.training.blobs import steepest_blobs, with_blobs
 from probe_assets.training.consistency import disagreement

@@ -5,18 +5,20 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from probe_assets.core.arrays import Floats, Image
+from probe_assets.core.boxes import Window
 from probe_assets.core.errors import ProbeError, describe
 from probe_assets.core.identity import rng_for
 from probe_assets.core.plugins import is_plugin, load_plugin
+from probe_assets.faults.protocol import Fault
 from probe_assets.faults.scenarios import camera, warps, weather
 from probe_assets.settings.measuring import MetamorphicSettings
 
-KIND = "transformation"
+TRANSFORMATION = "transformation"
 _PLUGIN_LEVELS = 5
 _PLUGIN_CONTRACT = (
     "Write `def name(image, level, rng)`, returning a uint8 BGR image, or the image and the 3x3 "
@@ -104,6 +106,39 @@ class Scenario:
             raise ProbeError(
                 self.name, f"failed with {describe(error)}", _PLUGIN_CONTRACT
             ) from error
+
+
+@dataclass(frozen=True)
+class ScenarioFault(Fault):
+    """A scenario on one image, whose hash seeds its random numbers."""
+
+    is_local: ClassVar[bool] = False
+
+    scenario: Scenario
+    image_sha256: str
+    folder: Path
+
+    @property
+    def kind(self) -> str:
+        return TRANSFORMATION
+
+    def stored(self) -> dict[str, Any]:
+        return asdict(self.scenario)
+
+    def region(self, height: int, width: int) -> Window:
+        return Window(0, 0, height, width)
+
+    def paint(self, image: Image) -> None:
+        image[...] = self.render(image)[0]
+
+    def render(self, image: Image) -> tuple[Image, Floats | None]:
+        return self.scenario.apply(image, self.image_sha256, self.folder)
+
+    def moved(self, source: Floats, target: Floats) -> Self:
+        return self
+
+    def describe(self, object_name: str) -> str:
+        return f"{self.scenario.name} at level {self.scenario.level}"
 
 
 def find_transformation(name: str, folder: Path) -> Transformation:

@@ -1,29 +1,31 @@
 """What an asset's page shows of a result. Users' text never goes into Markdown."""
 
 import base64
-import json
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
+from probe_assets.report.fault_sections import table_by_fault
 from probe_assets.report.gate_outputs import checks_table
 from probe_assets.report.headlines import headline
 from probe_assets.report.page import REPORT, Table, format_cell
 from probe_assets.report.picture import PICTURE
 from probe_assets.report.sections import scores_table
 from probe_assets.report.version_table import HEADER, version_rows
-from probe_assets.storage.results import SUMMARY, Summary
+from probe_assets.storage.results import Summary, read_result
 
 
 def describe_result(folder: Path) -> dict[str, Any]:
-    summary = json.loads((folder / SUMMARY).read_bytes())
+    summary = read_result(folder)
     metadata: dict[str, Any] = {"headline": dg.MetadataValue.text("\n".join(headline(summary)))}
     if (folder / PICTURE).exists():
         jpeg = base64.b64encode((folder / PICTURE).read_bytes()).decode()
         metadata["worst_failures"] = dg.MetadataValue.md(f"![](data:image/jpeg;base64,{jpeg})")
     if table := _table(summary):
         metadata["table"] = as_table(table)
+    if table := table_by_fault(summary):
+        metadata["by_fault"] = as_table(table)
     del summary["format_version"]
     if "fresh_search" in summary:
         summary["gain"] = summary["fresh_search"]["gain"]

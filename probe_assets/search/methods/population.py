@@ -1,6 +1,6 @@
-"""The paper's two methods. Each yields its current result, of `size` candidates, as it goes."""
+"""The paper's two methods. Each asks for `size` candidates at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
 from pymoo.algorithms.moo.nsga2 import NSGA2
@@ -11,34 +11,52 @@ from pymoo.core.termination import NoTermination
 from pymoo.operators.survival.rank_and_crowding import RankAndCrowding
 
 from probe_assets.core.arrays import Floats
-from probe_assets.search.evaluator import Evaluation, Evaluator
+from probe_assets.faults.protocol import Candidate
+from probe_assets.search.evaluator import Evaluation
+from probe_assets.search.patch_space import PatchSpace
 
 Config.warnings["not_compiled"] = False
 
 
-def nsga2(evaluator: Evaluator, seed: int, size: int, patches: int) -> Iterator[list[Evaluation]]:
-    """NSGA-II with pymoo's default operators; it yields each generation's population."""
-    low, high = evaluator.space.limits(patches)
-    algorithm = NSGA2(pop_size=size)
-    problem = Problem(n_var=len(low), n_obj=3, xl=low, xu=high)
-    algorithm.setup(problem, termination=NoTermination(), seed=seed)
-    while evaluator.remaining:
-        offspring = algorithm.ask()[: evaluator.remaining]
-        evaluations = evaluator.evaluate([evaluator.space.candidate(x) for x in offspring.get("X")])
-        for individual, evaluation in zip(offspring, evaluations, strict=True):
+class Nsga2:
+    """NSGA-II with pymoo's default operators."""
+
+    def __init__(self, space: PatchSpace, seed: int, size: int, patches: int) -> None:
+        low, high = space.limits(patches)
+        self._space, self._algorithm = space, NSGA2(pop_size=size)
+        problem = Problem(n_var=len(low), n_obj=3, xl=low, xu=high)
+        self._algorithm.setup(problem, termination=NoTermination(), seed=seed)
+
+    @property
+    def population(self) -> list[Evaluation]:
+        return [individual.get("evaluation") for individual in self._algorithm.pop]
+
+    def ask(self, remaining: int) -> list[Candidate]:
+        self._offspring = self._algorithm.ask()[:remaining]
+        return [self._space.candidate(numbers) for numbers in self._offspring.get("X")]
+
+    def tell(self, evaluations: Sequence[Evaluation]) -> None:
+        for individual, evaluation in zip(self._offspring, evaluations, strict=True):
             individual.set("F", np.array(evaluation.objectives))
             individual.set("evaluation", evaluation)
-        algorithm.tell(infills=offspring)
-        yield [individual.get("evaluation") for individual in algorithm.pop]
+        self._algorithm.tell(infills=self._offspring)
 
 
-def random_search(
-    evaluator: Evaluator, seed: int, size: int, patches: int
-) -> Iterator[list[Evaluation]]:
-    """Uniform samples; it yields each batch. `fittest` of them all is the paper's result."""
-    rng = np.random.default_rng(seed)
-    while evaluator.remaining:
-        yield evaluator.evaluate(evaluator.space.uniform(rng, size, patches))
+class RandomPatches:
+    """Uniform samples. The `fittest` of them all are the paper's result."""
+
+    def __init__(self, space: PatchSpace, seed: int, size: int, patches: int) -> None:
+        self._space, self._size, self._patches = space, size, patches
+        self._rng = np.random.default_rng(seed)
+
+    def ask(self, remaining: int) -> list[Candidate]:
+        return self._space.uniform(self._rng, self._size, self._patches)
+
+    def tell(self, evaluations: Sequence[Evaluation]) -> None:
+        return
+
+
+PAPER_METHODS: dict[str, type[Nsga2 | RandomPatches]] = {"nsga2": Nsga2, "random": RandomPatches}
 
 
 def fittest(objectives: Floats, count: int, seed: int) -> list[int]:

@@ -1,5 +1,5 @@
 """Look for each object's smallest breaking patch, by following that object's margin to failure."""
 
-from probe_assets.search.methods.targeted.rounds import targeted
+from probe_assets.search.methods.targeted.method import Targeted
 
-__all__ = ["targeted"]
+__all__ = ["Targeted"]

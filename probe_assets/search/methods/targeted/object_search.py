@@ -9,13 +9,13 @@ import numpy as np
 
 from probe_assets.core.arrays import Floats
 from probe_assets.core.verdicts import Verdict
-from probe_assets.faults.patch import Patch, deltas_of, sigma_of
+from probe_assets.faults.patch import Patch, deltas_of, patches_in, sigma_of
 from probe_assets.faults.protocol import Candidate
 from probe_assets.search.evaluator import Evaluation
-from probe_assets.search.methods.targeted.margins import ROUTE_TO, ROUTES
-from probe_assets.search.methods.targeted.palette import CORNERS, Palette
+from probe_assets.search.margins import ROUTE_TO, ROUTES
+from probe_assets.search.methods.targeted.palette import Palette
 from probe_assets.search.methods.targeted.shapes import patch_of_budget, patch_of_width
-from probe_assets.search.space import Space
+from probe_assets.search.patch_space import PatchSpace
 
 # Widths and distances are in object sizes.
 _OPENING_WIDTH = 0.3
@@ -49,7 +49,7 @@ class ObjectSearch:
         self,
         box: Floats,
         clean_margins: Floats,
-        space: Space,
+        space: PatchSpace,
         palette: Palette,
         rng: np.random.Generator,
     ) -> None:
@@ -68,17 +68,17 @@ class ObjectSearch:
         self._turns += 1
         if self._turns <= self._palette.openings:
             return self._opening()
-        return self._smaller(self.best.budget) if self.best else self._stronger()
+        return self._smaller(self.best.size) if self.best else self._stronger()
 
     def observe(self, evaluation: Evaluation, verdict: Verdict, margins: Floats) -> None:
         """Progress is the share of a margin that a patch used up; 1 or more is a failure."""
-        (patch,), used = evaluation.candidate, 1 - margins / self._clean_margins
+        (patch,), used = patches_in(evaluation.candidate), 1 - margins / self._clean_margins
         progress = np.minimum(used, 0.95)
         if verdict is not Verdict.CORRECT:
             route = ROUTE_TO[verdict]
             progress[route] = np.clip(used[route], 1.0, 1.5)
-            self._smallest[route] = min(self._smallest[route], evaluation.budget)
-            if self.best is None or evaluation.budget < self.best.budget:
+            self._smallest[route] = min(self._smallest[route], evaluation.size)
+            if self.best is None or evaluation.size < self.best.size:
                 self.best, self._stride = evaluation, min(1.5 * self._stride, _STRIDE[1])
         if evaluation.candidate in self._opened:
             self._palette.record(self._opened[evaluation.candidate], float(progress.max()))
@@ -86,15 +86,18 @@ class ObjectSearch:
             self._furthest = progress.max(), patch
         for leads, share in zip(self._leads, progress, strict=True):
             if share > _FAINTEST_PROGRESS:
-                estimate = evaluation.budget / share**_CAUTION
-                insort(leads, _Lead(patch, evaluation.budget, estimate), key=_BY_ESTIMATE)
+                estimate = evaluation.size / share**_CAUTION
+                insort(leads, _Lead(patch, evaluation.size, estimate), key=_BY_ESTIMATE)
                 del leads[_LEADS:]
 
     def _opening(self) -> Candidate:
         corner = self._palette.suggest(set(self._opened.values()))
-        centre, colour = self._centre + self._rng.normal(0, 0.12, 2) * self._size, CORNERS[corner]
+        centre, colour = (
+            self._centre + self._rng.normal(0, 0.12, 2) * self._size,
+            self._palette.corners[corner],
+        )
         if self.best:
-            candidate = patch_of_budget(self._space, centre, 0.6 * self.best.budget, colour)
+            candidate = patch_of_budget(self._space, centre, 0.6 * self.best.size, colour)
         else:
             candidate = patch_of_width(self._space, centre, _OPENING_WIDTH * self._side, colour)
         self._opened[candidate] = corner
@@ -109,7 +112,7 @@ class ObjectSearch:
             narrowest = min(_NARROWEST_TRY * self._side, widest / 4)
             sigma = narrowest * (widest / narrowest) ** rng.random()
             centre = self._centre + rng.normal(0, 0.25, 2) * self._size
-            return patch_of_width(self._space, centre, sigma, rng.choice(CORNERS))
+            return patch_of_width(self._space, centre, sigma, rng.choice(self._palette.corners))
         centre, colour = self._varied(furthest)
         sigma = sigma_of(furthest) * 2 ** rng.uniform(-0.3, 0.7)
         return patch_of_width(self._space, centre, sigma, colour)
@@ -145,4 +148,4 @@ class ObjectSearch:
                 centre = self._centre + rng.uniform(-0.6, 0.6, 2) * self._size
             case "fade":
                 colour = np.clip(colour * rng.choice([0.6, 1.7]), -1, 1)
-        return centre, colour if colour.any() else rng.choice(CORNERS)
+        return centre, colour if colour.any() else rng.choice(self._palette.corners)

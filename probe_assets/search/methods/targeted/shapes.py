@@ -6,21 +6,24 @@ import numpy as np
 
 from probe_assets.core.arrays import Floats
 from probe_assets.faults.patch import Patch, deltas_of, sigma_of
-from probe_assets.faults.protocol import Candidate
-from probe_assets.search.space import Space
+from probe_assets.search.patch_space import PatchSpace
 
 _COUNTED_SIGMAS = math.sqrt(-2 * math.log(0.01))
 _RADIUS, _SPREAD = 2, 3
 
 
-def patch_of_width(space: Space, centre: Floats, sigma: float, colour: Floats) -> Candidate:
+def patch_of_width(
+    space: PatchSpace, centre: Floats, sigma: float, colour: Floats
+) -> tuple[Patch, ...]:
     """The widest spread is the cheapest: its cutoff trims a faint skirt that costs area."""
     radius = min(max(sigma / space.high[_SPREAD], space.low[_RADIUS]), space.high[_RADIUS])
     deltas = colour * space.bounds.epsilon
     return space.candidate(np.array([*centre, radius, sigma / radius, *deltas]))
 
 
-def patch_of_budget(space: Space, centre: Floats, budget: float, colour: Floats) -> Candidate:
+def patch_of_budget(
+    space: PatchSpace, centre: Floats, budget: float, colour: Floats
+) -> tuple[Patch, ...]:
     """As wide as the budget allows at this colour; fainter, if the narrowest is still too dear."""
     sigma = 8.0
     for _ in range(3):
@@ -32,7 +35,7 @@ def patch_of_budget(space: Space, centre: Floats, budget: float, colour: Floats)
     return patch_of_width(space, centre, sigma, colour)
 
 
-def _rough_budget(patch: Patch, space: Space) -> float:
+def _rough_budget(patch: Patch, space: PatchSpace) -> float:
     """For a continuous disc, clear of the image's edges."""
     sigmas = min(_COUNTED_SIGMAS, patch.cutoff * patch.radius / sigma_of(patch))
     deltas = np.abs(deltas_of(patch))

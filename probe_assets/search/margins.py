@@ -3,7 +3,8 @@
 import numpy as np
 
 from probe_assets.core.arrays import Floats
-from probe_assets.core.verdicts import Matches, Thresholds, Verdict
+from probe_assets.core.verdicts import Verdict
+from probe_assets.search.evaluator import Evaluation
 
 ROUTES = FADE, SHIFT, CONFUSE = range(3)
 ROUTE_TO = {
@@ -15,8 +16,9 @@ ROUTE_TO = {
 _UNSEEN = 0.03
 
 
-def margins(matches: Matches, thresholds: Thresholds) -> Floats:
-    """Objects x routes; zero is the threshold. Scores are logits, which a patch moves evenly."""
+def margins(evaluation: Evaluation) -> Floats:
+    """Objects x routes; zero is the threshold. Scores are logits, which a fault moves evenly."""
+    matches, thresholds = evaluation.matches, evaluation.thresholds
     overlaps = matches.iou >= thresholds.iou
     own = np.where(overlaps & matches.same_class, matches.confidence, 0).max(axis=1)
     rival = np.where(overlaps & ~matches.same_class, matches.confidence, 0).max(axis=1)

@@ -6,13 +6,14 @@ import numpy as np
 
 from probe_assets.core.arrays import Floats
 from probe_assets.datasets.dataset import Sample
-from probe_assets.faults.patch import candidate_from_numbers
+from probe_assets.faults.colours import nearest_allowed
+from probe_assets.faults.patch import Patch, candidate_from_numbers, patches_in
 from probe_assets.faults.protocol import Candidate
 from probe_assets.settings.measuring import PatchBounds
 
 
 @dataclass(frozen=True)
-class Space:
+class PatchSpace:
     low: Floats
     high: Floats
     bounds: PatchBounds
@@ -20,7 +21,7 @@ class Space:
     width: int
 
     @classmethod
-    def around(cls, sample: Sample, bounds: PatchBounds) -> "Space":
+    def around(cls, sample: Sample, bounds: PatchBounds) -> "PatchSpace":
         """Round every labelled box, even of classes a model lacks: all models share one space."""
         last_pixel = [sample.width - 1, sample.height - 1]
         near = np.clip(sample.truth[:, :2].min(axis=0) - bounds.margin, 0, last_pixel)
@@ -37,11 +38,12 @@ class Space:
         low, high = self.limits(patches)
         return [self.candidate(numbers) for numbers in rng.uniform(low, high, (count, len(low)))]
 
-    def candidate(self, numbers: Floats) -> Candidate:
+    def candidate(self, numbers: Floats) -> tuple[Patch, ...]:
         inside = np.clip(numbers.reshape(-1, len(self.low)), self.low, self.high)
+        inside[:, -3:] = nearest_allowed(inside[:, -3:], self.bounds.colours)
         return candidate_from_numbers(inside, self.bounds.cutoff)
 
     def budget(self, candidate: Candidate) -> float:
         """Several patches cost the sum of their budgets."""
-        epsilon = self.bounds.epsilon
-        return sum(patch.budget(self.height, self.width, epsilon=epsilon) for patch in candidate)
+        epsilon, patches = self.bounds.epsilon, patches_in(candidate)
+        return sum(patch.budget(self.height, self.width, epsilon=epsilon) for patch in patches)

@@ -1,0 +1,115 @@
+"""One row of a catalogue: how it is written, and the typed record that it is read as."""
+
+import json
+import math
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from probe_assets.core.arrays import CLASS, Detections, Floats, Image
+from probe_assets.core.identity import failure_id
+from probe_assets.datasets.snapshot import BOX_COLUMNS
+from probe_assets.execution.rows import box_fields, detections_near
+from probe_assets.execution.unit import Row, Subject
+from probe_assets.faults.everyday import EverydayFault
+from probe_assets.faults.patch import PARAMETERS, Patch
+from probe_assets.faults.protocol import Candidate, render
+from probe_assets.faults.scenarios.geometry import moved_boxes
+from probe_assets.faults.stored import candidate_to_json, kind_of, load_candidate
+
+StoredRow = Mapping[Hashable, Any]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One object, and the perturbation under which a model got it wrong."""
+
+    id: str
+    kind: str
+    """The fault's name, `patches` for several patches, or `transformation`."""
+    verdict: str
+    image_name: str
+    class_name: str
+    xyxy: tuple[float, ...]
+    budget: float | None
+    """Of a patch."""
+    severity: float | None
+    """Of an everyday fault."""
+    _faults: Candidate = field(repr=False)
+    _read_clean: Callable[[], Image] = field(repr=False, compare=False)
+
+    @property
+    def description(self) -> str:
+        """The perturbation in its own unit, such as "1.4 stops darker"."""
+        return describe_faults(self._faults, self.class_name)
+
+    def image(self) -> Image:
+        """The perturbed image, in BGR order."""
+        return render(self._read_clean(), self._faults)[0]
+
+    @classmethod
+    def _from_row(cls, row: StoredRow, read_clean: Callable[[], Image]) -> Self:
+        return cls(
+            id=row["id"],
+            kind=row["kind"],
+            verdict=row["verdict"],
+            image_name=row["image"],
+            class_name=class_of(row),
+            xyxy=tuple(row[edge] for edge in BOX_COLUMNS),
+            budget=_number(row["budget"]),
+            severity=_number(row["severity"]),
+            _faults=faults_of(row),
+            _read_clean=read_clean,
+        )
+
+
+def class_of(row: StoredRow) -> str:
+    return str(row["true_class"] if "true_class" in row else row["detected_class"])
+
+
+def faults_of(row: StoredRow) -> Candidate:
+    return load_candidate(row["kind"], row["perturbation"], row["image_sha256"], Path.cwd())
+
+
+def failure_row(
+    subject: Subject,
+    box: Floats,
+    verdict: str,
+    candidate: Candidate,
+    found: Detections,
+    matrix: Floats | None = None,
+) -> Row:
+    """`box` is a label or a spurious detection; `matrix` is given where pixels moved."""
+    columns = perturbation_columns(candidate, subject.classes.names[int(box[CLASS])])
+    seen = detections_near(subject, found, moved_boxes(box[None], matrix)[0])
+    return {
+        "id": failure_id(subject.sample.sha256, box[:4], verdict, columns["perturbation"]),
+        "verdict": str(verdict),
+        **box_fields(box),
+        **columns,
+        "detections": json.dumps(seen),
+        "clean_detections": json.dumps(detections_near(subject, subject.clean, box)),
+    }
+
+
+def perturbation_columns(candidate: Candidate, class_name: str) -> Row:
+    columns: Row = {
+        "kind": kind_of(candidate),
+        "perturbation": candidate_to_json(candidate),
+        "description": describe_faults(candidate, class_name),
+    }
+    match candidate:
+        case (Patch() as patch,):
+            columns |= {name: getattr(patch, name) for name in PARAMETERS}
+        case (EverydayFault() as fault,):
+            columns["severity"] = fault.severity
+    return columns
+
+
+def describe_faults(candidate: Candidate, class_name: str) -> str:
+    return " and ".join(fault.describe(class_name) for fault in candidate) or "no change"
+
+
+def _number(value: float) -> float | None:
+    return None if math.isnan(value) else value

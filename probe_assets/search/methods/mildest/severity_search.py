@@ -1,0 +1,98 @@
+"""The search for one object: push until it breaks, then lower the severity and vary the rest."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from operator import attrgetter
+
+import numpy as np
+
+from probe_assets.core.arrays import Floats
+from probe_assets.faults.everyday import EverydayFault, SurfaceFault
+from probe_assets.faults.space import FaultSpace, at_severity, nudged
+
+_FRESH_WHILE_HOLDING, _FRESH_ONCE_BROKEN = 0.35, 0.15
+"""The share of tries that ignore every lead."""
+_BORROWED = 0.2
+"""The share of tries that follow another object's lead: a model's weak colours suit many."""
+_STEP = 0.2
+_UNDERCUT = (0.6, 0.85)
+_WIDE_BRACKET = 0.45
+"""A failure is bisected first while its fault has held only below this share of its severity."""
+_CLOSING_TRIES = 2
+_FAINTEST_PROGRESS = 0.1
+_DISCOUNT = 1.08
+"""Each use makes a lead look worse, so that a dead end is left."""
+
+
+@dataclass
+class Lead:
+    """A fault, and what is known of the severity at which it breaks the object."""
+
+    fault: EverydayFault
+    held_at: float = 0.0
+    broke_at: float = math.inf
+    estimate: float = math.inf
+
+
+class SeveritySearch:
+    def __init__(self, space: FaultSpace, box: Floats, rng: np.random.Generator) -> None:
+        self._space, self._box, self._rng = space, box, rng
+        self._has_choices = bool(space.fault_class.parameters())
+        self._leads: dict[EverydayFault, Lead] = {}
+        self.turns = 0
+
+    @property
+    def lead(self) -> Lead | None:
+        """The most promising, whether it has broken the object or not."""
+        return min(self._leads.values(), key=attrgetter("estimate"), default=None)
+
+    @property
+    def room(self) -> float:
+        """Roughly, how much milder a failure another turn may find."""
+        if best := self._best():
+            return max(best.broke_at - best.held_at, 0.2 * best.broke_at / (1 + self.turns))
+        return 0.5 / (1 + self.turns) if self.turns else 1.0
+
+    def observe(self, fault: EverydayFault, broke: bool, progress: float) -> None:
+        """Progress is the share of the object's margin to failure that the fault used up."""
+        at_full = replace(fault, severity=1.0)
+        lead, severity = self._leads.setdefault(at_full, Lead(at_full)), fault.severity
+        if broke:
+            lead.broke_at = min(lead.broke_at, severity)
+            lead.estimate = min(lead.estimate, severity / np.clip(progress, 1, 1.5))
+        elif lead.held_at < severity < lead.broke_at:
+            lead.held_at = severity
+            lead.estimate = min(lead.broke_at, severity / np.clip(progress, 0.01, 0.95))
+
+    def propose(self, remaining: int, leads: Sequence[Lead]) -> EverydayFault:
+        """`leads` are those of all the image's objects."""
+        self.turns += 1
+        if (best := self._best()) is None:
+            # With nothing else to choose, try other severities: their effect need not be steady.
+            is_exhausted = not self._has_choices and self.turns > 1
+            severity = self._rng.uniform(0.7, 1) if is_exhausted else 1.0
+            return at_severity(self._varied(leads, _FRESH_WHILE_HOLDING), severity)
+        is_wide = best.held_at < _WIDE_BRACKET * best.broke_at
+        if is_wide or remaining <= _CLOSING_TRIES or not self._has_choices:
+            lowest = max(best.held_at, 0.2 * best.broke_at)
+            return at_severity(best.fault, (lowest + best.broke_at) / 2)
+        severity = best.broke_at * self._rng.uniform(*_UNDERCUT)
+        return at_severity(self._varied(leads, _FRESH_ONCE_BROKEN), severity)
+
+    def _best(self) -> Lead | None:
+        broke = (lead for lead in self._leads.values() if lead.broke_at <= 1)
+        return min(broke, key=attrgetter("broke_at"), default=None)
+
+    def _varied(self, leads: Sequence[Lead], fresh: float) -> EverydayFault:
+        rng, own, choice = self._rng, self.lead, self._rng.random()
+        if own is None or own.estimate > 1 / _FAINTEST_PROGRESS or choice < fresh:
+            return self._space.draw(rng, 1.0, self._box)
+        others = sorted((lead for lead in leads if lead is not own), key=attrgetter("estimate"))
+        if others and choice < fresh + _BORROWED:
+            fault = others[min(rng.geometric(0.5), len(others)) - 1].fault
+            if isinstance(fault, SurfaceFault):
+                fault = fault.moved(np.array(fault.box), self._box)
+            return nudged(fault, rng, _STEP / 4)
+        own.estimate *= _DISCOUNT
+        return nudged(own.fault, rng, _STEP * rng.uniform(0.4, 1.6))
