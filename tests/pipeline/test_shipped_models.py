@@ -35,7 +35,7 @@ def test_an_int8_export_is_audited_and_gated_but_not_retrained(project, yolo, tm
     assert (project / "models/int8/weights.onnx").read_bytes() == content
     audit, gate = (summary(project, f"results/{kind}/int8") for kind in ("audit", "gate"))
     pinned = Project.open(project).version("int8").weights_sha256
-    assert audit["new"]["sha256"] == gate["model"]["sha256"] == pinned
+    assert audit["new"]["sha256"] == gate["candidate"]["sha256"] == pinned
     assert gate["baseline"]["name"] == "models/v1/weights.pt"
     with pytest.raises(ProbeError, match=r"`v3` cannot be trained from .*int8.onnx"):
         add_version("v3", project=project, parent="int8")
@@ -62,7 +62,8 @@ def test_a_python_model_with_no_digest_is_gated_and_never_given_earlier_results(
     add = *PROBE, "add", "py", "--parent", "v1", "--weights", "blind:load"
     assert "gives no `digest`" in run(*add, cwd=project).stderr
     stages_run(project, "gate@py")
-    assert summary(project, "results/gate/py")["model"]["name"] == "blind:load"
+    gate = summary(project, "results/gate/py")
+    assert (gate["candidate"]["name"], gate["verdict"]) == ("blind:load", "failed")
     before = summary(project, "models/py")
     remove_version("py", project=project)
     run(*add, cwd=project)
