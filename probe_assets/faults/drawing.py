@@ -10,6 +10,8 @@ Levels = NDArray[np.float32]
 Bounds = tuple[float, float, float, float]
 """Left, top, right and bottom, from a surface fault's place."""
 
+_NEIGHBOURS = np.array([[-1], [0], [1]], np.float32)
+
 
 def rotated(across: Levels, down: Levels, degrees: float) -> tuple[Levels, Levels]:
     """Distances along the direction `degrees` clockwise from the right, and square to it."""
@@ -45,10 +47,11 @@ def ellipse_bounds(area: float, aspect: float, degrees: float) -> Bounds:
 def texture(lattice: Levels, across: Levels, down: Levels, cell: float) -> Levels:
     """Smooth noise from a square of random numbers, `cell` apart and repeated without end."""
     size, columns = len(lattice), across.size
-    positions = np.concatenate([across.ravel(), down.ravel()]) / cell % size
-    gap = abs(positions[:, None] - np.arange(size, dtype=np.float32))
-    nearness = np.maximum(1 - np.minimum(gap, size - gap) ** 2 / 2.25, 0)
-    weights = nearness * nearness * nearness
+    positions = np.concatenate([across.ravel(), down.ravel()]) / cell
+    knots = np.rint(positions) + _NEIGHBOURS
+    nearness = 1 - (knots - positions) ** 2 / 2.25
+    weights = np.zeros((len(positions), size), np.float32)
+    weights[np.arange(len(positions)), knots.astype(int) % size] = nearness * nearness * nearness
     return np.asarray(weights[columns:] @ lattice @ weights[:columns].T, np.float32)
 
 

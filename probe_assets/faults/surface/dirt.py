@@ -17,7 +17,7 @@ _SAMPLES_A_SIDE = 56
 class Dirt(SurfaceFault):
     reach: ClassVar[float] = 0.0
 
-    share: float = limit(0.2, within=(0, 0.6))
+    share: float = limit(0.15, within=(0, 0.6))
     rust: float = parameter(0, 1)
     """From grey dust to rust."""
     lightness: float = parameter(0.35, 1.3)
@@ -44,7 +44,7 @@ class Dirt(SurfaceFault):
         field -= np.minimum(2 * across**2, 1) + np.minimum(2 * down**2, 1)
         # Specks thin out towards the ellipse in the box, since its corners are mostly background.
         outward_x, outward_y = (2 * x / (right - left)) ** 2, (2 * y / (bottom - top)) ** 2
-        field -= 3 * np.maximum(outward_x + outward_y - 0.4, 0) ** 2
+        field -= 5 * np.maximum(outward_x + outward_y - 0.55, 0) ** 2
         count = int(self.severity * self.share * (outward_x < 1).sum() * (outward_y < 1).sum())
         height = np.partition(field, -count - 1, axis=None)[-count - 1]
         # A speck thins towards its rim.
