@@ -12,6 +12,7 @@ if TYPE_CHECKING:
         archive_version,
         failure_history,
         init_project,
+        load_failures,
         project_report,
         project_status,
         promote_version,
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
         run_search,
         run_study,
     )
+    from probe_assets.catalogue.failure import Failure
+    from probe_assets.catalogue.reading import Catalogue
     from probe_assets.core.errors import ProbeError
     from probe_assets.core.verdicts import Verdict, judge
     from probe_assets.faults.everyday import CameraFault, SurfaceFault, limit, parameter
@@ -32,6 +35,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CameraFault",
+    "Catalogue",
+    "Failure",
     "Patch",
     "ProbeError",
     "SurfaceFault",
@@ -42,6 +47,7 @@ __all__ = [
     "init_project",
     "judge",
     "limit",
+    "load_failures",
     "parameter",
     "project_report",
     "project_status",
@@ -59,6 +65,8 @@ __all__ = [
 
 _OUTSIDE_API = {
     "CameraFault": "faults.everyday",
+    "Catalogue": "catalogue.reading",
+    "Failure": "catalogue.failure",
     "Patch": "faults.patch",
     "ProbeError": "core.errors",
     "SurfaceFault": "faults.everyday",

@@ -17,7 +17,7 @@ _SAMPLES_A_SIDE = 56
 class Dirt(SurfaceFault):
     reach: ClassVar[float] = 0.0
 
-    share: float = limit(0.15, within=(0, 0.6))
+    share: float = limit(0.2, within=(0, 0.6))
     rust: float = parameter(0, 1)
     """From grey dust to rust."""
     lightness: float = parameter(0.35, 1.3)
@@ -35,7 +35,8 @@ class Dirt(SurfaceFault):
         # On a small object a speck is less than a pixel, so each pixel is sampled several times.
         samples = min(math.ceil(_SAMPLES_A_SIDE / self.side), 16)
         offsets = ((np.arange(samples, dtype=np.float32) + 0.5) / samples - 0.5) / self.side
-        across, down = (across.T + offsets).reshape(1, -1), (down + offsets).reshape(-1, 1)
+        across = (across.T + offsets).astype(np.float32).reshape(1, -1)
+        down = (down + offsets).astype(np.float32).reshape(-1, 1)
         left, top, right, bottom = self.box_bounds()
         lattice = self.random().uniform(-1, 1, (32, 32)).astype(np.float32)
         # The field is fixed to the box, so a small move of the place is a small change.

@@ -31,12 +31,15 @@ class Scratch(SurfaceFault):
 
     def draw(self, pixels: Levels, across: Levels, down: Levels) -> Levels:
         cover = np.zeros(pixels.shape[:2], np.float32)
+        left, top, right, bottom = self.box_bounds()
+        # On a thin box the lines draw together, so that all of them are on it.
+        room = min(1, 1.5 * (right - left), 1.5 * (bottom - top))
         shapes = self.random().uniform(-1, 1, (3, 6)).tolist()
         for lane, shape in zip((0, 1, -1)[: self.count], shapes, strict=False):
             turn, start, gap, length, bend, phase = shape
             along, aside = rotated(across, down, self.angle + 14 * turn * abs(lane))
             along -= 0.15 * start * abs(lane)
-            aside -= lane * (0.17 + 0.05 * gap) + 0.25 * bend * along**2
+            aside -= lane * room * (0.17 + 0.05 * gap) + 0.25 * bend * along**2
             taper = np.maximum(1 - (along / (0.5 + 0.1 * length)) ** 2, 0) ** 0.5
             # A point digs in and skips as it is dragged.
             pressure = 0.8 + 0.2 * np.sin(13 * along + 3 * phase) * np.sin(47 * along)
