@@ -59,13 +59,22 @@ def _detector(model: Model, device: str) -> Detector:
             gc.unfreeze()
             gc.collect()
         _use_one_thread()
-        _loaded.detector = model.open(device)
+        _loaded.detector = _open(model, device)
         _loaded.key = (model.key, device)
         _use_one_thread()
         _keep_freed_memory()
         gc.freeze()  # So that a collection need not visit the libraries.
     detector: Detector = _loaded.detector
     return detector
+
+
+def _open(model: Model, device: str) -> Detector:
+    detector, settings = model.open(device), model.settings
+    if settings.tile is None:
+        return detector
+    from probe_assets.detectors.tiled import TiledDetector
+
+    return TiledDetector(detector, settings.tile, settings.tile_overlap)
 
 
 def _use_one_thread() -> None:
