@@ -1,6 +1,7 @@
 """What a release stored must open in every later one. Add a folder for each format; edit none.
 
-`format-1` is a search of the starter on one rendered laptop, less its page and pictures.
+`pin.py` fills such a folder. `format-1/search` is a search of the starter on one rendered laptop,
+less its page and pictures.
 """
 
 import shutil
@@ -15,10 +16,10 @@ from tests.support import STARTER
 EFFORT = {"search": {"evaluations": 20}}
 
 
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda path: path.name)
-def stored(request, tmp_path, monkeypatch):
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
     """The catalogue, with the working folder as it was when that was written."""
-    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "stored"))
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "stored"))
     shutil.copy(STARTER, "starter.pt")
     return pd.read_parquet("search/failures.parquet")
 

@@ -1,0 +1,92 @@
+"""A project that a release made is fresh under today's code, and its loop carries on.
+
+`pin.py` made each `project.tar.xz`: v1 is the starter, and v2 is retrained on its failures.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from probe_assets import failure_history, project_report, project_status
+from probe_assets.pipeline.tools import DVC
+from tests.projects import stages_run, stale_stages
+from tests.released.archives import unpack
+from tests.released.comparing import (
+    assert_holds,
+    assert_same_form,
+    assert_same_result,
+    pixels_of,
+    summary_of,
+)
+from tests.support import run
+
+ANOTHER_CPU = 1e-3
+"""A real network's sums are ordered by the processor's instructions."""
+
+
+@pytest.fixture(
+    scope="module", params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda one: one.name
+)
+def stored(request, tmp_path_factory):
+    """With DVC's cache filled again. An unchanged lock file shows that this hid no change."""
+    root = unpack(request.param / "project.tar.xz", tmp_path_factory.mktemp("project"))
+    lock = (root / "dvc.lock").read_text()
+    run("git", "init", cwd=root)
+    run(*DVC, "commit", "--force", cwd=root)
+    assert (root / "dvc.lock").read_text() == lock
+    return root
+
+
+@pytest.fixture
+def root(stored, probe, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(stored, tmp_path / "old project"))
+    return Path.cwd()
+
+
+def test_it_reads_as_it_did_and_no_stage_is_stale(root):
+    status = project_status()
+    assert status["stale"] == []
+    assert_holds(status, json.loads((root / "printed/status.json").read_text()))
+    project_report(out="probe-report")
+    assert_same_form(root / "probe-report", root / "results/report")
+    assert stale_stages(root) == set()
+
+
+def test_a_failure_is_followed_across_its_versions_as_it_was(root):
+    new, old = root / "probe-history", root / "printed/history"
+    failure_history(summary_of(old)["id"], out=new)
+    assert_same_result(new, old, ANOTHER_CPU)
+    assert pixels_of(new / "perturbed.png") == pixels_of(old / "perturbed.png")
+
+
+def test_stability_is_the_releases(stored, root, probe):
+    shutil.rmtree(".probe/units")
+    assert probe("stage", "stability", "v1", "--revision", 1)[0] == 0
+    assert_same_result(root / "results/stability/v1", stored / "results/stability/v1", ANOTHER_CPU)
+
+
+def test_dvc_runs_a_stage_again_on_the_old_results(stored, root):
+    assert stages_run(root, "--force", "--single-item", "audit@v2") == {"audit@v2"}
+    new, old = root / "results/audit/v2", stored / "results/audit/v2"
+    assert_same_form(new, old)
+    before, after = (set(pd.read_parquet(one / "history.parquet")["id"]) for one in (old, new))
+    assert before and before == after
+
+
+@pytest.mark.parametrize(
+    ("stage", "out"),
+    [
+        ("snapshot d1", "data/snapshots/d1"),
+        ("perturbations v2", "results/perturbations/v2"),
+        ("model v2", "models/v2"),
+        ("gate v2", "results/gate/v2"),
+        ("transfer", "results/transfer"),
+    ],
+)
+def test_a_stage_takes_the_old_results_and_keeps_its_form(stored, root, probe, stage, out):
+    status, _, errors = probe("stage", *stage.split(), "--revision", 1)
+    assert status == 0, errors
+    assert_same_form(root / out, stored / out)

@@ -1,0 +1,28 @@
+"""Every name, command, flag and setting of a release is still offered, with its default."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.released.comparing import assert_holds
+from tests.released.surface import REQUIRED, offered
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda path: path.name)
+def released(request):
+    return json.loads((request.param / "surface.json").read_text())
+
+
+@pytest.mark.parametrize("part", ["names", "commands", "settings"])
+def test_everything_that_was_offered_still_is(released, part):
+    assert_holds(offered()[part], released[part])
+
+
+@pytest.mark.parametrize("part", ["names", "commands"])
+def test_an_old_call_lacks_no_parameter(released, part):
+    today = offered()[part]
+    for name, old in released[part].items():
+        parameters = today[name].get("parameters", {})
+        added = parameters.keys() - old.get("parameters", {}).keys()
+        assert [key for key in added if parameters[key]["default"] == REQUIRED] == [], name
