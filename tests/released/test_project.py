@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from probe_assets import failure_history, project_report, project_status
+from probe_assets import failure_history, project_status
 from probe_assets.pipeline.tools import DVC
 from tests.projects import stages_run, stale_stages
 from tests.released.archives import unpack
@@ -50,9 +50,6 @@ def test_it_reads_as_it_did_and_no_stage_is_stale(root):
     status = project_status()
     assert status["stale"] == []
     assert_holds(status, json.loads((root / "printed/status.json").read_text()))
-    project_report(out="probe-report")
-    assert_same_form(root / "probe-report", root / "results/report")
-    assert stale_stages(root) == set()
 
 
 def test_a_failure_is_followed_across_its_versions_as_it_was(root):
@@ -68,8 +65,14 @@ def test_stability_is_the_releases(stored, root, probe):
     assert_same_result(root / "results/stability/v1", stored / "results/stability/v1", ANOTHER_CPU)
 
 
-def test_dvc_runs_a_stage_again_on_the_old_results(stored, root):
-    assert stages_run(root, "--force", "--single-item", "audit@v2") == {"audit@v2"}
+def test_dvc_runs_a_stage_again_and_leaves_the_others_fresh(stored, root):
+    assert stages_run(root, "--force", "--single-item", "report") == {"report"}
+    assert_same_form(root / "results/report", stored / "results/report")
+    assert stale_stages(root) == set()
+
+
+def test_an_audit_keeps_the_ids_of_the_old_history(stored, root, probe):
+    assert probe("stage", "audit", "v2", "--revision", 1)[0] == 0
     new, old = root / "results/audit/v2", stored / "results/audit/v2"
     assert_same_form(new, old)
     before, after = (set(pd.read_parquet(one / "history.parquet")["id"]) for one in (old, new))
