@@ -51,6 +51,15 @@ COMMANDS = {
 }
 """By the folder that each writes. Replays join them once there are ids."""
 
+EVERYDAY = "--split train --images 1 --faults everyday --evaluations 20"
+EVERYDAY_COMMANDS = {
+    "every-fault": f"search blocks:brittle {DATA} {EVERYDAY}",
+    "everyday-unlabelled": f"search {MODEL} data/test/images --images 1 --faults sticker,haze",
+    "tiled": f"{SEARCH} --tile 96 --faults patch,sticker --evaluations 40",
+    **{f"export-{name}": f"export {name} {DATA}" for name in ("every-fault", "tiled")},
+}
+"""For the releases that have `--faults`."""
+
 RESULT_SETTINGS = {
     "patch": {"radius": [4, 40]},
     "search": {"images": 2, "evaluations": 160, "population": 16},
@@ -127,7 +136,8 @@ def make_results():
         commands[name] = f"{line} --settings settings.json"
         probe(f"{commands[name]} --out {name}")
 
-    for name, line in COMMANDS.items():
+    has_faults = "--faults" in offered()["commands"]["search"]["parameters"]
+    for name, line in (COMMANDS | (EVERYDAY_COMMANDS if has_faults else {})).items():
         make(name, line)
     for name, (result, failure_id) in _failures_to_replay().items():
         make(f"replay-{name}", f"replay {failure_id} --failures {result} --model {MODEL}")
@@ -145,6 +155,11 @@ def _failures_to_replay():
         "unlabelled": ("indoor", "failures"),
         "audited": ("audit", "failures"),
         "gated": ("gate", "failures"),
+    }
+    tables |= {
+        name: (name, "failures")
+        for name in EVERYDAY_COMMANDS
+        if Path(name, "failures.parquet").exists()
     }
     chosen = {
         name: (result, pd.read_parquet(f"{result}/{table}.parquet")["id"].iloc[0])

@@ -52,6 +52,12 @@ def test_it_reads_as_it_did_and_no_stage_is_stale(root):
     assert_holds(status, json.loads((root / "printed/status.json").read_text()))
 
 
+def test_its_results_go_on_one_page(root, probe):
+    status, _, errors = probe("report")
+    assert status == 0, errors
+    assert_same_form(root / "probe-report", root / "results/report")
+
+
 def test_a_failure_is_followed_across_its_versions_as_it_was(root):
     new, old = root / "probe-history", root / "printed/history"
     failure_history(summary_of(old)["id"], out=new)
