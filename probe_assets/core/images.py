@@ -8,9 +8,17 @@ import numpy as np
 from probe_assets.core.arrays import Image
 from probe_assets.core.errors import ProbeError
 
+JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
+
+
+def lacks_jpeg_end(content: bytes) -> bool:
+    return content.startswith(JPEG_START) and not content.endswith(JPEG_END)
+
 
 def decode_image(content: bytes, origin: Path | str) -> Image:
     """Upright 8-bit BGR, whatever the file's orientation, depth and channels: as `cv2.imread`."""
+    if lacks_jpeg_end(content):
+        content += JPEG_END
     image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR) if content else None
     if image is None:
         raise ProbeError(origin, "OpenCV cannot decode it", "Save it again as JPEG or PNG.")

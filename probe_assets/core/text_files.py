@@ -1,23 +1,27 @@
 """The one place where users' text and YAML files are opened and decoded."""
 
-import codecs
+import logging
+import math
+import re
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+from charset_normalizer import from_bytes
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+"""With more to choose from, a file as short as a list of classes is often guessed wrongly."""
 _END_OF_FILE = "\x00\x1a"
+_NOT_TEXT = re.compile("\x00\x00|[\x01-\x06]")
+_guesses: ContextVar[list[ProbeError] | None] = ContextVar("guesses", default=None)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -37,15 +41,34 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def read_text(path: Path, limit: int) -> str:
     """Decode UTF-8, UTF-16, UTF-32 or Windows-1252, with `\\n` for every kind of line end."""
-    data = read_bytes(path, limit)
-    for encoding in _likely_encodings(data):
-        try:
-            text = data.decode(encoding).rstrip(_END_OF_FILE)
-        except UnicodeDecodeError:
-            continue
-        if "\x00" not in text:
-            return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
-    raise ProbeError(path, "is not text in a known encoding", "Save it as UTF-8.")
+    # Rated on more than one byte, a name such as `M3×10` seems too odd to be UTF-8.
+    match = from_bytes(
+        read_bytes(path, limit),
+        cp_isolation=_ENCODINGS,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or _NOT_TEXT.search(text := str(match).rstrip(_END_OF_FILE)):
+        raise ProbeError(path, "is not text in a known encoding", "Save it as UTF-8.")
+    if match.encoding == "cp1252":
+        cause = "is not Unicode, so its encoding was taken to be Windows-1252"
+        _report(ProbeError(path, cause, "If its names look wrong, save it as UTF-8."))
+    # UTF-16 that lacks its byte order mark comes out with a NUL beside each letter.
+    text = text.replace("\ufeff", "").replace("\x00", "")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def collecting_guesses() -> Iterator[list[ProbeError]]:
+    """Gather the warnings about encodings that would otherwise be logged."""
+    guesses: list[ProbeError] = []
+    token = _guesses.set(guesses)
+    try:
+        yield guesses
+    finally:
+        _guesses.reset(token)
 
 
 def read_yaml_text(path: Path) -> str:
@@ -80,13 +103,11 @@ def name_key(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
-def _likely_encodings(data: bytes) -> list[str]:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return [encoding]
-    if len(data) > 3 and (data[0] == 0) != (data[1] == 0):
-        return ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    return ["utf-8", "cp1252"]
+def _report(guess: ProbeError) -> None:
+    if (guesses := _guesses.get()) is None:
+        logging.getLogger(__name__).warning("warning: %s", guess)
+    else:
+        guesses.append(guess)
 
 
 def _refuse_oversized(path: Path, text: str) -> None:

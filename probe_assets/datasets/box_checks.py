@@ -9,7 +9,7 @@ from probe_assets.datasets.image_facts import ImageFacts
 from probe_assets.datasets.listing import RawLabels
 from probe_assets.datasets.problems import Problems
 
-SKIPPED_BOX_CODES = ("empty_box", "duplicate_box", "crowd")
+SKIPPED_BOX_CODES = ("empty_box", "duplicate_box", "crowd", "unused_shape")
 _ROUNDING_PIXELS = 0.01
 
 

@@ -1,16 +1,53 @@
 """Class names from a `data.yaml`, a `classes.txt` or an `obj.names`."""
 
+import contextlib
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key, read_text
+from probe_assets.datasets.formats.json_files import as_record, as_records, read_json
 from probe_assets.datasets.numbers import parse_whole
+from probe_assets.datasets.problems import Problems
+
+_NOTES = "notes.json"
+_LESS_USUAL = re.compile(r"_?(predefined_)?(class|classes|labels?|names)(_?(names|list))?(\.txt)+")
 
 
 def is_names_file(path: Path) -> bool:
     return path.name.lower() in {"classes.txt", "_darknet.labels"} or path.suffix == ".names"
+
+
+def could_name_classes(path: Path) -> bool:
+    return is_names_file(path) or bool(_LESS_USUAL.fullmatch(path.name.lower()))
+
+
+def warn_of_other_names(
+    names: dict[int, str], source: Path, folders: Iterable[Path], problems: Problems
+) -> None:
+    """labelImg leaves a `classes.txt` among the labels, and Label Studio a `notes.json`."""
+    others = (folder / name for folder in folders for name in ("classes.txt", _NOTES))
+    for other in (other for other in others if other != source and other.is_file()):
+        with contextlib.suppress(ProbeError):
+            theirs = _read_notes(other) if other.name == _NOTES else read_names_file(other)
+            for class_id in sorted(names.keys() & theirs.keys()):
+                if name_key(names[class_id]) != name_key(theirs[class_id]):
+                    cause = (
+                        f"disagrees with {source.name}, which is used: class {class_id} is "
+                        f"{theirs[class_id]!r} here, and {names[class_id]!r} there"
+                    )
+                    problems.warn(
+                        "names_differ", other, cause, "Check which one the labels follow."
+                    )
+                    break
+
+
+def _read_notes(path: Path) -> dict[int, str]:
+    categories = as_records(as_record(read_json(path)).get("categories"))
+    return checked_names({str(one.get("id")): one.get("name") for one in categories}, path)
 
 
 def read_names_file(path: Path) -> dict[int, str]:

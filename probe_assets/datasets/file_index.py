@@ -1,47 +1,32 @@
-"""Find files despite litter, backslashes, letter case and paths from another machine."""
+"""The resolver of paths: it finds the file or folder that a written path means."""
 
 import operator
 import os
-import unicodedata
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 from probe_assets.core.errors import ProbeError
-from probe_assets.settings.names import canonical_split
+from probe_assets.datasets.file_names import (
+    NearNames,
+    file_key,
+    is_image,
+    is_litter,
+    portable_path,
+    split_named_in,
+    split_of_folder,
+    words_in,
+)
+from probe_assets.datasets.problems import Problems
 
-IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp"})
-UNSUPPORTED_IMAGE_SUFFIXES = frozenset({".heic", ".heif", ".avif", ".gif", ".dng", ".jp2", ".mpo"})
-SPLITS = ("train", "val", "test")
-_LITTER = frozenset({"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"})
-
-
-def is_image(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES
-
-
-def file_key(name: str) -> str:
-    """macOS decomposes accents and Windows ignores case; neither makes another file."""
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-def portable_path(written: str) -> PurePosixPath:
-    return PurePosixPath(written.strip().strip('"').replace("\\", "/"))
-
-
-def split_named_in(*names: str) -> str | None:
-    """The split that the first of these folder or file names to name one names."""
-    for name in names:
-        for word in "".join(char if char.isalpha() else " " for char in name).split():
-            if (split := canonical_split(word)) in SPLITS:
-                return str(split)
-    return None
-
-
-def split_of_folder(path: Path, root: Path) -> str | None:
-    return split_named_in(*Path(os.path.relpath(path, root)).parts[:-1])
+_DERIVED_FOLDER = re.compile(
+    r"visuali[sz]|segmentation|mask|preview|thumb|overlay|predict|annotated|^(vis|viz|runs)$", re.I
+)
+_DEEPEST_NEAR_PATH = 5
 
 
 def walk(folder: Path) -> Iterator[Path]:
@@ -60,6 +45,25 @@ def walk(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(files) if not is_litter(name))
 
 
+def near_paths(home: Path, wanted: frozenset[str], allowed: frozenset[str]) -> list[Path]:
+    """The paths below `home` that have all the wanted words, and no others but the allowed."""
+
+    def below(folder: Path, missing: frozenset[str], depth: int) -> Iterator[Path]:
+        for child in sorted(folder.iterdir()) if depth and os.access(folder, os.R_OK) else []:
+            if not is_litter(child.name) and (words := words_in(child.name)) <= wanted | allowed:
+                if missing <= words:
+                    yield child
+                elif child.is_dir():
+                    yield from below(child, missing - words, depth - 1)
+
+    return list(below(home, wanted, _DEEPEST_NEAR_PATH)) if wanted and home.is_dir() else []
+
+
+def warn_of_near_match(where: Path, written: str, found: Path, problems: Problems) -> None:
+    cause = f"{written!r} is not there, so its only near match is used: {found}"
+    problems.warn("near_name", where, cause, "If that is not what is meant, correct the name.")
+
+
 class FileIndex:
     """The files below one folder, listed once."""
 
@@ -74,33 +78,63 @@ class FileIndex:
     def images(self) -> list[Path]:
         return [path for path in self.files if is_image(path)]
 
+    @cached_property
+    def derived_images(self) -> set[Path]:
+        """Masks, thumbnails and pictures with boxes drawn on, which share an image's name."""
+        suspects = {image for image in self.images if self.is_derived(image)}
+        originals = {file_key(image.stem) for image in self.images if image not in suspects}
+        return {image for image in suspects if file_key(image.stem) in originals}
+
+    def is_derived(self, file: Path) -> bool:
+        """Whether it lies in a folder that is named like a tool's output."""
+        return any(map(_DERIVED_FOLDER.search, file.parts[len(self.folder.parts) : -1]))
+
     def with_suffix(self, *suffixes: str) -> list[Path]:
         return [path for path in self.files if path.suffix.lower() in suffixes]
 
-    def find_image(self, written: str, mentioned_in: Path, *, any_suffix: bool = False) -> Path:
-        """The image that `mentioned_in` means: where it says, or else the best match by name."""
-        path = portable_path(written)
-        for base in (mentioned_in.parent, self.folder):
-            if not any_suffix and os.path.isfile(literal := base / path):
-                return Path(os.path.abspath(literal))
-        found = self._by_stem.get(file_key(path.name if any_suffix else path.stem), [])
-        if not any_suffix:
-            found = [image for image in found if file_key(image.name) == file_key(path.name)]
-        if not found:
-            cause = f"names the image {written!r}, which is not there"
-            raise ProbeError(mentioned_in, cause, "Add the image, or remove its entry.")
+    def with_stem(self, stem: str) -> list[Path]:
+        return self._by_stem.get(file_key(stem), [])
 
-        def closeness(image: Path) -> tuple[int, int, bool]:
+    def find_image(self, written: str, mentioned_in: Path, problems: Problems) -> Path:
+        """The image that `mentioned_in` means: where it says, or else the best match by name."""
+        path = _local_path(written)
+        for base in (mentioned_in.parent, self.folder):
+            if path.suffix and os.path.isfile(literal := base / path):
+                return Path(os.path.abspath(literal))
+        named = [one for one in self.with_stem(path.stem) if _is_called(one, path.name)]
+        if found := named or self.with_stem(path.name):
+            return self._closest(found, path, mentioned_in)
+        near = self._beside(path, mentioned_in) or self._near_names.matches(path.name)
+        if not (near := [image for image in near if image not in self.derived_images]):
+            cause = f"names the image {written!r}, which is not there (looked under {self.folder})"
+            raise ProbeError(mentioned_in, cause, "Add the image, or remove its entry.")
+        image = self._closest(near, path, mentioned_in)
+        if image.name != unquote(path.name) or not image.is_relative_to(self.folder):
+            warn_of_near_match(mentioned_in, written, image, problems)
+        return image
+
+    def _beside(self, path: PurePosixPath, mentioned_in: Path) -> list[Path]:
+        """COCO's archives unpack side by side, so `instances_val2017.json` has `../val2017`."""
+        subset, above = mentioned_in.stem.rpartition("_")[2], self.folder.parent
+        folders = [above / subset, above / subset / subset, above / "images" / subset]
+        places = [*(folder / path.name for folder in folders), above / "images" / path.name]
+        return [place for place in places if is_image(place) and os.path.isfile(place)][:1]
+
+    def _closest(self, found: list[Path], path: PurePosixPath, mentioned_in: Path) -> Path:
+        def closeness(image: Path) -> tuple[int, ...]:
             splits = split_of_folder(image, self.folder), split_named_in(mentioned_in.stem)
             return (
-                _parts_in_common(image.parts[::-1], path.parts[::-1]),
+                image not in self.derived_images,
+                _parts_in_common(image.parts[-2::-1], path.parts[-2::-1]),
                 _parts_in_common(image.parts, mentioned_in.parts),
                 splits[0] == splits[1],
+                _parts_in_common(image.parts[-2::-1], mentioned_in.parts[-2::-1]),
+                "image" in words_in(image.parent.name),
             )
 
-        best, *others = sorted(found, key=closeness, reverse=True)
+        best, *others = sorted(found, key=closeness, reverse=True) if found[1:] else found
         if others and closeness(best) == closeness(others[0]):
-            cause = f"{written!r} could be {best} or {others[0]}"
+            cause = f"{str(path)!r} could be {best} or {others[0]}"
             raise ProbeError(mentioned_in, cause, "Give its full path, or rename one of them.")
         return best
 
@@ -111,10 +145,23 @@ class FileIndex:
             images[file_key(image.stem)].append(image)
         return images
 
+    @cached_property
+    def _near_names(self) -> NearNames:
+        return NearNames(self.images)
+
+
+def _local_path(written: str) -> PurePosixPath:
+    """An address is never fetched: its ending names a local file."""
+    if "?d=" in written:  # Label Studio's local storage.
+        return portable_path(unquote(written.partition("?d=")[2]))
+    if re.match(r"\s*[a-z][a-z0-9-]+://", written):
+        return portable_path(written.partition("://")[2].partition("?")[0])
+    return portable_path(written)
+
+
+def _is_called(image: Path, name: str) -> bool:
+    return file_key(image.name) == file_key(name)
+
 
 def _parts_in_common(first: tuple[str, ...], second: tuple[str, ...]) -> int:
     return sum(1 for _ in takewhile(bool, map(operator.eq, first, second)))
-
-
-def is_litter(name: str) -> bool:
-    return name.startswith((".", "~$")) or name.endswith("~") or name.lower() in _LITTER

@@ -11,7 +11,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key, read_text
-from probe_assets.datasets.file_index import file_key, portable_path
+from probe_assets.datasets.file_names import file_key, portable_path
 from probe_assets.datasets.problems import Problems
 
 GROUPS_FILE = "groups.csv"

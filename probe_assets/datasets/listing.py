@@ -9,9 +9,12 @@ from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 from probe_assets.datasets.problems import Problems
 
+Corners = tuple[float, float, float, float]
+EXPORT_AGAIN = "Mend it, or export the dataset again."
+
 
 class RawBox(NamedTuple):
-    xyxy: tuple[float, float, float, float]
+    xyxy: Corners
     class_id: int
     position: int
     line: int | None = None
@@ -23,7 +26,7 @@ class RawLabels:
     boxes: list[RawBox] = field(default_factory=list)
     normalised: bool = False
     stated_size_wh: tuple[float, float] | None = None
-    crowds: list[tuple[float, float, float, float]] = field(default_factory=list)
+    crowds: list[Corners] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Entry:
     image: Path
     split: str | None
     read_labels: Callable[[Problems], RawLabels] | None = None
+    label_file: Path | None = None
     frame_id: str | None = None
     """For a video's frame, what identifies it in place of its file's hash."""
 
@@ -41,6 +45,11 @@ class Listing:
     format: str
     names: dict[int, str]
     entries: list[Entry]
+
+
+def warn_of_score(path: Path, problems: Problems, line: int | None = None) -> None:
+    cause = "has boxes with a confidence score, so it may hold a model's predictions"
+    problems.warn("predicted_label", path, cause, "Review them before you trust them.", line)
 
 
 def refuse_too_many(boxes: int, path: Path) -> None:

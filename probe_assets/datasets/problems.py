@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from probe_assets.core.errors import ProbeError, printable
 
 Severity = Literal["error", "warning"]
+UNSPLIT = "unsplit"
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,11 @@ class Problem:
     line: int | None
     cause: str
     remedy: str
+    split: str | None = field(default=None, compare=False)
+    """The only split that it concerns, if there is one. It is neither stored nor printed."""
+
+    def as_row(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if key != "split"}
 
     def as_error(self) -> ProbeError:
         where = f"{self.file}:{self.line}" if self.line else self.file
@@ -44,6 +50,13 @@ class Problems(list[Problem]):
             yield
         except ProbeError as error:
             self.fail(code, error.where, error.cause, error.remedy, line)
+
+    @contextmanager
+    def about(self, split: str | None) -> Iterator[None]:
+        """What the block records concerns that split alone."""
+        start = len(self)
+        yield
+        self[start:] = [replace(problem, split=split) for problem in self[start:]]
 
 
 def raise_first_error(problems: Iterable[Problem]) -> None:

@@ -11,28 +11,46 @@ from PIL.Image import DecompressionBombWarning
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
+from probe_assets.core.text_files import collecting_guesses
 from probe_assets.datasets.box_checks import checked_boxes, checked_crowds
 from probe_assets.datasets.dataset import Dataset, Sample
-from probe_assets.datasets.formats import list_dataset
+from probe_assets.datasets.entry_checks import without_repeats
+from probe_assets.datasets.formats.recognition import list_dataset
 from probe_assets.datasets.groups import GROUPS_FILE, assign_groups, read_groups, source_of
 from probe_assets.datasets.image_facts import ImageFacts, inspect_image
-from probe_assets.datasets.leaks import LEAKS, find_leaks
+from probe_assets.datasets.leaks import find_leaks
 from probe_assets.datasets.listing import Entry, Listing, RawLabels
-from probe_assets.datasets.problems import Problems, one_line_a_kind, raise_first_error
+from probe_assets.datasets.lost_labels import (
+    LOST_LABELS,
+    UNLABELLED,
+    find_unread_labels,
+    missing_boxes,
+)
+from probe_assets.datasets.obstacles import EVERY_SPLIT, obstacles
+from probe_assets.datasets.problems import UNSPLIT, Problems, one_line_a_kind, raise_first_error
 from probe_assets.datasets.snapshot import read_snapshot
 from probe_assets.storage.results import stored_kind
 
 RARE_CLASS_RATIO = 50
 
 
-def read_dataset(data: Path, progress: Progress, *, need_labels: bool = True) -> Dataset:
-    """A dataset fit for testing a model on. A leak is no obstacle to that, so it only warns."""
+def read_dataset(
+    data: Path, progress: Progress, *, need_labels: bool = True, split: str | None = EVERY_SPLIT
+) -> Dataset:
+    """A dataset fit for testing a model on, with a note for each kind of problem.
+
+    A command that uses one `split` (None for the default one) is stopped only by errors there.
+    """
     dataset = inspect_dataset(data, progress)
-    raise_first_error(problem for problem in dataset.problems if problem.code not in LEAKS)
+    if not dataset.samples:
+        raise_first_error(dataset.problems)
+    problems = [*dataset.problems, *missing_boxes(dataset)]
+    raise_first_error(obstacles(problems, dataset, split, need_labels=need_labels))
     if need_labels and not any(len(sample.truth) for sample in dataset.samples):
+        raise_first_error(problem for problem in problems if problem.code in LOST_LABELS)
         remedy = "Add YOLO labels with a data.yaml or classes.txt, COCO JSON, or Pascal VOC XML."
         raise ProbeError(data, "holds no labelled box", remedy)
-    for line in one_line_a_kind(dataset.problems):
+    for line in one_line_a_kind(problem for problem in problems if problem.code != UNLABELLED):
         progress.note(line)
     return dataset
 
@@ -43,15 +61,30 @@ def inspect_dataset(data: Path, progress: Progress) -> Dataset:
         return read_snapshot(data)
     problems = Problems()
     try:
-        listing = list_dataset(data, problems)
+        with collecting_guesses() as guesses:
+            dataset = _read(data, progress, problems)
     except OSError as error:
         cause = f"cannot be read ({error.strerror})"
         raise ProbeError(error.filename or data, cause, "Check the path and its mode.") from error
-    entries = _without_repeats(listing, problems)
+    for guess in {guess.where: guess for guess in guesses}.values():
+        problems.warn("encoding", guess.where, guess.cause, guess.remedy)
+    _warn_of_rare_classes(dataset, problems)
+    return replace(dataset, problems=tuple(problems))
+
+
+def _read(data: Path, progress: Progress, problems: Problems) -> Dataset:
+    listing = list_dataset(data, problems)
+    entries = without_repeats(listing, problems)
     if not entries:
         raise_first_error(problems)
-        raise ProbeError(data, "holds no JPEG, PNG, BMP, TIFF or WebP image", "Check the path.")
+        for problem in problems:
+            raise problem.as_error()
+        remedy = "Check the path. A video or an archive is given by its own name."
+        raise ProbeError(
+            data, "holds no JPEG, PNG, BMP, TIFF, WebP, AVIF or JPEG 2000 image", remedy
+        )
     root = _root(listing)
+    find_unread_labels(listing, root, problems)
 
     progress.start("Reading images", len(entries))
     samples = []
@@ -61,20 +94,19 @@ def inspect_dataset(data: Path, progress: Progress) -> Dataset:
         warnings.simplefilter("ignore", UserWarning)
         for entry, found in zip(entries, pool.map(_inspect, entries), strict=True):
             progress.advance()
-            if isinstance(found, ProbeError):
-                problems.fail("bad_image", found.where, found.cause, found.remedy)
-                continue
-            with problems.collecting("bad_label"):
-                samples.append(_sample(entry, found, root, bool(listing.names), problems))
+            with problems.about(entry.split or UNSPLIT), problems.collecting("bad_label"):
+                if isinstance(found, ProbeError):
+                    cause = f"{found.cause}, so it is not used"
+                    problems.fail("bad_image", found.where, cause, found.remedy)
+                else:
+                    samples.append(_sample(entry, found, root, bool(listing.names), problems))
 
     names = [sample.name for sample in samples]
     named_groups = read_groups(listing.folder / GROUPS_FILE, names, problems)
     groups = assign_groups(names, [sample.picture for sample in samples], named_groups)
     samples = [replace(sample, group=group) for sample, group in zip(samples, groups, strict=True)]
     find_leaks(samples, problems)
-    dataset = Dataset(root, listing.format, listing.names, tuple(samples))
-    _warn_of_rare_classes(dataset, problems)
-    return replace(dataset, problems=tuple(problems))
+    return Dataset(root, listing.format, listing.names, tuple(samples))
 
 
 def _inspect(entry: Entry) -> ImageFacts | ProbeError:
@@ -94,6 +126,8 @@ def _sample(
     if is_labelled and entry.read_labels is None:
         cause = "has no label file, so it counts as background"
         problems.warn("no_label", entry.image, cause, "Add an empty one if that is right.")
+    for code, cause, remedy in facts.losses:
+        problems.warn(code, entry.image, cause, remedy)
     labels = entry.read_labels(problems) if entry.read_labels else RawLabels(entry.image)
     truth, objects = checked_boxes(labels, facts, name, problems)
     return Sample(
@@ -112,24 +146,6 @@ def _sample(
         crowds=checked_crowds(labels, facts, name),
         is_frame=entry.frame_id is not None,
     )
-
-
-def _without_repeats(listing: Listing, problems: Problems) -> list[Entry]:
-    entries = list({(entry.image, entry.split): entry for entry in listing.entries}.values())
-    if repeats := len(listing.entries) - len(entries):
-        cause = f"{repeats} images are listed again in their split, and are counted once"
-        problems.warn("repeated_image", listing.folder, cause, "Remove the repeats.")
-
-    members: dict[str | None, set[Path]] = {}
-    for entry in entries:
-        members.setdefault(entry.split, set()).add(entry.image)
-    for alias, split in (("val", "train"), ("test", "train"), ("test", "val")):
-        if alias in members and members[alias] == members.get(split):
-            cause = f"`{alias}` names the same images as `{split}`, so it is no split of its own"
-            problems.warn("same_split", listing.folder, cause, "Hold some images out.")
-            entries = [entry for entry in entries if entry.split != alias]
-            del members[alias]
-    return sorted(entries, key=lambda entry: entry.image)
 
 
 def _root(listing: Listing) -> Path:

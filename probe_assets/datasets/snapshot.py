@@ -53,7 +53,7 @@ def write_snapshot(dataset: Dataset, result: ResultWriter) -> None:
             "boxes_per_class": dataset.boxes_per_class(),
             "data_sha256": content_digest(dataset.samples, dataset.names),
             "problems": [
-                asdict(replace(problem, file=_from_root(problem.file, dataset.root)))
+                replace(problem, file=_from_root(problem.file, dataset.root)).as_row()
                 for problem in dataset.problems
             ],
         }

@@ -14,6 +14,9 @@ _SHARES = {"test": 0.15, "val": 0.15, "train": 0.70}
 
 def with_all_splits(dataset: Dataset, progress: Progress) -> Dataset:
     """Make up the splits that the dataset lacks. The seed is fixed, so that they never move."""
+    if _has_no_test_labels(dataset):
+        progress.note("The test split has no labels, so its images are not used.")
+        dataset = replace(dataset, samples=tuple(s for s in dataset.samples if s.split != "test"))
     present = {sample.split for sample in dataset.samples}
     held_out = present & {"val", "test"}
     if not held_out or not present & {"train", None}:
@@ -37,8 +40,11 @@ def with_all_splits(dataset: Dataset, progress: Progress) -> Dataset:
 
 
 def images_to_test(dataset: Dataset, split: str | None, progress: Progress) -> list[Sample]:
-    """The named split; by default `test`, or else `val`, or else every image."""
+    """The named split; by default a labelled `test`, or else `val`, or else every image."""
     if split is None:
+        if _has_no_test_labels(dataset) and dataset.in_split("val"):
+            progress.note("The test split has no labels, so `val` is used.")
+            return dataset.in_split("val")
         if held_out := dataset.in_split("test") or dataset.in_split("val"):
             return held_out
         if dataset.in_split("train"):
@@ -61,6 +67,12 @@ def pick(samples: Iterable[Sample], count: int, seed: int) -> list[Sample]:
             sources[sample.source] = (turns[sample.group], digest(seed, sample.group), sample)
             turns[sample.group] += 1
     return [sample for *_, sample in sorted(sources.values(), key=lambda row: row[:2])[:count]]
+
+
+def _has_no_test_labels(dataset: Dataset) -> bool:
+    """Many public datasets keep those back."""
+    labelled = {sample.split for sample in dataset.samples if len(sample.truth)}
+    return bool(dataset.in_split("test") and labelled) and "test" not in labelled
 
 
 def _divide(samples: Iterable[Sample], shares: dict[str, float]) -> dict[str, str]:

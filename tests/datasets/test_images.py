@@ -1,6 +1,7 @@
 import struct
 import zlib
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
@@ -48,6 +49,47 @@ def test_sixteen_bits_are_scaled_not_clipped(tmp_path, name):
     assert_shows(read(tmp_path).samples[0], grey)
 
 
+@pytest.mark.parametrize("name", ["a.avif", "a.jp2", "a.mpo"])
+def test_rarer_formats(tmp_path, name):
+    second = {"save_all": True, "append_images": [picture(1)]} if name == "a.mpo" else {}
+    picture().save(tmp_path / name, quality=99, subsampling="4:4:4", **second)
+    dataset = read(tmp_path)
+    assert_shows(dataset.samples[0], picture())
+    assert codes(dataset) == []
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("ending", [b"", b"\xff\xd9 and a trailer"])
+def test_a_jpeg_with_every_pixel_needs_no_end_marker(tmp_path, progressive, ending):
+    picture().save(tmp_path / "a.jpg", progressive=progressive)
+    (tmp_path / "b.jpg").write_bytes((tmp_path / "a.jpg").read_bytes()[:-2] + ending)
+    whole, open_ended = read(tmp_path).samples
+    assert np.array_equal(whole.read_image(), open_ended.read_image())
+
+
+GREY = np.tile(np.arange(0, 250, 25, dtype=np.uint8), (8, 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "pages", "severity", "cause"),
+    [
+        ("a.png", [GREY.astype(np.uint16) * 16], "warning", "leaves levels 0 to 14"),
+        ("a.png", [np.dstack([GREY.astype(np.uint16) * 4] * 3)], "warning", "levels 0 to 3"),
+        ("a.tif", [np.dstack([GREY.astype(np.uint16) * 4] * 3)], "warning", "16-bit"),
+        ("a.tif", [GREY] * 5, "warning", "5 pages"),
+        ("a.png", [np.dstack([GREY] * 4)], "warning", "alpha channel"),
+        ("a.tif", [GREY.astype(np.float32)], "error", "floats"),
+        ("a.tif", [np.dstack([GREY.astype(np.float32)] * 3)], "error", "floats"),
+        ("a.tif", [GREY.astype(np.int16)], "error", "signed"),
+    ],
+)
+def test_a_lossy_conversion_is_reported(tmp_path, name, pages, severity, cause):
+    cv2.imwritemulti(str(tmp_path / name), pages)
+    (problem,) = read(tmp_path).problems
+    assert problem.severity == severity
+    assert cause in problem.cause
+
+
 def test_any_name_suffix_case_and_size(tmp_path):
     stems = {"a b.v2": "JPG", "[x] (1)": "Png", "螺丝 винт": "jpeg", "cafe\u0301": "jpg"}
     build(tmp_path, {f"{stem}.{suffix}": PICTURE for stem, suffix in stems.items()})
@@ -68,6 +110,8 @@ def claiming_to_be_huge(png):
     [
         ("a.jpg", lambda content: content[:-400], "cut off"),
         ("a.png", lambda content: content[:-400], "cut off"),
+        ("a.jpg", lambda content: content[:-9], "cut off"),
+        ("a.jpg", lambda content: b"version https://git-lfs.github.com/spec/v1", "Git LFS"),
         ("a.jpg", lambda content: b"", "not an image"),
         ("a.png", claiming_to_be_huge, "limit of 120,000,000 pixels"),
     ],

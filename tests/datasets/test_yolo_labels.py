@@ -13,7 +13,7 @@ def read_label(folder, label):
     "label",
     [
         "1 0.4 0.3 0.6 0.3 0.5 0.7",
-        "1 0.5 0.5 0.2 0.4 0.93",
+        "1 0.5 0.5 0.2 0.4 0.45 0.5 2 0 0 0",
         "1,0.5,0.5,0.2,0.4",
         "1, 0.5, 0.5, 0.2, 0.4,",
         "1 0,5 0,5 0,2 0,4",
@@ -30,6 +30,12 @@ def test_ways_to_write_one_box(tmp_path, label):
     dataset = read_label(tmp_path, label)
     assert_boxes(dataset.samples[0], BOX_IN_PIXELS)
     assert codes(dataset) == []
+
+
+def test_a_sixth_column_is_named(tmp_path):
+    dataset = read_label(tmp_path, "1 0.5 0.5 0.2 0.4 0.93")
+    assert_boxes(dataset.samples[0], BOX_IN_PIXELS)
+    assert codes(dataset) == ["predicted_label"]
 
 
 def test_mended_boxes_are_counted_and_the_rest_keep_their_positions(tmp_path):

@@ -6,7 +6,7 @@ from pathlib import Path
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key, read_text
-from probe_assets.datasets.listing import RawBox, RawLabels, refuse_too_many
+from probe_assets.datasets.listing import Corners, RawBox, RawLabels, refuse_too_many
 from probe_assets.datasets.numbers import parse_number, parse_whole
 from probe_assets.datasets.problems import Problems
 
@@ -17,20 +17,31 @@ _CLEARLY_PIXELS = 2.0
 
 class LabelParser:
     def __init__(self, names: dict[int, str], *, keypoints: bool = False) -> None:
-        self._names = names
+        self.names = names
         self._ids = {name_key(name): class_id for class_id, name in names.items()}
         self._keypoints = keypoints
 
     def read(self, path: Path, problems: Problems) -> RawLabels:
         lines = enumerate(read_text(path, limits.LABEL_FILE_BYTES).split("\n"), start=1)
         rows = [(number, row) for number, line in lines if (row := line.strip()) and row[0] != "#"]
+        return self.parse(rows, path, problems)
+
+    def parse(self, rows: list[tuple[int, str]], path: Path, problems: Problems) -> RawLabels:
+        """`rows` come with their line numbers."""
         refuse_too_many(len(rows), path)
-        boxes = []
+        boxes, longer_lines = [], []
         for position, (number, row) in enumerate(rows):
             with problems.collecting("bad_label", number):
                 label, values = self._fields(row, path)
                 xyxy = self._corners(values, path)
                 boxes.append(RawBox(xyxy, self._class_id(label, path), position, number))
+                longer_lines += [number] * (len(values) == 5)
+        if longer_lines:
+            cause = "has a sixth column, which is not used: a confidence, a track id or an angle"
+            remedy = (
+                "Review a model's predictions before you trust them; give turned boxes as corners."
+            )
+            problems.warn("predicted_label", path, cause, remedy, longer_lines[0])
         return RawLabels(path, boxes, normalised=True)
 
     def _fields(self, row: str, path: Path) -> tuple[str, list[float]]:
@@ -59,13 +70,15 @@ class LabelParser:
         class_id = parse_whole(label)
         if class_id is None:
             class_id = self._ids.get(name_key(label))
-        if class_id is None or class_id not in self._names:
-            cause = f"class {label[:40]!r} is not among the dataset's {len(self._names)} names"
+        if class_id is None or class_id not in self.names:
+            cause = f"class {label[:40]!r} is not among the dataset's {len(self.names)} names"
             raise ProbeError(path, cause, "Correct it (ids start at 0), or add it to the names.")
         return class_id
 
-    def _corners(self, values: list[float], path: Path) -> tuple[float, float, float, float]:
-        is_box = len(values) in (4, 5) or (self._keypoints and len(values) > 5)
+    def _corners(self, values: list[float], path: Path) -> Corners:
+        is_box = len(values) in (4, 5) or (
+            len(values) > 5 and (self._keypoints or _is_pose(values))
+        )
         if not is_box and (len(values) < 6 or len(values) % 2):
             cause = f"{len(values)} numbers after the class make neither a box nor a polygon"
             raise ProbeError(path, cause, _LAYOUT)
@@ -80,3 +93,9 @@ class LabelParser:
             return min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2])
         x, y, width, height = geometry
         return x - width / 2, y - height / 2, x + width / 2, y + height / 2
+
+
+def _is_pose(values: list[float]) -> bool:
+    """Without `kpt_shape`, keypoints are known by their visibility of 0, 1 or 2."""
+    visibilities = set(values[6::3])
+    return len(values) % 3 == 1 and 2 in visibilities and visibilities <= {0, 1, 2}

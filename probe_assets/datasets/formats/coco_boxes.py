@@ -1,0 +1,121 @@
+"""The annotations of one image in a COCO file, with every field that changes what a box means."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from probe_assets.datasets.formats.json_files import Record, as_list, as_record, flattened
+from probe_assets.datasets.formats.shapes import around_points, corners
+from probe_assets.datasets.listing import (
+    EXPORT_AGAIN,
+    Corners,
+    RawBox,
+    RawLabels,
+    refuse_too_many,
+    warn_of_score,
+)
+from probe_assets.datasets.numbers import parse_number, parse_numbers, parse_size, parse_whole
+from probe_assets.datasets.problems import Problems
+
+_LAYOUT = "Write `[x, y, width, height]` in pixels."
+
+
+def id_key(identifier: object) -> str:
+    """7, 7.0 and "7" are one id."""
+    if isinstance(identifier, float) and identifier.is_integer():
+        return str(int(identifier))
+    return str(identifier).strip()
+
+
+def read_labels(
+    path: Path,
+    image: Record,
+    annotations: list[Record],
+    class_ids: dict[str, int],
+    problems: Problems,
+) -> RawLabels:
+    refuse_too_many(len(annotations), path)
+    boxes, crowds = [], []
+    for position, annotation in enumerate(annotations):
+        which = f"annotation {annotation.get('id', position)} of {image.get('file_name')}"
+        xyxy, class_id = _box(annotation), class_ids.get(id_key(annotation.get("category_id")))
+        if flag := _region_flag(annotation):
+            cause = f"{which} is a crowd or a region to ignore (`{flag}`), so it is not used"
+            remedy = f"If it is one object, such as one mask, set `{flag}` to 0."
+            problems.warn("crowd", path, cause, remedy)
+            crowds += [xyxy] if xyxy else []
+        elif xyxy is None:
+            cause = f"{which} has no `bbox` of four numbers, and no outline to take one from"
+            if len(as_list(annotation.get("bbox"))) == 5:
+                cause = f"{which} has a `bbox` of five numbers; a rotation there is not read"
+            problems.fail("bad_label", path, cause, _LAYOUT)
+        elif class_id is None:
+            cause = f"{which} has a `category_id` that `categories` does not list"
+            problems.fail("bad_label", path, cause, EXPORT_AGAIN)
+        else:
+            boxes.append(RawBox(xyxy, class_id, position))
+    size_wh = parse_size(image.get("width"), image.get("height"))
+    return RawLabels(path, boxes, stated_size_wh=size_wh, crowds=crowds)
+
+
+def check_fields(annotations: list[Record], path: Path, problems: Problems) -> None:
+    """What shows only in a file as a whole."""
+    fields = {key for one in annotations for key in (*one, *as_record(one.get("attributes")))}
+    if fields & {"score", "confidence"}:
+        warn_of_score(path, problems)
+    if unread := sorted(fields & {"angle", "theta", "rbox", "obb"}):
+        cause = f"has a field `{unread[0]}`, which may be a rotation, and is not used"
+        problems.warn("unused_field", path, cause, "Make `bbox` the upright box of the object.")
+    if annotations and all(map(_has_area_of_corners, annotations)):
+        cause = "each `area` shows that its `bbox` holds two corners, not a width and a height"
+        problems.fail("bad_label", path, cause, _LAYOUT)
+
+
+def _has_area_of_corners(annotation: Record) -> bool:
+    match parse_numbers([*as_list(annotation.get("bbox")), annotation.get("area")]):
+        case [x1, y1, x2, y2, area] if "bbox_mode" not in annotation and x2 > x1 and y2 > y1:
+            is_close = math.isclose(area, (x2 - x1) * (y2 - y1), rel_tol=1e-3)
+            return is_close and not math.isclose(area, x2 * y2, rel_tol=1e-2)
+    return False
+
+
+def _region_flag(annotation: Record) -> str | None:
+    # CVAT, known by its `occluded`, sets `iscrowd` on every brush mask, though each is one object.
+    is_mask = "counts" in as_record(annotation.get("segmentation"))
+    is_brushed = is_mask and "occluded" in as_record(annotation.get("attributes"))
+    flags = ("ignore",) if is_brushed else ("iscrowd", "ignore")
+    return next(
+        (f for f in flags if annotation.get(f) is True or parse_whole(annotation.get(f))), None
+    )
+
+
+def _box(annotation: Record) -> Corners | None:
+    written, outline = annotation.get("bbox"), annotation.get("segmentation")
+    if not written or written == [0, 0, 0, 0]:
+        found = around_points(flattened(outline)) or _around_mask(as_record(outline))
+        return found or corners(as_list(written))
+    if not (numbers := corners(as_list(written))):
+        return None
+    x, y, width, height = numbers
+    # CVAT keeps a turned rectangle's unturned box, and its angle about the centre.
+    rotation = as_record(annotation.get("attributes")).get("rotation", annotation.get("rotation"))
+    degrees = parse_number(rotation) or 0
+    match str(annotation.get("bbox_mode", "XYWH_ABS")).rpartition(".")[2]:  # Detectron2's.
+        case "0" | "XYXY_ABS":
+            return corners(numbers, degrees)
+        case "1" | "XYWH_ABS":
+            return corners((x, y, x + width, y + height), degrees)
+    return None
+
+
+def _around_mask(mask: Record) -> Corners | None:
+    """Of uncompressed run lengths, which go down the columns and start outside the object."""
+    counts, size = (parse_numbers(as_list(mask.get(key))) for key in ("counts", "size"))
+    if len(counts) < 2 or len(size) != 2 or size[0] < 1:
+        return None
+    ends = np.cumsum(counts)
+    first_x, first_y = np.divmod(ends[:-1:2], size[0])
+    last_x, last_y = np.divmod(ends[1::2] - 1, size[0])
+    top, bottom = (0, size[0]) if (last_x > first_x).any() else (first_y.min(), last_y.max() + 1)
+    return corners((first_x.min(), top, last_x.max() + 1, bottom))

@@ -1,0 +1,147 @@
+"""Recognise a dataset's format from what is there."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from probe_assets.core.errors import ProbeError
+from probe_assets.datasets.class_names import could_name_classes, is_names_file, read_names_file
+from probe_assets.datasets.entry_checks import warn_of_folders_left_out, warn_of_images_left_out
+from probe_assets.datasets.file_index import FileIndex
+from probe_assets.datasets.formats import coco, label_studio, labelme, ndjson, yolo
+from probe_assets.datasets.formats.archive import is_archive, unpacked
+from probe_assets.datasets.formats.cvat import list_cvat
+from probe_assets.datasets.formats.json_files import read_json
+from probe_assets.datasets.formats.video import VIDEO_SUFFIXES, list_video
+from probe_assets.datasets.formats.voc import list_voc
+from probe_assets.datasets.formats.xml_files import opens_with
+from probe_assets.datasets.listing import Entry, Listing
+from probe_assets.datasets.lost_labels import glimpse, holds_boxes
+from probe_assets.datasets.problems import Problems, raise_first_error
+from probe_assets.datasets.split_lists import with_listed_splits
+
+_WHAT_DATA_IS = "Give a dataset's folder or archive, its data.yaml or annotations file, or a video."
+_OTHER_COCO_TASKS = ("captions_", "person_keypoints_", "stuff_", "panoptic_")
+_JSON_LABELS = re.compile(r'"(categories|file_name|category_id|shapes|original_width|annotations)"')
+
+
+def list_dataset(data: Path, problems: Problems) -> Listing:
+    if not os.path.exists(data):
+        raise ProbeError(data, "there is no such file or folder", _WHAT_DATA_IS)
+    data = Path(os.path.abspath(data))
+    data = unpacked(data) if is_archive(data) else data
+    index = FileIndex(data if data.is_dir() else _folder_of(data))
+    listing = _list_folder(index, problems) if data.is_dir() else _list_file(data, index, problems)
+    if listing.format not in ("yolo", "ndjson", "video"):
+        listing = replace(listing, entries=with_listed_splits(listing.entries, index, problems))
+    warn_of_images_left_out(listing, problems)
+    if data.is_dir():
+        warn_of_folders_left_out(listing, index, problems)
+    return listing
+
+
+def _folder_of(file: Path) -> Path:
+    """COCO keeps `annotations/` beside its images, and labelImg `classes.txt` in `labels/`."""
+    is_tucked_away = file.parent.name.lower() in ("annotations", "labels")
+    return file.parent.parent if is_tucked_away else file.parent
+
+
+def _list_file(file: Path, index: FileIndex, problems: Problems) -> Listing:
+    suffix = file.suffix.lower()
+    if suffix in (".yaml", ".yml"):
+        return yolo.list_from_yaml(file, index, problems)
+    if suffix == ".ndjson":
+        return ndjson.list_ndjson(file, index, problems)
+    if suffix in VIDEO_SUFFIXES:
+        return list_video(file, problems)
+    if suffix == ".xml" and opens_with(file, "annotations"):
+        return list_cvat([file], index, problems)
+    if suffix == ".json" and not labelme.is_labelme(content := read_json(file)):
+        if label_studio.is_label_studio(content):
+            return label_studio.list_label_studio({file: content}, index, problems)
+        return coco.list_coco({file: content}, index, problems)
+    if could_name_classes(file):
+        return yolo.list_from_names_file(file, index, problems)
+    if suffix == ".data":
+        return _list_folder(index, problems)
+    raise ProbeError(file, "does not describe a dataset", _WHAT_DATA_IS)
+
+
+def _list_folder(index: FileIndex, problems: Problems) -> Listing:
+    """The formats that are trained on come first, since they are often made from the others."""
+    if yaml_file := _dataset_yaml(index):
+        return yolo.list_from_yaml(yaml_file, FileIndex(yaml_file.parent), problems)
+
+    documents = _json_documents(index, problems)
+
+    def json_files(is_of_format: Callable[[Any], bool]) -> dict[Path, Any]:
+        return {path: content for path, content in documents.items() if is_of_format(content)}
+
+    coco_files, xml = json_files(coco.is_coco), index.with_suffix(".xml")
+    is_voc = any(opens_with(path, "annotation") for path in xml)
+    texts = index.with_suffix(".txt")
+    has_yolo_labels = any(index.with_stem(path.stem) and holds_boxes(path) for path in texts)
+    names_files = [path for path in index.files if is_names_file(path)]
+    if bool(coco_files) + is_voc + bool(has_yolo_labels and names_files) > 1:
+        remedy = "Name the data.yaml, classes.txt or JSON file, or keep one format in the folder."
+        raise ProbeError(index.folder, "holds labels in more than one format", remedy)
+    if coco_files:
+        return coco.list_coco(coco_files, index, problems)
+    if is_voc:
+        return list_voc(xml, index, problems)
+    if has_yolo_labels and (found := names_files or list(filter(could_name_classes, texts))):
+        return _list_yolo(found, index, problems)
+    if cvat := [path for path in xml if opens_with(path, "annotations")]:
+        return list_cvat(cvat, index, problems)
+    if files := json_files(labelme.is_labelme):
+        return labelme.list_labelme(files, index, problems)
+    if files := json_files(label_studio.is_label_studio):
+        return label_studio.list_label_studio(files, index, problems)
+    if found := list(filter(ndjson.looks_like_ndjson, index.with_suffix(".ndjson"))):
+        return ndjson.list_ndjson(_only(found, index), index, problems)
+    raise_first_error(problems)
+    if names_files:
+        return _list_yolo(names_files, index, problems)
+    images = [image for image in index.images if image not in index.derived_images]
+    return Listing(index.folder, "images", {}, [Entry(image, None) for image in images])
+
+
+def _list_yolo(names_files: list[Path], index: FileIndex, problems: Problems) -> Listing:
+    for other in names_files[1:]:
+        if read_names_file(other) != read_names_file(names_files[0]):
+            raise ProbeError(other, f"differs from {names_files[0]}", "Make them the same.")
+    return yolo.list_from_names_file(names_files[0], index, problems)
+
+
+def _json_documents(index: FileIndex, problems: Problems) -> dict[Path, Any]:
+    """Every JSON file that can be read. One that cannot is an error if it looks like labels."""
+    files = index.with_suffix(".json")
+    # COCO's other tasks label the same images again.
+    files = [path for path in files if not path.name.lower().startswith(_OTHER_COCO_TASKS)] or files
+    documents = {}
+    for path in files:
+        try:
+            documents[path] = read_json(path)
+        except ProbeError as error:
+            is_named_so = re.search("coco|^instances_|annotation", path.name.lower())
+            if is_named_so or _JSON_LABELS.search(glimpse(path)):
+                with problems.about(coco.split_of_file(path, index)):
+                    problems.fail("bad_label", error.where, error.cause, error.remedy)
+    return documents
+
+
+def _dataset_yaml(index: FileIndex) -> Path | None:
+    found = list(filter(yolo.describes_a_dataset, index.with_suffix(".yaml", ".yml")))
+    top = min((len(path.parts) for path in found), default=0)
+    found = [path for path in found if len(path.parts) == top]
+    found = [path for path in found if path.stem.lower() == "data"] or found
+    return _only(found, index) if found else None
+
+
+def _only(found: list[Path], index: FileIndex) -> Path:
+    if len(found) > 1:
+        raise ProbeError(index.folder, f"holds both {found[0]} and {found[1]}", "Name one of them.")
+    return found[0]

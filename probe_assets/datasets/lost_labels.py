@@ -1,0 +1,143 @@
+"""Labels that exist, or ought to, but were not read. Their images would pass for background."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from probe_assets.core.errors import ProbeError
+from probe_assets.datasets.dataset import Dataset
+from probe_assets.datasets.file_index import FileIndex
+from probe_assets.datasets.file_names import SPLITS, NearNames, split_of_folder, words_in
+from probe_assets.datasets.listing import Entry, Listing
+from probe_assets.datasets.problems import UNSPLIT, Problems
+
+LOST_LABELS = ("unread_labels", "no_names", "no_boxes")
+UNLABELLED = "unlabelled"
+_TEXT = (".txt", ".csv", ".tsv", ".xml", ".json", ".jsonl", ".ndjson", ".odgt")
+_BINARY = (".tfrecord", ".record")
+_OPAQUE = (".mat", ".pkl", ".npy", ".xlsx", ".parquet", ".zip", ".tar", ".gz", ".rar", ".7z")
+_BOX_FIELD = re.compile(
+    r"bbox|bndbox|bounding_?box|box_?2d|polygon|\bx_?(min|tl|cent)|\bx1\b|\bleft\W+top\b"
+    r"|\bx\W+y\W+w(idth)?\b|[\"<](boxes|points|shapes|regions|annotations|objects|categories)\b",
+    re.I,
+)
+_FOUR_NUMBERS = re.compile(r"^\s*\S+(?: \D\S*)*([ \t,;]+-?\.?\d[-+.\de]*){4}|(\d+,){4}\d", re.M)
+_FORMATS = "YOLO, COCO, Pascal VOC, CVAT, LabelMe or Label Studio"
+
+
+def glimpse(path: Path) -> str:
+    """The start of a file, good enough to search for ASCII words."""
+    try:
+        with path.open("rb") as file:
+            return file.read(1 << 16).replace(b"\x00", b"").decode("latin-1")
+    except OSError:
+        return ""
+
+
+def holds_boxes(path: Path) -> bool:
+    """Whether a text file has a box's field, or a row with a class and four numbers."""
+    text = glimpse(path) if path.is_file() else ""
+    is_table = path.suffix.lower() in (".txt", ".csv", ".tsv")
+    has_fields = path.suffix.lower() != ".txt" and _BOX_FIELD.search(text)
+    return bool(has_fields or (is_table and _FOUR_NUMBERS.search(text.replace("\r", "\n"))))
+
+
+def find_unread_labels(listing: Listing, root: Path, problems: Problems) -> None:
+    """For each split with unlabelled images, name a file that seems to hold their labels."""
+    by_split: dict[str | None, list[Entry]] = defaultdict(list)
+    for entry in listing.entries:
+        by_split[entry.split].append(entry)
+    used = {entry.label_file for entry in listing.entries} - {None}
+    index = FileIndex(root)
+    for split, entries in by_split.items():
+        if not (bare := [entry.image for entry in entries if entry.read_labels is None]):
+            continue
+        names, is_all = NearNames(bare), len(bare) == len(entries)
+        try:
+            spare = [file for file in index.files if file not in used]
+        except ProbeError:
+            return
+        unread = (
+            file
+            for file in spare
+            if (place := split_of_folder(file, root)) in (None, split) or not used
+            if (is_twin := bool(names.matches(file.name))) or (is_all and (place or not used))
+            if _is_label_like(file, is_twin, index)
+        )
+        if file := next(unread, None):
+            with problems.about((split or UNSPLIT) if used else None):
+                _report(file, bare, is_all, listing, problems)
+            if not used:
+                return
+
+
+def missing_boxes(dataset: Dataset) -> Problems:
+    """A dataset, or a split of one, that has not a single box."""
+    problems = Problems()
+    if any(len(sample.truth) for sample in dataset.samples):
+        for split in SPLITS:
+            if (samples := dataset.in_split(split)) and not any(len(s.truth) for s in samples):
+                cause = f"the `{split}` split has no labelled box"
+                problems.warn("unlabelled_split", dataset.root, cause, "Add its labels to use it.")
+    elif dataset.format in ("images", "video"):
+        remedy = f"If it should have some, add them in {_FORMATS} format."
+        problems.warn(UNLABELLED, dataset.root, "has no labels", remedy)
+    else:
+        cause = f"holds no labelled box: {_why_no_boxes(dataset)}"
+        problems.fail("no_boxes", dataset.root, cause, "Add the labels, or export them again.")
+    return problems
+
+
+def _why_no_boxes(dataset: Dataset) -> str:
+    codes = [problem.code for problem in dataset.problems]
+    if codes.count("no_label") >= len(dataset.samples) > 0:
+        return "no image has a label file, beside it or in a `labels` folder"
+    if "crowd" in codes:
+        return "its annotations are marked as crowds, as some tools mark every RLE mask"
+    if {"unused_shape", "empty_box", "bad_label", "bad_image"} & set(codes):
+        return "none of its annotations can be used"
+    return "its annotations are empty"
+
+
+def _is_label_like(file: Path, is_twin: bool, index: FileIndex) -> bool:
+    """A twin is named after an image. Timestamps, poses and captions must not count."""
+    suffix = file.suffix.lower()
+    is_named_so = bool(
+        {"label", "gt", "groundtruth"} & words_in(*file.relative_to(index.folder).parts)
+    )
+    if index.is_derived(file):
+        is_mask = re.search("mask|segmentation", str(file.parent.relative_to(index.folder)), re.I)
+        return bool(is_mask) and file in index.derived_images
+    if suffix not in _TEXT:
+        return suffix in _BINARY or (suffix in _OPAQUE and is_named_so)
+    if suffix in (".txt", ".csv", ".tsv") and not (is_twin or is_named_so):
+        header = glimpse(file).partition("\n")[0] if file.is_file() else ""
+        return holds_boxes(file) and bool(_BOX_FIELD.search(header) or _is_about_one(header, index))
+    return holds_boxes(file)
+
+
+def _is_about_one(row: str, index: FileIndex) -> bool:
+    """Whether the row starts with an image's name, or is a YOLO label whose image was renamed."""
+    first = re.split(r"[\s,;]", row.strip())[0]
+    return bool(index.with_stem(Path(first).stem) or re.fullmatch(r"\d+( 0?\.\d+){4}", row.strip()))
+
+
+def _report(
+    file: Path, bare: list[Path], is_all: bool, listing: Listing, problems: Problems
+) -> None:
+    suffix, code = file.suffix.lower(), "unread_labels"
+    unlabelled = f"{len(bare)} images, such as {bare[0].name}, have no labels"
+    remedy = f"Convert it to {_FORMATS} format, or move it away if it holds no labels."
+    if suffix == ".txt" and listing.format == "images":
+        code, reason = "no_names", "nothing names the classes"
+        remedy = "For YOLO labels, add a data.yaml or a classes.txt; convert any other format."
+    elif suffix == ".txt" and listing.format == "yolo":
+        reason = "its name or its folder matches no image's"
+        remedy = "Name each label file after its image, in a `labels` folder beside `images`."
+    elif listing.format == "images":
+        reason = "its format is unknown"
+    else:
+        reason = f"this is a {listing.format} dataset"
+        remedy = "Convert it, or keep only one format in the folder and give that folder."
+    cause = f"looks like labels, but is not read, because {reason}; {unlabelled}"
+    (problems.fail if is_all else problems.warn)(code, file, cause, remedy)

@@ -1,0 +1,36 @@
+import pytest
+
+from probe_assets import ProbeError
+from probe_assets.core.text_files import read_text
+from tests.datasets.building import BOX, PICTURE, build, codes, read
+
+UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
+
+
+def read_names(folder, content):
+    return read(build(folder, {"a.png": PICTURE, "a.txt": BOX, "classes.txt": content}))
+
+
+@pytest.mark.parametrize("encoding", UNICODE)
+@pytest.mark.parametrize("name", ["M3×10", "№1", "™", "螺栓", "болт", "écrou"])
+def test_unicode_is_read_without_remark(tmp_path, name, encoding):
+    dataset = read_names(tmp_path, f"{name}\r\nvis".encode(encoding))
+    assert (dataset.names, codes(dataset)) == ({0: name, 1: "vis"}, [])
+
+
+@pytest.mark.parametrize("name", ["écrou", "écrous", "Größe", "90°"])
+def test_windows_1252_is_read_and_named(tmp_path, name):
+    dataset = read_names(tmp_path, f"{name}\nvis\n".encode("cp1252"))
+    assert (dataset.names, codes(dataset)) == ({0: name, 1: "vis"}, ["encoding"])
+    assert "Windows-1252" in dataset.problems[0].cause
+
+
+def test_outside_a_dataset_the_guess_is_logged(tmp_path, caplog):
+    assert read_text(build(tmp_path, {"s.yaml": b"# caf\xe9"}) / "s.yaml", 99) == "# café"
+    assert "s.yaml: is not Unicode" in caplog.text
+
+
+@pytest.mark.parametrize("content", [b"\x81\x8d", b"a\x00\x00\x00b", "болт\n".encode("utf-16-le")])
+def test_other_bytes_are_refused(tmp_path, content):
+    with pytest.raises(ProbeError, match="Save it as UTF-8"):
+        read_names(tmp_path, content)

@@ -1,0 +1,105 @@
+"""Files beside the labels: each is known by its structure, and an image counts once."""
+
+import pytest
+
+from tests.datasets.building import (
+    BOX,
+    PICTURE,
+    build,
+    coco_of,
+    codes,
+    findings,
+    read,
+    splits,
+    voc_of,
+)
+
+IMAGES = {"images/mon/a.png": PICTURE, "images/tue/b c.png": PICTURE}
+LABELS = {
+    "voc": {"annotations/mon/a.xml": voc_of(), "annotations/tue/b c.xml": voc_of()},
+    "coco": {"all.json": coco_of("mon/a.png", "tue/b c.png")},
+    "yolo": {"labels/mon/a.txt": BOX, "labels/tue/b c.txt": BOX, "classes.txt": "nut\nbolt"},
+}
+SPLIT = [("a.png", "train"), ("b c.png", "val")]
+
+
+@pytest.mark.parametrize("labels", LABELS)
+@pytest.mark.parametrize(
+    "lists",
+    [
+        {"ImageSets/Main/Train.txt": "mon/a", "ImageSets/Main/Validation.txt": "tue\\b c"},
+        {"train.txt": "./images/mon/a.png a.xml", "valid.txt": "images/tue/b c.png b c.xml"},
+        {"train_list.txt": "a.png", "2007_val.txt": "/old/b c.png", "train_log.txt": "Done."},
+        {"train.csv": "file,x\na.png,1\na.png,2", "val.csv": "b c.png,1"},
+        {
+            "ImageSets/Main/trainval.txt": "a\nb c",
+            "ImageSets/Main/val.txt": "b c",
+            "ImageSets/Main/bolt_test.txt": "a -1",
+            "ImageSets/Segmentation/val.txt": "a",
+        },
+    ],
+)
+def test_split_lists_hold_for_every_format(tmp_path, labels, lists):
+    dataset = read(build(tmp_path, IMAGES | LABELS[labels] | lists))
+    assert (dataset.format, splits(dataset), codes(dataset)) == (labels, SPLIT, [])
+
+
+def test_a_listed_image_that_is_missing_or_in_two_held_out_splits_is_named(tmp_path):
+    lists = {"val.txt": "a\nb c\ngone", "test.txt": "b c"}
+    dataset = read(build(tmp_path, IMAGES | LABELS["voc"] | lists))
+    assert splits(dataset) == [("a.png", "val"), ("b c.png", "test")]
+    assert codes(dataset) == ["missing_image", "repeated_image"]
+
+
+@pytest.mark.parametrize(
+    "side_file",
+    [
+        {"whole.json": coco_of("a.png", "b c.png")},
+        {"train_val.json": coco_of("a.png", "b c.png")},
+        {"image_info_test.json": {"images": [{"id": 1, "file_name": "z.png"}], "categories": []}},
+        {"texts.json": {"images": [], "annotations": [{"image_id": 0, "caption": "A bolt."}]}},
+        {"coco_results.json": [{"image_id": 0, "category_id": 1, "bbox": [1, 2, 3, 4]}]},
+        {"person_keypoints_val.json": coco_of("b c.png", bbox=[1, 2, 3, 4])},
+        {"settings.json": "{// not JSON"},
+        {"exported/metadata.yaml": "stride: 32\nimgsz: [64, 64]\nnames: {0: bolt}"},
+    ],
+)
+def test_side_files_change_nothing(tmp_path, side_file):
+    cut = {"train.json": coco_of("a.png"), "val.json": coco_of("b c.png")}
+    dataset = read(build(tmp_path, IMAGES | cut | side_file))
+    assert (splits(dataset), dataset.boxes_per_class(), codes(dataset)) == (SPLIT, {"bolt": 2}, [])
+
+
+def test_an_image_listed_twice_keeps_all_its_boxes(tmp_path):
+    twice = coco_of("a.png", "a.png")
+    twice["annotations"][0]["bbox"] = [1, 2, 3, 4]
+    dataset = read(build(tmp_path, {"a.png": PICTURE, "x.json": twice}))
+    assert (dataset.boxes_per_class(), codes(dataset)) == ({"bolt": 2}, ["repeated_image"])
+
+
+def test_two_files_that_label_one_image_differently_are_refused(tmp_path):
+    files = {"new.json": coco_of("a.png"), "old.json": coco_of("a.png", bbox=[1, 2, 3, 4])}
+    assert "after new.json, with other boxes" in findings(build(tmp_path, IMAGES | files))
+
+
+def notes(*names):
+    return {"notes.json": {"categories": [{"id": n, "name": one} for n, one in enumerate(names)]}}
+
+
+@pytest.mark.parametrize(
+    ("other", "expected_codes"),
+    [
+        (notes("nut", "bolt"), []),
+        (notes("bolt", "nut"), ["names_differ"]),
+        ({"data.yaml": "names: [bolt, nut]"}, ["names_differ"]),
+    ],
+)
+def test_lists_of_classes_that_disagree_are_named(tmp_path, other, expected_codes):
+    dataset = read(build(tmp_path, IMAGES | LABELS["yolo"] | other))
+    assert (dataset.format, codes(dataset)) == ("yolo", expected_codes)
+
+
+@pytest.mark.parametrize("name", ["labels.txt", "class_names.txt", "classes.txt.txt"])
+def test_a_list_of_classes_under_a_less_usual_name(tmp_path, name):
+    dataset = read(build(tmp_path, {"a.png": PICTURE, "a.txt": BOX, name: "nut\nbolt"}))
+    assert (dataset.boxes_per_class(), codes(dataset)) == ({"nut": 0, "bolt": 1}, [])
