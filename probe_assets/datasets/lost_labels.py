@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
@@ -9,7 +10,7 @@ from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.file_index import FileIndex
 from probe_assets.datasets.file_names import SPLITS, NearNames, split_of_folder, words_in
 from probe_assets.datasets.listing import Entry, Listing
-from probe_assets.datasets.problems import UNSPLIT, Problems
+from probe_assets.datasets.problems import UNSPLIT, Problem, Problems
 
 LOST_LABELS = ("unread_labels", "no_names", "no_boxes")
 UNLABELLED = "unlabelled"
@@ -22,7 +23,7 @@ _BOX_FIELD = re.compile(
     re.I,
 )
 _FOUR_NUMBERS = re.compile(r"^\s*\S+(?: \D\S*)*([ \t,;]+-?\.?\d[-+.\de]*){4}|(\d+,){4}\d", re.M)
-_FORMATS = "YOLO, COCO, Pascal VOC, CVAT, LabelMe or Label Studio"
+FORMATS = "YOLO, COCO, Pascal VOC, CVAT, LabelMe or Label Studio"
 
 
 def glimpse(path: Path) -> str:
@@ -80,12 +81,18 @@ def missing_boxes(dataset: Dataset) -> Problems:
                 cause = f"the `{split}` split has no labelled box"
                 problems.warn("unlabelled_split", dataset.root, cause, "Add its labels to use it.")
     elif dataset.format in ("images", "video"):
-        remedy = f"If it should have some, add them in {_FORMATS} format."
+        remedy = f"If it should have some, add them in {FORMATS} format."
         problems.warn(UNLABELLED, dataset.root, "has no labels", remedy)
     else:
         cause = f"holds no labelled box: {_why_no_boxes(dataset)}"
         problems.fail("no_boxes", dataset.root, cause, "Add the labels, or export them again.")
     return problems
+
+
+def with_way_round(problem: Problem) -> Problem:
+    """For a command that can also do without labels."""
+    way = " To do without labels, give a folder that holds only the images."
+    return replace(problem, remedy=problem.remedy + way * (problem.code in LOST_LABELS))
 
 
 def _why_no_boxes(dataset: Dataset) -> str:
@@ -127,7 +134,7 @@ def _report(
 ) -> None:
     suffix, code = file.suffix.lower(), "unread_labels"
     unlabelled = f"{len(bare)} images, such as {bare[0].name}, have no labels"
-    remedy = f"Convert it to {_FORMATS} format, or move it away if it holds no labels."
+    remedy = f"Convert it to {FORMATS} format, or move it away if it holds no labels."
     if suffix == ".txt" and listing.format == "images":
         code, reason = "no_names", "nothing names the classes"
         remedy = "For YOLO labels, add a data.yaml or a classes.txt; convert any other format."

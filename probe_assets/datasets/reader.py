@@ -6,6 +6,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from PIL.Image import DecompressionBombWarning
 
@@ -21,10 +22,12 @@ from probe_assets.datasets.image_facts import ImageFacts, inspect_image
 from probe_assets.datasets.leaks import find_leaks
 from probe_assets.datasets.listing import Entry, Listing, RawLabels
 from probe_assets.datasets.lost_labels import (
+    FORMATS,
     LOST_LABELS,
     UNLABELLED,
     find_unread_labels,
     missing_boxes,
+    with_way_round,
 )
 from probe_assets.datasets.obstacles import EVERY_SPLIT, obstacles
 from probe_assets.datasets.problems import UNSPLIT, Problems, one_line_a_kind, raise_first_error
@@ -35,21 +38,28 @@ RARE_CLASS_RATIO = 50
 
 
 def read_dataset(
-    data: Path, progress: Progress, *, need_labels: bool = True, split: str | None = EVERY_SPLIT
+    data: Path,
+    progress: Progress,
+    *,
+    need_labels: bool | Literal["if_any"] = True,
+    split: str | None = EVERY_SPLIT,
 ) -> Dataset:
     """A dataset fit for testing a model on, with a note for each kind of problem.
 
     A command that uses one `split` (None for the default one) is stopped only by errors there.
+    With `need_labels="if_any"`, images that never had labels pass, but lost labels do not.
     """
     dataset = inspect_dataset(data, progress)
     if not dataset.samples:
         raise_first_error(dataset.problems)
     problems = [*dataset.problems, *missing_boxes(dataset)]
-    raise_first_error(obstacles(problems, dataset, split, need_labels=need_labels))
+    if need_labels == "if_any":
+        problems = [with_way_round(problem) for problem in problems]
+    raise_first_error(obstacles(problems, dataset, split, need_labels=bool(need_labels)))
     if need_labels and not any(len(sample.truth) for sample in dataset.samples):
         raise_first_error(problem for problem in problems if problem.code in LOST_LABELS)
-        remedy = "Add YOLO labels with a data.yaml or classes.txt, COCO JSON, or Pascal VOC XML."
-        raise ProbeError(data, "holds no labelled box", remedy)
+        if need_labels is True:
+            raise ProbeError(data, "holds no labelled box", f"Add labels in {FORMATS} format.")
     for line in one_line_a_kind(problem for problem in problems if problem.code != UNLABELLED):
         progress.note(line)
     return dataset

@@ -35,8 +35,9 @@ YAML = {"data.yaml": "val: images/val\nnames: [nut, bolt]"}
 def test_lost_labels_are_an_error_that_names_the_cause(tmp_path, files, cause):
     lines = findings(build(tmp_path, IMAGE | files)).split("\n")
     assert any(line.startswith("error") and cause in line for line in lines)
-    with pytest.raises(ProbeError, match=cause):
-        read_dataset(tmp_path, Progress())
+    for need_labels in (True, "if_any"):
+        with pytest.raises(ProbeError, match=cause):
+            read_dataset(tmp_path, Progress(), need_labels=need_labels, split=None)
     assert len(read_dataset(tmp_path, Progress(), need_labels=False).samples) == 1
 
 
@@ -59,3 +60,4 @@ def test_one_split_in_another_format_is_an_error(tmp_path):
 def test_frames_with_other_files_are_only_unlabelled(tmp_path, files):
     found = findings(build(tmp_path, IMAGE | files))
     assert found == f"warning unlabelled {tmp_path}: has no labels"
+    assert not read_dataset(tmp_path, Progress(), need_labels="if_any").names
