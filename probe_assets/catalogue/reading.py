@@ -12,6 +12,7 @@ from probe_assets.core.arrays import Image
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.dataset import Sample
+from probe_assets.datasets.obstacles import NO_SPLIT
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.storage.results import read_result, read_table, stored_kind
 
@@ -47,7 +48,7 @@ class Catalogue:
     def _samples(self) -> dict[str, Sample]:
         if self._data is None:
             raise ProbeError(self._folder, "its dataset cannot be found", "Pass it as `data`.")
-        dataset = read_dataset(self._data, Progress(), need_labels=False)
+        dataset = read_dataset(self._data, Progress(), need_labels=False, split=NO_SPLIT)
         return {sample.sha256: sample for sample in dataset.samples}
 
 

@@ -56,7 +56,7 @@ def audit(
     sources = [("earlier", background.history), ("trained_on", background.trained_on)]
     sources += [("given", path) for path in given]
     stored = [read_catalogue(path).assign(origin=origin) for origin, path in sources if path]
-    dataset = read_dataset(data, context.progress)
+    dataset = read_dataset(data, context.progress, split=settings.search.split)
     held_out, notes = unseen_images(dataset, settings.search.split, models, context.progress)
     plan = SearchPlan(settings, settings.search, faults, median_side_share(dataset.samples))
 

@@ -30,7 +30,8 @@ Exported = Sequence[tuple[str, Sample]]
 def export(catalogue: Path, data: Path, out: Path, form: str, context: Context) -> Summary:
     if form not in _WRITERS:
         raise ProbeError("--format", f"`{form}` is not known", "Choose yolo or coco.")
-    stored, dataset = read_catalogue(catalogue), read_dataset(data, context.progress)
+    stored = read_catalogue(catalogue)
+    dataset = read_dataset(data, context.progress, split="train")
     if not dataset.in_split("train"):
         dataset = with_all_splits(dataset, context.progress)
     samples = {sample.name: sample for sample in training_images(dataset)}

@@ -53,7 +53,7 @@ def gate(
     models = [find_model(name, settings.model) for name in (baseline, candidate)]
     waivers = read_waivers(waiver_file) if waiver_file else ()
     catalogues = {path: read_catalogue(path) for path in (*earlier, lineage) if path}
-    dataset = read_dataset(data, context.progress)
+    dataset = read_dataset(data, context.progress, split=settings.gate.split)
     held_out, notes = unseen_images(dataset, settings.gate.split, models, context.progress)
     history = _history([*catalogues.values()], dataset, held_out, notes)
     for path in earlier:

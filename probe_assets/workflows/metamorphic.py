@@ -27,7 +27,9 @@ from probe_assets.storage.results import Summary
 def metamorphic(model: str | Path, data: Path, out: Path, context: Context) -> Summary:
     settings, found = context.settings, find_model(model, context.settings.model)
     scenarios = plan_scenarios(settings.metamorphic, settings.seed, Path.cwd())
-    dataset = read_dataset(data, context.progress, need_labels=False)
+    dataset = read_dataset(
+        data, context.progress, need_labels=False, split=settings.metamorphic.split
+    )
     held_out, notes = unseen_images(dataset, settings.metamorphic.split, [found], context.progress)
     samples = pick(held_out, settings.metamorphic.images, settings.seed)
     is_labelled = any(len(sample.truth) for sample in samples)

@@ -16,6 +16,7 @@ from probe_assets.catalogue.single_replay_job import SingleReplayJob
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.verdicts import SPURIOUS
 from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.obstacles import NO_SPLIT
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.detectors.class_map import NoSharedClassError
@@ -77,7 +78,10 @@ def replay(
 ) -> Summary:
     models = {name: find_model(one.model, context.settings.model) for name, one in targets.items()}
     paths = {data, *(one.later_data for one in targets.values() if one.later_data)}
-    datasets = {path: read_dataset(path, context.progress, need_labels=False) for path in paths}
+    datasets = {
+        path: read_dataset(path, context.progress, need_labels=False, split=NO_SPLIT)
+        for path in paths
+    }
     original, (stored,) = _sample_of(failure.row, datasets[data]), failure.row.to_dict("records")
     faults = faults_of(stored)
 

@@ -41,11 +41,8 @@ def search(
     faults = choose_faults(wanted.faults, wanted.fault_limits, Path.cwd())
     found = find_model(model, settings.model)
     earlier = _earlier_patches(warm_start, wanted.method) if warm_start else {}
-    dataset = read_dataset(data, context.progress, need_labels=False)
+    dataset = read_dataset(data, context.progress, need_labels="if_any", split=wanted.split)
     is_labelled = bool(dataset.names)
-    if is_labelled and not any(len(sample.truth) for sample in dataset.samples):
-        remedy = "Run `probe check` on it; or name only its images' folder, to do without labels."
-        raise ProbeError(data, "has classes, but holds no labelled box", remedy)
     held_out, notes = unseen_images(dataset, wanted.split, [found], context.progress)
     samples = (pick_labelled if is_labelled else pick)(held_out, wanted.images, settings.seed)
     if warm_start:

@@ -25,7 +25,7 @@ _DRIFTS = {
 
 def stability(model: str | Path, data: Path, out: Path, context: Context) -> Summary:
     settings, found = context.settings, find_model(model, context.settings.model)
-    dataset = read_dataset(data, context.progress)
+    dataset = read_dataset(data, context.progress, split=None)
     held_out, notes = unseen_images(dataset, None, [found], context.progress)
     job = StabilityJob(settings.stability.patches, settings.seed, settings.patch, settings.verdicts)
 
