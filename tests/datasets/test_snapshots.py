@@ -70,11 +70,11 @@ def test_a_leak_refuses_the_snapshot_and_leaves_data_docs(own_scenes, tmp_path):
 def test_every_training_and_catalogue_rule_can_fail(dataset, tmp_path):
     boxes = np.array([[-1, -1, -2, -2, 9]] + [[1, 1, 2, 2, 0]] * 60, dtype=float)
     broken = replace(dataset.in_split("test")[0], truth=boxes, objects=np.arange(61))
-    row = {"image": "?", "object": 0, "verdict": "correct", "kind": "patch", "budget": np.nan}
+    row = {"image": "?", "object": 0, "verdict": "correct", "kind": "patch", "severity": 2.0}
     failures = pd.DataFrame([row, row], columns=list(FAILURES))
     found = suites.training_suites([broken], dataset, failures)
     outcomes = validate([*found, *suites.catalogue_suites(failures, dataset)], tmp_path)
-    assert len(outcomes) == 16
+    assert len(outcomes) == 17
     assert [outcome["rule"] for outcome in outcomes if outcome["passed"]] == []
 
 
