@@ -79,6 +79,8 @@ def _space(name: str, given: float | Mapping[str, float], folder: Path) -> Fault
             remedy = f"Choose from {low:g} to {high:g}; the default is {default:g}."
             raise ProbeError(where, f"`{key}` cannot be {value:g}", remedy)
     limits = {key: float(given.get(key, limit.default)) for key, limit in declared.items()}
+    if limits and not any(limits.values()):
+        raise ProbeError(where, "a limit of 0 changes nothing", "Leave it out of `faults` instead.")
     space = FaultSpace(name, limits, folder)
     if name not in EVERYDAY:
         try:

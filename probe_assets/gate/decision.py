@@ -56,7 +56,7 @@ def rows_of(pairs: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
     chosen = pairs["check"] == outcome["check"]
     for part in PARTS:
         chosen &= pairs[part].isna() if outcome[part] is None else pairs[part] == outcome[part]
-    return pairs.loc[chosen.to_numpy(dtype=bool)]
+    return pd.DataFrame(pairs[chosen])
 
 
 def judge_checks(

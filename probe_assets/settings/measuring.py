@@ -20,7 +20,7 @@ def _split_at_commas(value: Any) -> Any:
 
 
 FaultNames = Annotated[tuple[str, ...], BeforeValidator(_split_at_commas), Field(min_length=1)]
-FaultLimits = dict[str, Positive | dict[str, Positive]]
+FaultLimits = dict[str, Amount | dict[str, Amount]]
 
 
 class PatchBounds(Section):

@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from probe_assets.core.errors import ProbeError
+from probe_assets.faults.registry import choose_faults
 from probe_assets.gate.decision import judge_checks, verdict_of, without_waived
 from probe_assets.gate.pairs import COLUMNS
 from probe_assets.settings.measuring import GateSettings
@@ -105,3 +108,13 @@ def test_a_waiver_needs_a_subject_and_a_reason(tmp_path, waiver, message):
     (tmp_path / "w.yaml").write_text(f"waivers: [{waiver}]")
     with pytest.raises(ProbeError, match=message):
         read_waivers(tmp_path / "w.yaml")
+
+
+def test_a_loss_under_one_fault_is_not_lost_in_the_mean():
+    spread = np.random.default_rng(0).normal(0, 0.02, 20)
+    pairs = [rows(check, [0] * 20) for check in REQUIRED]
+    pairs += [rows("everyday", spread), rows("everyday", spread + 0.2).assign(fault="glare")]
+    faults = choose_faults(["patch", "glare"], {}, Path())
+    outcomes = judge_checks(pd.concat(pairs), GateSettings(), faults)
+    failed = [(one["check"], one["fault"]) for one in outcomes if one["status"] == "failed"]
+    assert failed == [("everyday", "glare")]

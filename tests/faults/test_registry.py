@@ -76,6 +76,7 @@ def test_draws_and_nudges_stay_within_bounds(name):
         ("haze", {"hazy": 0.5}, "fault_limits: `hazy` is not a fault"),
         ("haze", {"camera": 0.5}, "`camera` has no limit of its own"),
         ("haze", {"haze": 60}, "cannot be 60. Choose from"),
+        ("exposure", {"exposure": 0}, "a limit of 0 changes nothing"),
         ("haze", {"sticker": 15}, "cannot be 15"),
         ("haze", {"haze": {"depth": 0.5}}, "`depth` is not a limit of this fault"),
         ("nowhere:Fault", {}, "cannot be imported"),

@@ -1,0 +1,121 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from probe_assets.core.verdicts import Thresholds
+from probe_assets.detectors.base import Detector
+from probe_assets.detectors.class_map import match_classes
+from probe_assets.faults.registry import choose_faults
+from probe_assets.search.everyday_job import EverydayJob
+from probe_assets.search.sharing import Sharing
+from probe_assets.settings.measuring import GateSettings, SearchSettings
+from tests.support import subject_of
+
+GRID = [[x, y, x + 30, y + 30, 0] for x in (10, 80, 150) for y in (10, 80, 150)]
+
+
+class ChangeFearingDetector(Detector):
+    """Finds fixed boxes, until their red has moved by a mean of `tolerance` levels."""
+
+    def __init__(self, truth, tolerance, looks_at=lambda box: box):
+        self.names, self.preprocessing = {0: "a", 1: "b"}, {}
+        self.truth, self.tolerance, self.looks_at, self.seen = truth, tolerance, looks_at, []
+
+    def detect(self, images):
+        self.seen += [image.tobytes() for image in images]
+        return [np.array([self._found(image, box) for box in self.truth]) for image in images]
+
+    def _found(self, image, box):
+        x1, y1, x2, y2 = self.looks_at(box[:4])
+        moved = abs(image[y1:y2, x1:x2, 2] - 100.0).mean()
+        return [*box[:4], max(0.9 - 0.65 * moved / self.tolerance, 0.01), box[4]]
+
+
+def search(subject, *names, evaluations=12, is_random=False, seed=0):
+    faults = choose_faults(names, {}, Path()).everyday
+    effort = (evaluations,) * len(faults)
+    return EverydayJob(faults, effort, 3, 30.0, is_random, seed, Thresholds()).run(subject)
+
+
+def fearing(truth=GRID, tolerance=6, **options):
+    return subject_of(truth, ChangeFearingDetector(truth, tolerance, **options))
+
+
+def mean_severity(found):
+    severities = [row["severity"] for row in found["failures"]]
+    return (sum(severities) + len(GRID) - len(severities)) / len(GRID)
+
+
+def test_objects_share_frames_and_every_pass_is_counted():
+    subject = fearing()
+    found = search(subject, "sticker", "haze")
+    (effort,) = found["images"]
+    assert (effort["evaluations"], effort["draws"]) == (24, 6)
+    assert len(subject.detector.seen) == 30 + effort["reference_passes"]
+    assert sorted((row["kind"], row["object"]) for row in found["failures"]) == [
+        (kind, number) for kind in ("haze", "sticker") for number in range(len(GRID))
+    ]
+
+
+def test_the_search_closes_in_on_the_true_breaking_severity():
+    # Half darker at full severity: a mean of 25 levels of the 100 needs a severity of 0.5 or more.
+    found = search(fearing(tolerance=25), "shadow", evaluations=30)["failures"]
+    severities = [row["severity"] for row in found]
+    assert len(found) == len(GRID) and 0.49 <= min(severities) <= np.median(severities) < 0.65
+
+
+@pytest.mark.parametrize("name", ["glare", "shadow", "scratch", "sticker", "dirt"])
+def test_it_finds_milder_failures_than_random_draws(name):
+    ours, random = (search(fearing(), name, is_random=one) for one in (False, True))
+    assert mean_severity(ours) < mean_severity(random)
+
+
+def test_a_failure_that_needs_a_neighbours_fault_is_not_catalogued():
+    pair = GRID[:2]
+    swapped = {tuple(pair[0][:4]): pair[1][:4], tuple(pair[1][:4]): pair[0][:4]}
+    found = search(fearing(pair, 1, looks_at=lambda box: swapped[tuple(box)]), "sticker")
+    assert found["failures"] == [] and max(row["hold_rate"] for row in found["holds"]) < 1
+
+
+def test_every_model_meets_the_same_draws_even_one_that_lacks_a_class():
+    truth = [GRID[0], [*GRID[1][:4], 1]]
+    knowing, lacking = fearing(truth), fearing(truth, tolerance=1000)
+    lacking.detector.truth = truth[:1]
+    lacking = replace(lacking, classes=match_classes({0: "a"}, {0: "a", 1: "b"}, {}, "fake"))
+    for subject in (knowing, lacking):
+        search(subject, "scratch", "exposure", evaluations=0)
+    assert knowing.detector.seen[:7] == lacking.detector.seen[:7]
+    assert len(set(lacking.detector.seen)) == 7
+
+
+def test_a_faults_result_depends_on_the_seed_and_not_on_the_other_faults():
+    alone = search(fearing(), "glare")["failures"]
+    together = search(fearing(), "glare", "haze")["failures"]
+    assert alone == [row for row in together if row["kind"] == "glare"]
+    assert alone != search(fearing(), "glare", seed=1)["failures"]
+
+
+def test_nothing_is_spent_on_an_image_with_no_object_to_break():
+    subject = subject_of(GRID[:1], ChangeFearingDetector(GRID[1:2], 6))
+    found = search(subject, "glare", "haze")
+    assert (found["images"][0]["evaluations"], found["failures"]) == (0, [])
+    assert [row["hold_rate"] for row in found["holds"]] == [0, 0]
+
+
+def test_boxes_that_would_hide_each_other_take_turns():
+    nested = np.array([[0, 0, 100, 100], [10, 10, 20, 20], [95, 0, 150, 50], [0, 0, 100, 100.0]])
+    assert Sharing(nested).frames(range(4)) == [[0, 2], [1], [3]]
+
+
+@pytest.mark.parametrize(
+    ("effort", "expected"),
+    [
+        (SearchSettings(evaluations_per_fault=10), (20, 10, 10)),
+        (SearchSettings(evaluations=8), (3, 3, 2)),
+        (GateSettings(evaluations=8), (0, 0, 0)),
+    ],
+)
+def test_effort_grows_with_overlap_unless_it_is_fixed(effort, expected):
+    assert effort.everyday_evaluations([3, 1, 1]) == expected

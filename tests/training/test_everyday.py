@@ -1,0 +1,67 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from probe_assets.catalogue.failure import perturbation_columns
+from probe_assets.faults.registry import choose_faults
+from probe_assets.settings.measuring import PatchBounds
+from probe_assets.settings.project import VersionSettings
+from probe_assets.training.everyday import EverydayPatcher, found_sources
+from probe_assets.training.patchers import RandomPatcher, View
+from probe_assets.training.recipe import controls_for, retraining_on
+from tests.support import sample_of
+
+BGR = np.random.default_rng(0).integers(0, 256, (64, 96, 3), dtype=np.uint8)
+RGB = torch.tensor(BGR[..., ::-1].copy()).permute(2, 0, 1) / 255
+VIEW = View(sample_of(), np.array([[70.0, 30, 20, 30]]), zoom=0.5)
+VIEW_BOX, FOUND_BOX = np.array([60.0, 15, 80, 45]), np.array([0.0, 0, 200, 200])
+
+
+def fault_of(name, box, severity=0.6):
+    (space,) = choose_faults([name], {}, Path()).everyday
+    return space.draw(np.random.default_rng(0), severity, box)
+
+
+def failures_of(*names):
+    place = dict(zip(("x1", "y1", "x2", "y2"), FOUND_BOX, strict=True), image_sha256="")
+    rows = [perturbation_columns((fault_of(name, FOUND_BOX),), "a") | place for name in names]
+    return pd.DataFrame(rows)
+
+
+def test_training_paints_the_pixels_that_the_search_does():
+    for name in ("sticker", "colour_cast"):
+        fault = fault_of(name, VIEW_BOX)
+        painted = EverydayPatcher([lambda *_, f=fault: f], None, seed=0).paint(RGB, VIEW, None)
+        as_bgr = (painted * 255).round().permute(1, 2, 0).numpy()[..., ::-1]
+        assert np.array_equal(as_bgr, fault.render(BGR)[0]) and not np.array_equal(as_bgr, BGR)
+
+
+def test_a_found_failure_is_moved_varied_and_never_made_milder():
+    rng, (sticker, defocus) = (
+        np.random.default_rng(0),
+        found_sources(failures_of("sticker", "defocus")),
+    )
+    moved = [sticker(rng, VIEW_BOX) for _ in range(20)]
+    assert {fault.box for fault in moved} == {tuple(VIEW_BOX)}
+    assert len({fault.red for fault in moved}) > 10
+    assert all(0.6 <= fault.severity <= 1 for fault in moved)
+    assert defocus(rng, FOUND_BOX / 4).side == 50
+
+
+def test_a_child_and_its_control_see_only_the_faults_that_were_asked_for():
+    version = VersionSettings(dataset="d", parent="p", perturbations={"faults": "sticker"})
+    child = retraining_on(failures_of("sticker"), version, PatchBounds(), seed=0)
+    for patcher in (child.patcher, controls_for(version, PatchBounds(), seed=0)[1].patcher):
+        changed = (patcher.paint(RGB, VIEW, None) - RGB).abs().sum(dim=0) > 1e-6
+        assert changed[14:46, 59:81].sum() == changed.sum() > 0 and not patcher.needs_gradient
+
+
+def test_training_patches_keep_to_the_allowed_colours():
+    plain = torch.full((3, 64, 96), 0.5)
+    painted = RandomPatcher(PatchBounds(colours=["red"]), seed=0).paint(plain, VIEW, None)
+    red, green, blue = painted - plain
+    assert (
+        red.max() > 0.01 and torch.allclose(green, blue) and torch.allclose(red, -blue, atol=1e-6)
+    )
