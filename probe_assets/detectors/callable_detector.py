@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
+from contextlib import suppress as ignoring
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from probe_assets.core.identity import digest, file_digest
 from probe_assets.core.plugins import load_plugin
 from probe_assets.core.verdicts import as_rows
 from probe_assets.detectors.base import Detector
+from probe_assets.detectors.batching import CheckedBatches, made_up_images
 from probe_assets.detectors.decoding import suppress
 from probe_assets.settings.model import ModelSettings
 
@@ -21,6 +24,7 @@ _CONTRACT = (
     "The factory must return a callable with `names`, which takes a list of BGR images and gives "
     "for each an array of rows `x1 y1 x2 y2 confidence class`."
 )
+_MADE_UP_HW = 256, 256
 
 
 class CallableDetector(Detector):
@@ -37,8 +41,19 @@ class CallableDetector(Detector):
         pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
         self.names = {int(class_id): str(name) for class_id, name in pairs}
         self.preprocessing = {"by": reference}
+        self._batches = CheckedBatches(self._propose)
+        with ignoring(ProbeError):  # It may take only its own camera's frames; those will tell.
+            self.notes = self._batches.check(made_up_images(*_MADE_UP_HW))
 
     def detect(self, images: Sequence[Image]) -> list[Detections]:
+        # Most models pad a batch to its largest image, which moves the others' detections.
+        return [
+            suppress(rows, self._settings)
+            for _, alike in groupby(images, key=lambda image: image.shape)
+            for rows in self._batches(list(alike))
+        ]
+
+    def _propose(self, images: Sequence[Image]) -> list[Detections]:
         try:
             outputs = self._model([image.copy() for image in images])
             return [self._checked(*pair) for pair in zip(outputs, images, strict=True)]
@@ -54,7 +69,7 @@ class CallableDetector(Detector):
         if ((rows[:, CONFIDENCE] < 0) | (rows[:, CONFIDENCE] > 1)).any():
             raise ValueError("a confidence is outside 0 to 1")
         rows[:, :4] = clip_to_frame(rows[:, :4], *image.shape[:2])
-        return suppress(rows, self._settings)
+        return rows
 
 
 def factory_digest(reference: str, folder: Path) -> str | None:

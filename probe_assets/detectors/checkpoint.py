@@ -1,18 +1,19 @@
 """Import Ultralytics with its side effects off, and load a checkpoint without running its code."""
 
-import importlib.util
 import os
+import shutil
 import tempfile
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_path
-
 from probe_assets.core.errors import ProbeError, describe
 from probe_assets.core.offline import go_offline
-from probe_assets.storage.results import write_atomically
+from probe_assets.detectors.class_map import ANY_OBJECT
+from probe_assets.detectors.user_cache import ultralytics_folder
 
 _INTEGRATIONS = ("sync", "clearml", "comet", "dvc", "mlflow", "raytune", "tensorboard", "wandb")
 _GIVE_A_DETECTOR = "Give a detection or segmentation checkpoint, an ONNX file or module:factory."
@@ -22,7 +23,7 @@ _GIVE_A_DETECTOR = "Give a detection or segmentation checkpoint, an ONNX file or
 def prepare_ultralytics() -> None:
     """Call before importing from Ultralytics, which reads these switches once."""
     go_offline()
-    config = _private_config_folder()
+    config = ultralytics_folder()
     os.environ.update(YOLO_CONFIG_DIR=str(config), YOLO_VERBOSE="false")
     from ultralytics import utils
 
@@ -40,11 +41,16 @@ def load_network(path: Path, *, trust: bool, origin: str) -> Any:
     from ultralytics.nn.tasks import guess_model_task, torch_safe_load
 
     try:
-        with warnings.catch_warnings(action="ignore"):
-            checkpoint, _ = torch_safe_load(str(path), safe_only=not trust)
+        with warnings.catch_warnings(action="ignore"), _under_a_plain_name(path) as plain:
+            checkpoint, _ = torch_safe_load(plain, safe_only=not trust)
+    except ProbeError:
+        raise
     except Exception as error:
         raise _explained(error, path, origin, trust) from error
     network: Any = checkpoint.get("ema") or checkpoint.get("model")
+    if hasattr(network, "student_model"):
+        network._remove_feature_hooks()  # They serve the teacher, which a distillation run drops.
+        network = network.student_model
     if not isinstance(network, torch.nn.Module) or not hasattr(network, "yaml"):
         cause = "holds bare weights or another framework's model, not an Ultralytics one"
         raise ProbeError(origin, cause, "Wrap it in a Python callable, and give module:factory.")
@@ -53,15 +59,29 @@ def load_network(path: Path, *, trust: bool, origin: str) -> Any:
     if model.task not in ("detect", "segment", "pose"):
         kind = "a classifier" if model.task == "classify" else f"an `{model.task}` model"
         raise ProbeError(origin, f"is {kind}, which gives no upright boxes", _GIVE_A_DETECTOR)
-    if model.yaml.get("channels", 3) != 3:
-        raise ProbeError(origin, "does not take colour images", "Wrap it as module:factory.")
+    if (channels := model.yaml.get("channels", 3)) not in (1, 3):
+        cause = f"takes {channels} channels, not grey or colour"
+        raise ProbeError(origin, cause, "Wrap it as module:factory.")
     model.args = dict(checkpoint.get("train_args") or {})
+    if model.args.get("single_cls") and len(model.names) > 1:
+        # Older releases kept the dataset's names, though they taught only the first class.
+        model.names = dict.fromkeys(range(len(model.names)), ANY_OBJECT)
     return model
 
 
 def trained_size(network: Any) -> int:
     size = network.args.get("imgsz") or 640
     return int(max(size) if isinstance(size, list | tuple) else size)
+
+
+@contextmanager
+def _under_a_plain_name(path: Path) -> Iterator[str]:
+    """Ultralytics drops a path's apostrophes and renames `yolov5s.pt`, then downloads the rest."""
+    with tempfile.TemporaryDirectory(prefix="probe-model-") as folder:
+        if "'" in folder:
+            cause = "has an apostrophe, which Ultralytics cannot load from"
+            raise ProbeError(Path(folder).parent, cause, "Set TMPDIR to another folder.")
+        yield shutil.copyfile(path, os.path.join(folder, "weights.pt"))
 
 
 def _explained(error: Exception, path: Path, origin: str, trust: bool) -> ProbeError:
@@ -79,21 +99,3 @@ def _explained(error: Exception, path: Path, origin: str, trust: bool) -> ProbeE
         cause = f"loading it could run code of its own ({', '.join(foreign[:3])})"
         return ProbeError(origin, cause, "If you trust its author, pass --trust-model.")
     return ProbeError(origin, f"cannot be loaded ({describe(error)})", _GIVE_A_DETECTOR)
-
-
-def _private_config_folder() -> Path:
-    """It holds a font under the names that Ultralytics would otherwise download."""
-    matplotlib = importlib.util.find_spec("matplotlib")
-    assert matplotlib and matplotlib.origin
-    font = Path(matplotlib.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"
-
-    def stocked(folder: Path) -> Path:
-        for name in ("Arial.ttf", "Arial.Unicode.ttf"):
-            if not (folder / "Ultralytics" / name).exists():
-                write_atomically(folder / "Ultralytics" / name, font.read_bytes())
-        return folder
-
-    try:
-        return stocked(user_cache_path("probe-assets"))
-    except OSError:
-        return stocked(Path(tempfile.mkdtemp(prefix="probe-assets-")))

@@ -8,6 +8,9 @@ from probe_assets.core.arrays import CLASS, Detections, Mask, Truth
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key
 
+ANY_OBJECT = "item"
+"""What Ultralytics calls the class of a model trained with `single_cls`."""
+
 
 class NoSharedClassError(ProbeError):
     pass
@@ -41,8 +44,10 @@ def match_classes(
         if name_key(target) not in dataset_ids:
             cause = f"maps to {target!r}, but the dataset has {_listed(dataset_names)}"
             raise ProbeError("model.classes", cause, "Write `model's name: dataset's name`.")
-    ids, names = {}, dict(dataset_names)
-    for class_id, name in renamed_classes(model_names, explicit).items():
+    renamed, ids, names = renamed_classes(model_names, explicit), {}, dict(dataset_names)
+    if is_class_agnostic(renamed, dataset_names) and len(dataset_names) == 1:
+        return ClassMap(dict.fromkeys(model_names, min(dataset_names)), names)
+    for class_id, name in renamed.items():
         ids[class_id] = dataset_ids.get(name_key(name), -1 - class_id)
         names.setdefault(ids[class_id], name)
     if max(ids.values()) < 0:
@@ -53,6 +58,11 @@ def match_classes(
             "Check the pair, or map names under `model.classes` in --settings.",
         )
     return ClassMap(ids, names)
+
+
+def is_class_agnostic(model_names: dict[int, str], dataset_names: dict[int, str]) -> bool:
+    is_a_class = ANY_OBJECT in map(name_key, dataset_names.values())
+    return set(model_names.values()) == {ANY_OBJECT} and not is_a_class
 
 
 def renamed_classes(model_names: dict[int, str], explicit: dict[str, str]) -> dict[int, str]:

@@ -1,20 +1,28 @@
-"""From a network's raw boxes to detections. Unlike Ultralytics' NMS, this has no time limit."""
+"""From a network's proposals to detections. Unlike Ultralytics' NMS, this has no time limit."""
 
 import numpy as np
 
 from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Floats
 from probe_assets.core.boxes import pairwise_iou
-from probe_assets.settings.model import ModelSettings
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.verdicts import Thresholds
+from probe_assets.settings.model import MOST_DETECTIONS, ModelSettings
 
-MAX_DETECTIONS = 300
-_MAX_CANDIDATES = 30_000
 _MATRIX_ROWS = 512
+_CONFIDENT = Thresholds().confidence
+_SMALLEST_STOCK_CAP = 100
+"""A model built to give fewer detections than DETR's is meant to fill them."""
 
 
-def from_class_scores(xyxy: Floats, scores: Floats, settings: ModelSettings) -> Detections:
+def best_classes(xyxy: Floats, scores: Floats) -> Detections:
     """Each anchor proposes its box once, for its best class."""
-    rows = np.column_stack([xyxy, scores.max(axis=1), scores.argmax(axis=1)])
-    return suppress(rows.astype(np.float64), settings)
+    return np.column_stack([xyxy, scores.max(axis=1), scores.argmax(axis=1)]).astype(np.float64)
+
+
+def every_class(xyxy: Floats, scores: Floats, floor: float) -> Detections:
+    """An NMS-free head proposes a box once for each class that passes the floor."""
+    anchors, classes = np.nonzero(scores > floor)
+    return np.column_stack([xyxy[anchors], scores[anchors, classes], classes]).astype(np.float64)
 
 
 def above_floor(detections: Detections, settings: ModelSettings) -> Detections:
@@ -29,7 +37,7 @@ def suppress(detections: Detections, settings: ModelSettings) -> Detections:
         same_class = stronger[:, CLASS, None] == weaker[:, CLASS]
         return np.asarray(same_class & (pairwise_iou(stronger, weaker) > settings.nms_iou))
 
-    ranked = above_floor(detections, settings)[:_MAX_CANDIDATES]
+    ranked = above_floor(detections, settings)[:MOST_DETECTIONS]
     kept = ranked[:0]
     for start in range(0, len(ranked), _MATRIX_ROWS):
         block = ranked[start : start + _MATRIX_ROWS]
@@ -38,6 +46,27 @@ def suppress(detections: Detections, settings: ModelSettings) -> Detections:
             if alive[row]:
                 alive[row + 1 :] &= ~covers(block[row : row + 1], block[row + 1 :])[0]
         kept = np.vstack([kept, block[alive]])
-        if len(kept) >= MAX_DETECTIONS:
+        if len(kept) > settings.max_detections:
             break
-    return kept[:MAX_DETECTIONS]
+    return capped(kept, settings)
+
+
+def capped(ranked: Detections, settings: ModelSettings) -> Detections:
+    """The cap may drop only detections too weak to count, or its victims would pass as missed."""
+    cap = settings.max_detections
+    if len(ranked) > cap and ranked[cap, CONFIDENCE] >= _CONFIDENT:
+        cause = f"is {cap}, but an image has more confident detections than that"
+        raise ProbeError("model.max_detections", cause, "Raise it in --settings.")
+    return ranked[:cap]
+
+
+def without_nms(
+    proposals: Detections, settings: ModelSettings, origin: str, own_cap: int | None
+) -> Detections:
+    """For a model that gives an object one box, and at most `own_cap` boxes in all."""
+    confident = int((proposals[:, CONFIDENCE] >= _CONFIDENT).sum())
+    if own_cap and confident >= own_cap >= _SMALLEST_STOCK_CAP:
+        cause = f"gives at most {own_cap} detections, and an image needs them all, or more"
+        remedy = "Export it with a larger `max_det`, or run it on tiles with `model.tile`."
+        raise ProbeError(origin, cause, remedy)
+    return capped(above_floor(proposals, settings), settings)

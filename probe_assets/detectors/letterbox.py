@@ -24,6 +24,7 @@ class Letterbox:
     stride: int | None = None
     """Pad only to a multiple of this, rather than to the whole size."""
     stretch: bool = False
+    grey: bool = False
 
     def place(self, height: int, width: int) -> tuple[Window, tuple[int, int]]:
         """Where the resized image lies in the input, and the input's height and width."""
@@ -37,12 +38,18 @@ class Letterbox:
         top, left = spare_y // 2, spare_x // 2
         return Window(top, left, top + high, left + wide), (high + spare_y, wide + spare_x)
 
+    def with_its_channels(self, image: Image) -> Image:
+        if not self.grey:
+            return image
+        return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), np.uint8)[..., None]
+
     def fit(self, image: Image) -> Image:
         """Bilinear resizing reads four pixels for each that it writes, however large the image."""
         window, input_hw = self.place(*image.shape[:2])
-        fitted = np.full((*input_hw, 3), PADDING_LEVEL, dtype=np.uint8)
-        size = window.width, window.height
-        fitted[window.slices] = cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+        image, size = self.with_its_channels(image), (window.width, window.height)
+        fitted = np.full((*input_hw, image.shape[2]), PADDING_LEVEL, dtype=np.uint8)
+        resized = cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+        fitted[window.slices] = np.atleast_3d(resized)
         return fitted
 
     def restore(self, detections: Detections, height: int, width: int) -> Detections:
@@ -59,7 +66,7 @@ class Letterbox:
             "padding": "none, stretched" if self.stretch else f"centred, {padding}",
             "padding_level": PADDING_LEVEL,
             "interpolation": "bilinear",
-        }
+        } | ({"channels": "grey"} if self.grey else {})
 
 
 class LetterboxDetector(Detector):

@@ -1,7 +1,6 @@
-"""Ultralytics checkpoints: YOLOv8, YOLO11, YOLO26, RT-DETR, and segmentation models' boxes."""
+"""Ultralytics checkpoints: YOLO and RT-DETR, and the boxes of segmentation and pose models."""
 
 import copy
-import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,11 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from probe_assets.core.arrays import Detections, Image
-from probe_assets.core.errors import ProbeError, describe
+from probe_assets.core.arrays import Detections, Floats, Image
+from probe_assets.core.boxes import corners_from_centres
+from probe_assets.core.errors import describe
 from probe_assets.detectors.base import PaintedDetector, batches
+from probe_assets.detectors.batching import CheckedBatches, made_up_images
 from probe_assets.detectors.checkpoint import load_network, trained_size
-from probe_assets.detectors.decoding import from_class_scores
+from probe_assets.detectors.decoding import best_classes, every_class, suppress, without_nms
 from probe_assets.detectors.device_painter import DevicePainter
 from probe_assets.detectors.incremental.head import HeadOutput
 from probe_assets.detectors.incremental.network import (
@@ -23,7 +24,9 @@ from probe_assets.detectors.incremental.network import (
     raw_output,
 )
 from probe_assets.detectors.letterbox import Letterbox, LetterboxDetector
-from probe_assets.detectors.outputs import Layout, decode
+from probe_assets.detectors.outputs import Layout, proposals
+from probe_assets.detectors.predictor import build_predictor, is_detr, with_raw_head
+from probe_assets.detectors.torch_device import available
 from probe_assets.faults.protocol import Candidate
 from probe_assets.settings.model import ModelSettings
 
@@ -33,32 +36,30 @@ _GPU_BYTES_A_PIXEL = 2000
 class UltralyticsDetector(LetterboxDetector):
     def __init__(self, path: Path, origin: str, settings: ModelSettings, device: str) -> None:
         network = load_network(path, trust=settings.trust, origin=origin)
-        is_detr = type(network.model[-1]).__name__ == "RTDETRDecoder"
+        self._origin, self._settings, self._device = origin, settings, available(device)
         stride = max(int(network.stride.max()), 32)
         size = -(-(settings.imgsz or trained_size(network)) // stride) * stride
-        self._settings, self._device = settings, _available(device)
-        self._predictor = _predictor(network, is_detr, size, settings)
-        self._network = self._predictor.model.model
-        self.names = {int(key): str(name) for key, name in self._predictor.model.names.items()}
-        self.letterbox = Letterbox((size, size), None if is_detr else stride, stretch=is_detr)
+        self._predictor = build_predictor(network, size, settings)
+        backend = self._predictor.model
+        self._is_detr, self._is_nms_free = is_detr(network), bool(backend.end2end)
+        self._own_cap = network.model[-1].num_queries if self._is_detr else None
+        self._network = with_raw_head(backend.model) if self._is_nms_free else backend.model
+        self.names = {int(key): str(name) for key, name in backend.names.items()}
+        self.letterbox = Letterbox(
+            (size, size), None if self._is_detr else stride, self._is_detr, backend.channels == 1
+        )
         self.preprocessing = self.letterbox.describe()
-        self._layout = Layout.FINISHED if self._predictor.model.end2end else Layout.ANCHORS
-        if is_detr:
-            self._layout = Layout.QUERIES
+        self.notes = self._notes_on_head(network)
 
         self.fast_path: IncrementalNetwork | None = None
-        if device != "cpu":
-            torch.backends.cudnn.allow_tf32 = False
+        if device == "cpu":
+            self._try_fast_path()
+        else:
             self._network = copy.deepcopy(self._network).to(device)
-            return
-        try:
-            fast_path = IncrementalNetwork(self._network)
-            check_against_full_pass(fast_path, self._network)
-            self.fast_path = fast_path
-        except Exception as error:
-            self.notes = (
-                f"The fast path is off, so every pass is a full one ({describe(error)}).",
-            )
+        self._checked = CheckedBatches(self._propose)
+        if not self.fast_path:  # Which has compared a batch with single images already.
+            fitted = [self.letterbox.fit(image) for image in made_up_images(size, size)]
+            self.notes += self._checked.check(as_input(np.stack(fitted)).to(device))
 
     @property
     def batch_size(self) -> int:
@@ -69,7 +70,8 @@ class UltralyticsDetector(LetterboxDetector):
         return int(min(max(memory // (4 * _GPU_BYTES_A_PIXEL * pixels), 1), 64))
 
     def reference(self, image: Image) -> Detections:
-        return np.asarray(self._predictor(image)[0].boxes.data.numpy(), dtype=np.float64)
+        found = self._predictor(self.letterbox.with_its_channels(image))[0].boxes.data.numpy()
+        return without_nms(found.astype(np.float64), self._settings, self._origin, self._own_cap)
 
     def infer(self, fitted: Sequence[Image]) -> list[Detections]:
         if self.fast_path:
@@ -83,7 +85,8 @@ class UltralyticsDetector(LetterboxDetector):
         return lambda fitted: self._decode_head(infer(fitted))
 
     def watch(self, image: Image) -> PaintedDetector:
-        return super().watch(image) if self._device == "cpu" else self.watch_on_device(image)
+        on_cpu = self._device == "cpu" or self.letterbox.grey
+        return super().watch(image) if on_cpu else self.watch_on_device(image)
 
     def watch_on_device(self, image: Image) -> PaintedDetector:
         painter, on_cpu = DevicePainter(image, self.letterbox, self._device), super().watch(image)
@@ -99,50 +102,55 @@ class UltralyticsDetector(LetterboxDetector):
 
         return detect
 
-    @torch.inference_mode()
+    def _notes_on_head(self, network: Any) -> tuple[str, ...]:
+        if self._is_nms_free or self._is_detr:
+            return ()
+        if self._settings.nms_free:
+            return ("It has no NMS-free head, so it is tested with NMS.",)
+        if getattr(network.model[-1], "one2one_cv2", None) is None:
+            return ()
+        return (
+            "Of its two heads, the one with NMS is tested, as in Ultralytics' `predict`. If you "
+            "ship the NMS-free one, set `model.nms_free: true`, or give the ONNX export.",
+        )
+
+    def _try_fast_path(self) -> None:
+        try:
+            fast_path = IncrementalNetwork(self._network)
+            check_against_full_pass(fast_path, self._network)
+            self.fast_path = fast_path
+        except Exception as error:
+            self.notes += (
+                f"The fast path is off, so every pass is a full one ({describe(error)}).",
+            )
+
     def _full_pass(self, inputs: torch.Tensor) -> list[Detections]:
-        input_hw = tuple(inputs.shape[2:])
+        return [self._finished(rows) for rows in self._checked(inputs)]
+
+    @torch.inference_mode()
+    def _propose(self, inputs: torch.Tensor) -> list[Detections]:
+        outputs, classes = raw_output(self._network(inputs)).cpu().numpy(), len(self.names)
+        if self._is_detr:
+            input_hw = tuple(inputs.shape[2:])
+            return [proposals(output, Layout.QUERIES, classes, input_hw) for output in outputs]
         return [
-            decode(output, self._layout, len(self.names), input_hw, self._settings)
-            for output in raw_output(self._network(inputs)).cpu().numpy()
+            self._from_anchors(corners_from_centres(output[:4].T), output[4 : 4 + classes].T)
+            for output in outputs
         ]
 
     def _decode_head(self, output: HeadOutput) -> list[Detections]:
         return [
-            from_class_scores(xyxy[has_box], scores[has_box], self._settings)
+            self._finished(self._from_anchors(xyxy[has_box], scores[has_box]))
             for scores, xyxy in zip(output.scores.numpy(), output.xyxy.numpy(), strict=True)
             for has_box in [np.isfinite(xyxy[:, 0])]
         ]
 
+    def _from_anchors(self, xyxy: Floats, scores: Floats) -> Detections:
+        if self._is_nms_free:
+            return every_class(xyxy, scores, self._settings.confidence_floor)
+        return best_classes(xyxy, scores)
 
-def _predictor(network: Any, is_detr: bool, size: int, settings: ModelSettings) -> Any:
-    """What `YOLO(path).predict(conf=…, iou=…, imgsz=…)` builds, round a safely loaded network."""
-    from ultralytics.models.rtdetr.predict import RTDETRPredictor
-    from ultralytics.models.yolo.detect import DetectionPredictor
-    from ultralytics.models.yolo.pose import PosePredictor
-    from ultralytics.models.yolo.segment import SegmentationPredictor
-
-    kinds = {"detect": DetectionPredictor, "segment": SegmentationPredictor, "pose": PosePredictor}
-    arguments = {
-        "conf": settings.confidence_floor,
-        "iou": settings.nms_iou,
-        "imgsz": size,
-        "rect": True,
-        "task": network.task,
-        "mode": "predict",
-        "device": "cpu",
-        "verbose": False,
-        "save": False,
-        "project": tempfile.gettempdir(),
-    }
-    threads = torch.get_num_threads()
-    predictor = (RTDETRPredictor if is_detr else kinds[network.task])(overrides=arguments)
-    predictor.setup_model(network, verbose=False)
-    torch.set_num_threads(threads)
-    return predictor
-
-
-def _available(device: str) -> str:
-    if device != "cpu" and (torch.device(device).index or 0) >= torch.cuda.device_count():
-        raise ProbeError("--device", f"PyTorch finds no `{device}`", "Use --device cpu.")
-    return device
+    def _finished(self, rows: Detections) -> Detections:
+        if self._is_detr or self._is_nms_free:
+            return without_nms(rows, self._settings, self._origin, self._own_cap)
+        return suppress(rows, self._settings)

@@ -1,13 +1,16 @@
 """How a model is run, and where."""
 
+import re
 from typing import Annotated, Any
 
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, model_serializer
 
 from probe_assets.core.validation import Count, Section, Share
 
 ImageSize = Annotated[int, Field(ge=32, le=4096, multiple_of=32)]
 
+MOST_DETECTIONS = 30_000
+"""As many proposals as Ultralytics gives to NMS."""
 _ALWAYS_RECORDED = ("imgsz", "confidence_floor", "nms_iou", "classes", "trust")
 
 
@@ -15,6 +18,8 @@ class ModelSettings(Section):
     imgsz: ImageSize | None = None
     confidence_floor: Annotated[Share, Field(gt=0)] = 0.05
     nms_iou: Share = 0.5
+    nms_free: bool = False
+    max_detections: Annotated[Count, Field(le=MOST_DETECTIONS)] = 3000
     classes: dict[str, str] = {}
     trust: bool = False
     tile: Annotated[Count, Field(ge=32)] | None = None
@@ -31,9 +36,17 @@ class ModelSettings(Section):
         }
 
 
+def _as_pytorch_spells_it(device: Any) -> str:
+    """Ultralytics names a GPU by its number alone."""
+    name = str(device).strip().lower()
+    if not re.fullmatch(r"cpu|cuda|(cuda:)?[0-9]+", name):
+        raise ValueError("it must be cpu, cuda, or one GPU's number, as in 0 or cuda:0")
+    return f"cuda:{int(name)}" if name.isdigit() else name
+
+
 class ComputeSettings(Section):
     """Where work runs. None of this changes a result, so no stage depends on it."""
 
     workers: Annotated[Count, Field(le=256)] | None = None
-    device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")] = "cpu"
+    device: Annotated[str, BeforeValidator(_as_pytorch_spells_it)] = "cpu"
     scheduler: str | None = None

@@ -18,7 +18,7 @@ from probe_assets.core.progress import Progress
 from probe_assets.core.text_files import name_key
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.checkpoint import load_network, prepare_ultralytics, trained_size
-from probe_assets.detectors.class_map import renamed_classes
+from probe_assets.detectors.class_map import is_class_agnostic, renamed_classes
 from probe_assets.settings.model import ModelSettings
 from probe_assets.settings.project import TrainingSettings
 from probe_assets.training.training_set import write_scratch_dataset
@@ -27,7 +27,7 @@ prepare_ultralytics()
 
 import torch  # noqa: E402
 from ultralytics.models.yolo.detect import DetectionTrainer  # noqa: E402
-from ultralytics.nn.modules import Detect  # noqa: E402
+from ultralytics.nn.modules import Detect, v10Detect  # noqa: E402
 from ultralytics.utils import callbacks  # noqa: E402
 
 from probe_assets.training.consistency import Batch, ConsistencyLoss  # noqa: E402
@@ -73,7 +73,9 @@ def train(job: TrainingJob, weights: Path, progress: Progress) -> dict[str, int]
         ),
     ):
         data = write_scratch_dataset(job.samples, job.names, imgsz, Path(scratch, "data"))
-        trainer: Any = _Trainer(job, start, _arguments(job, data, imgsz, Path(scratch, "run")))
+        arguments = _arguments(job, data, imgsz, Path(scratch, "run"))
+        arguments["single_cls"] = bool(start) and is_class_agnostic(start.names, job.names)
+        trainer: Any = _Trainer(job, start, arguments)
 
         def begin(_: object) -> None:
             torch.set_num_threads(cpu_count())  # Ultralytics' set-up leaves a core idle.
@@ -97,8 +99,11 @@ class _Trainer(DetectionTrainer):
         super().__init__(overrides=arguments)
 
     def setup_model(self) -> None:
-        layout = self._start.yaml if self._start else f"{self._job.settings.architecture}.yaml"
-        self.model = self.get_model(cfg=layout, weights=self._start, verbose=False)
+        start = self._start
+        layout = start.yaml if start else f"{self._job.settings.architecture}.yaml"
+        self.model = self.get_model(cfg=layout, verbose=False)
+        if start:
+            _carry_over(start, self.model, self.data["names"])
 
     def prepare_network(self) -> None:
         """Only now, so that Ultralytics' running average does not copy the loss and its parent."""
@@ -107,7 +112,7 @@ class _Trainer(DetectionTrainer):
         network.to(memory_format=torch.channels_last)  # About a sixth faster on a CPU.
         if job.retraining:
             had = {name_key(name) for name in self._start.names.values()}
-            known = [i for i, name in enumerate(job.names.values()) if name_key(name) in had]
+            known = [i for i, name in self.data["names"].items() if name_key(name) in had]
             network.criterion = ConsistencyLoss(
                 network, known, job.retraining.patcher, job.settings
             )
@@ -151,13 +156,26 @@ class _Trainer(DetectionTrainer):
 
 
 def _trainable_network(path: Path, settings: ModelSettings) -> Any:
-    remedy = "Start from a YOLOv8, YOLO11 or YOLO26 detection checkpoint."
+    remedy = "Start from a colour YOLOv8, YOLOv10, YOLO11 or YOLO26 detection checkpoint."
     network = load_network(path, trust=settings.trust, origin=str(path))
-    if type(network.model[-1]) is not Detect or network.is_fused():
+    is_grey = network.yaml.get("channels", 3) == 1
+    if type(network.model[-1]) not in (Detect, v10Detect) or network.is_fused() or is_grey:
         raise ProbeError(path, "can be searched, but not trained further", remedy)
-    # Ultralytics carries a class's weights over by its name.
     network.names = renamed_classes(network.names, settings.classes)
     return network
+
+
+def _carry_over(parent: Any, child: Any, names: dict[int, str]) -> None:
+    """Ultralytics matches classes by name, but takes names that are digits for no names at all."""
+
+    def spelt_out(names: dict[int, str]) -> dict[int, str]:
+        last_first = reversed(names.items())  # Of several with one name, it takes the last.
+        return {class_id: f"class {name_key(name)}" for class_id, name in last_first}
+
+    source = copy.copy(parent)
+    source.names, child.names = spelt_out(parent.names), spelt_out(names)
+    child.load(source)
+    child.names = names
 
 
 def _arguments(job: TrainingJob, data: Path, imgsz: int, run: Path) -> dict[str, Any]:

@@ -13,13 +13,15 @@ def untrained(yolo, dataset, tmp_path_factory):
     """Saves a network of a given architecture whose outputs really depend on its input."""
     folder = tmp_path_factory.mktemp("untrained")
 
-    def save(architecture):
-        path = folder / f"{architecture}.pt"
+    def save(architecture, channels=3):
+        path = folder / f"{architecture}-{channels}.pt"
         if not path.exists():
             from ultralytics import RTDETR
 
             torch.manual_seed(0)
             network = (RTDETR if "rtdetr" in architecture else yolo)(f"{architecture}.yaml").model
+            if channels != 3:
+                network = type(network)(network.yaml | {"channels": channels}, ch=channels)
             # Fresh weights shrink the signal to nothing; a pass in training mode rescales it.
             for module in network.modules():
                 if isinstance(module, torch.nn.BatchNorm2d):
@@ -27,7 +29,8 @@ def untrained(yolo, dataset, tmp_path_factory):
                     module.weight.data.fill_(0.3)
                     module.bias.data.fill_(0.5)
             with torch.no_grad():
-                network.train()(as_input(np.stack([s.read_image() for s in dataset.samples[:2]])))
+                images = np.stack([s.read_image()[..., :channels] for s in dataset.samples[:2]])
+                network.train()(as_input(images))
             torch.save({"model": network.eval(), "train_args": {"imgsz": 160}}, path)
         return path
 

@@ -50,6 +50,14 @@ def nameless():
     return _always([], names=None)
 
 
+def mixing():
+    def detect(images):
+        return [[[0, 0, 50, 50, np.mean(images) / 255, 0]] for _ in images]
+
+    detect.names = ["screw"]
+    return detect
+
+
 def halve(image, level, rng):
     return cv2.resize(image, None, fx=0.5, fy=0.5), np.diag([0.5, 0.5, 1])
 

@@ -15,6 +15,7 @@ EXPORTS = {
     "onnx-fixed-batch": {"batch": 2},
     "onnx-dynamic": {"dynamic": True},
     "onnx-nms": {"nms": True, "conf": 0.05, "iou": 0.5},
+    "onnx-nms-dynamic": {"nms": True, "dynamic": True, "conf": 0.05, "iou": 0.5},
 }
 TRAINED = ["checkpoint", "callable", *EXPORTS]
 UNTRAINED = ["yolov8n", "yolo26n", "yolo11n-seg", "rtdetr-l", "onnx-yolo11n-seg"]

@@ -10,7 +10,7 @@ import torch
 from probe_assets import ProbeError
 from probe_assets.detectors.class_map import match_classes
 from probe_assets.detectors.model import find_model
-from probe_assets.detectors.outputs import Layout, decode
+from probe_assets.detectors.outputs import Layout, proposals
 from probe_assets.settings.model import ModelSettings
 from tests.support import STARTER
 
@@ -87,8 +87,8 @@ def test_a_callable_that_breaks_its_contract_is_explained(factory, message):
 
 def test_yolov5_scores_are_scaled_by_objectness():
     output = np.array([[20, 20, 10, 20, 0.5, 0.2, 0.8], [50, 50, 9, 9, 0.04, 1, 0]])
-    found = decode(output, Layout.OBJECTNESS, 2, (64, 64), ModelSettings())
-    assert found.tolist() == [[15, 10, 25, 30, 0.4, 1]]
+    found = proposals(output, Layout.OBJECTNESS, 2, (64, 64))
+    assert found[0].tolist() == [15, 10, 25, 30, 0.4, 1]
 
 
 def test_classes_match_by_name_or_by_an_explicit_map():

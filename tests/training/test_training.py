@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+import torch
 
 from probe_assets import judge
 from probe_assets.catalogue.columns import FAILURES
@@ -88,6 +89,37 @@ def test_a_class_keeps_its_weights_under_the_name_that_it_is_mapped_to(dataset, 
         for path in (STARTER, tmp_path / "w.pt")
     )
     assert old.allclose(new, atol=1e-3)
+
+
+def class_weights(path):
+    network = load_network(path, trust=False, origin="")
+    return dict(zip(network.names.values(), network.model[-1].cv3[0][-1].weight, strict=True))
+
+
+def renamed_starter(path, names):
+    network = load_network(STARTER, trust=False, origin="")
+    network.names = dict(enumerate(names))
+    torch.save({"model": network, "train_args": network.args}, path)
+    return path
+
+
+@pytest.mark.parametrize(("old", "new"), [("012", "201"), ("210", "0123")])
+def test_classes_named_by_digits_keep_their_weights_in_any_folder(dataset, tmp_path, old, new):
+    (folder := tmp_path / "Bob's [new] runs").mkdir()
+    parent = renamed_starter(folder / "yolov5s.pt", old)
+    job = replace(tiny_retrain(dataset, parent, learning_rate=1e-9), names=dict(enumerate(new)))
+    trained(job, folder)
+    before, after = class_weights(parent), class_weights(folder / "w.pt")
+    assert list(after) == list(new)
+    assert all(after[name].allclose(before[name], atol=1e-3) for name in old)
+
+
+def test_the_child_of_a_single_class_model_has_a_single_class(dataset, tmp_path):
+    parent = renamed_starter(tmp_path / "parent.pt", ["item"] * 3)
+    trained(tiny_retrain(dataset, parent, learning_rate=1e-9), tmp_path)
+    first = load_network(parent, trust=False, origin="").model[-1].cv3[0][-1].weight[0]
+    ((name, weights),) = class_weights(tmp_path / "w.pt").items()
+    assert name == "item" and weights.allclose(first, atol=1e-3)
 
 
 def test_controls_train_as_long_without_the_failures_and_are_audited(project):

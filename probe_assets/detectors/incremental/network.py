@@ -22,6 +22,7 @@ Activations = TypeVar("Activations", Tensor, Changed)
 
 SCORE_TOLERANCE = 1e-4
 _BOX_TOLERANCE_PIXELS = 0.02
+_KNOWN_HEADS = ("Detect", "v10Detect", "Segment", "Segment26", "Pose")
 _WINDOW_SIZES = 20
 _COARSEST_STRIDE = 32
 # Fitted to where the two passes cost the same on YOLO11n; docs/models.md has the figures.
@@ -34,9 +35,10 @@ class IncrementalNetwork:
 
     def __init__(self, fused_network: Any) -> None:
         *layers, head = copy.deepcopy(fused_network.model)
-        if type(head).__name__ not in ("Detect", "Segment", "Segment26", "Pose") or head.end2end:
+        if type(head).__name__ not in _KNOWN_HEADS or head.end2end:
             raise TypeError(f"its head, {type(head).__name__}, is not a known one")
         self._sources = [layer.f for layer in (*layers, head)]
+        self.input_channels: int = fused_network.yaml.get("channels", 3)
         self._kept = set(fused_network.save)
         self._layers = [_localised(layer) for layer in layers]
         head.cv2, head.cv3 = _localised(head.cv2), _localised(head.cv3)
@@ -107,7 +109,7 @@ class IncrementalNetwork:
 
     @torch.inference_mode()
     def _channels_of_local_layers(self) -> list[int]:
-        blank = as_input(np.zeros((1, 64, 64, 3), np.uint8))
+        blank = as_input(np.zeros((1, 64, 64, self.input_channels), np.uint8))
         activations = Changed(blank, Window(0, 0, 64, 64), blank, Tape([]))
         channels = []
         with contextlib.suppress(TypeError, AttributeError):
@@ -126,6 +128,7 @@ def check_against_full_pass(fast: IncrementalNetwork, network: Any) -> None:
     rng = np.random.default_rng(0)
     coarse = rng.integers(0, 256, (12, 16, 3), dtype=np.uint8)
     clean = np.asarray(cv2.resize(coarse, (256, 192), interpolation=cv2.INTER_CUBIC), np.uint8)
+    clean = clean[..., : fast.input_channels].copy()
     variants = []
     for window in (Window(0, 0, 9, 21), Window(75, 101, 108, 126), Window(150, 221, 192, 256)):
         variants.append(clean.copy())
@@ -146,9 +149,10 @@ def check_against_full_pass(fast: IncrementalNetwork, network: Any) -> None:
 
 
 def as_input(images: Image) -> Tensor:
-    """From images x height x width x BGR, to RGB in 0..1, channels last in memory."""
-    count, height, width, _ = images.shape
-    rgb = cv2.cvtColor(images.reshape(count * height, width, 3), cv2.COLOR_BGR2RGB)
+    """From images x height x width x BGR or grey, to RGB in 0..1, channels last in memory."""
+    count, height, width, channels = images.shape
+    rows = images.reshape(count * height, width, channels)
+    rgb = cv2.cvtColor(rows, cv2.COLOR_BGR2RGB) if channels == 3 else np.ascontiguousarray(rows)
     return torch.from_numpy(rgb).view(images.shape).permute(0, 3, 1, 2).float().div_(255)
 
 
