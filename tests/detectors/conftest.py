@@ -28,6 +28,8 @@ def untrained(yolo, dataset, tmp_path_factory):
                     module.momentum = 1.0
                     module.weight.data.fill_(0.3)
                     module.bias.data.fill_(0.5)
+            for branch in getattr(network.model[-1], "one2one_cv3", ()):
+                branch[-1].weight.data.neg_()  # The two heads start as copies of each other.
             with torch.no_grad():
                 images = np.stack([s.read_image()[..., :channels] for s in dataset.samples[:2]])
                 network.train()(as_input(images))
