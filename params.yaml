@@ -22,8 +22,8 @@ versions:
   v3: # v2, retrained on its own failures
     dataset: enriched
     parent: v2
-    perturbations: {images: 20, evaluations: 96}
-    training: {epochs: 4, separation: 0} # docs/study.md has the figures for this recipe
+    perturbations: {faults: [patch, everyday], images: 20, evaluations: 96}
+    training: {epochs: 4, separation: 0}
 
 archived: []
 
@@ -41,6 +41,7 @@ verdicts:
   localization: 0.7
 
 search:
+  faults: [patch, everyday]
   method: targeted
   images: 10
   evaluations: 128
