@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from probe_assets.cli import checking, failures, measuring, projects
+from probe_assets.cli import cache, checking, failures, measuring, projects
 from probe_assets.core.errors import ProbeError
 from probe_assets.execution.start_up import collect_garbage_rarely
 
@@ -38,6 +38,7 @@ for command in (
     projects.promote,
     projects.status,
     projects.report,
+    cache.cache,
 ):
     app.command()(command)
 app.command(hidden=True)(projects.stage)
