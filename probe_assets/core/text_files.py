@@ -32,11 +32,14 @@ def read_bytes(path: Path, limit: int) -> bytes:
         if path.stat().st_size > limit:
             cause = f"is larger than the limit of {limit // limits.MEGABYTE} MB"
             raise ProbeError(path, cause, "Check that it is the right file, or split it.")
-        return path.read_bytes()
+        content = path.read_bytes()
     except OSError as error:
         raise ProbeError(
             path, f"cannot be read ({error.strerror})", "Check the path and its permissions."
         ) from error
+    if content.startswith(b"version https://git-lfs"):
+        raise ProbeError(path, "is a Git LFS pointer, not the file itself", "Run `git lfs pull`.")
+    return content
 
 
 def read_text(path: Path, limit: int) -> str:

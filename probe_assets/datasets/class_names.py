@@ -1,6 +1,7 @@
 """Class names from a `data.yaml`, a `classes.txt` or an `obj.names`."""
 
 import contextlib
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key, read_text
+from probe_assets.datasets.file_names import portable_path
 from probe_assets.datasets.formats.json_files import as_record, as_records, read_json
 from probe_assets.datasets.numbers import parse_whole
 from probe_assets.datasets.problems import Problems
@@ -61,6 +63,8 @@ def names_from_yaml(content: dict[str, Any], path: Path) -> dict[int, str]:
     remedy = "List the classes, as in `names: [screw, hole]`."
     if not written and count and count <= limits.CLASS_ID:
         written = [f"class_{index}" for index in range(count)]
+    if isinstance(written, str) and os.path.isfile(file := path.parent / portable_path(written)):
+        written = read_names_file(file)
     if isinstance(written, list):
         written = dict(enumerate(written))
     if not isinstance(written, dict):

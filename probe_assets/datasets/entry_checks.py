@@ -8,6 +8,7 @@ from probe_assets.datasets.file_names import (
     split_of_folder,
 )
 from probe_assets.datasets.listing import Entry, Listing
+from probe_assets.datasets.lost_labels import holds_boxes
 from probe_assets.datasets.problems import Problems
 
 
@@ -40,6 +41,15 @@ def warn_of_folders_left_out(listing: Listing, index: FileIndex, problems: Probl
         elif listing.format != "yolo" and split_of_folder(image, index.folder) not in splits:
             cause = "holds images that no label mentions, so they are not used"
             problems.warn("unlisted_folder", folder, cause, "Add their labels to use them.")
+            split = split_of_folder(image, index.folder)
+            own = (
+                file
+                for file in index.with_suffix(".json", ".xml", ".txt", ".csv")
+                if split_of_folder(file, index.folder) == split
+            )
+            if file := next(filter(holds_boxes, own), None):
+                cause = f"looks like labels, but is not read in a {listing.format} dataset"
+                problems.warn("unread_labels", file, cause, "Keep to one format.")
 
 
 def without_repeats(listing: Listing, problems: Problems) -> list[Entry]:

@@ -59,6 +59,17 @@ def near_paths(home: Path, wanted: frozenset[str], allowed: frozenset[str]) -> l
     return list(below(home, wanted, _DEEPEST_NEAR_PATH)) if wanted and home.is_dir() else []
 
 
+def mirrored_folders(image_folder: Path, names: tuple[str, ...]) -> list[Path]:
+    """The same path with each of `names` in place of an `images`, the innermost first."""
+    parts = image_folder.parts
+    return [
+        Path(*parts[:depth], name, *parts[depth + 1 :])
+        for depth in reversed(range(len(parts)))
+        if parts[depth].lower() in ("images", "jpegimages", "imgs")
+        for name in names
+    ]
+
+
 def warn_of_near_match(where: Path, written: str, found: Path, problems: Problems) -> None:
     cause = f"{written!r} is not there, so its only near match is used: {found}"
     problems.warn("near_name", where, cause, "If that is not what is meant, correct the name.")

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,9 +17,10 @@ from probe_assets.datasets.image_losses import SAVE_AS_TRAINED, Loss, losses_of,
 
 THUMBNAIL_SIDE = 24
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000")
-_UNREADABLE: dict[tuple[bytes, ...], tuple[str, str]] = {
-    (b"version https://git-lfs",): ("is a Git LFS pointer, not an image", "Run `git lfs pull`."),
-    (b"II*", b"MM\0*", b"II+", b"MM\0+"): (
+_UNREADABLE = {
+    rb"GIF8": ("is a GIF, whatever its name says", "Convert it to JPEG or PNG."),
+    rb"....ftyp(hei|mif1)": ("is HEIC, whatever its name says", "Convert it to JPEG or PNG."),
+    rb"II[*+]|MM\0[*+]": (
         "is a damaged TIFF, or one of floats or of more bands than a colour image's channels",
         SAVE_AS_TRAINED,
     ),
@@ -45,7 +47,7 @@ def inspect_image(path: Path) -> ImageFacts:
         raise _too_large(path) from error
     # Once imported, Ultralytics retries what Pillow refuses with a plugin that may be absent.
     except (UnidentifiedImageError, ModuleNotFoundError) as error:
-        known = (found for start, found in _UNREADABLE.items() if content.startswith(start))
+        known = (found for start, found in _UNREADABLE.items() if re.match(start, content))
         cause, remedy = next(known, ("is empty or not an image", "Replace or remove it."))
         raise ProbeError(path, cause, remedy) from error
     except (OSError, SyntaxError, ValueError, EOFError, TypeError, RuntimeError) as error:

@@ -1,5 +1,6 @@
 """Labels that exist, or ought to, but were not read. Their images would pass for background."""
 
+import os
 import re
 from collections import defaultdict
 from dataclasses import replace
@@ -7,19 +8,40 @@ from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.datasets.dataset import Dataset
-from probe_assets.datasets.file_index import FileIndex
-from probe_assets.datasets.file_names import SPLITS, NearNames, split_of_folder, words_in
+from probe_assets.datasets.file_index import FileIndex, mirrored_folders
+from probe_assets.datasets.file_names import (
+    SPLITS,
+    NearNames,
+    is_image,
+    portable_path,
+    split_of_folder,
+    words_in,
+)
 from probe_assets.datasets.listing import Entry, Listing
 from probe_assets.datasets.problems import UNSPLIT, Problem, Problems
 
 LOST_LABELS = ("unread_labels", "no_names", "no_boxes")
 UNLABELLED = "unlabelled"
-_TEXT = (".txt", ".csv", ".tsv", ".xml", ".json", ".jsonl", ".ndjson", ".odgt")
+_TEXT = (
+    ".txt",
+    ".csv",
+    ".tsv",
+    ".xml",
+    ".json",
+    ".jsonl",
+    ".ndjson",
+    ".odgt",
+    ".manifest",
+    ".yaml",
+    ".yml",
+)
 _BINARY = (".tfrecord", ".record")
-_OPAQUE = (".mat", ".pkl", ".npy", ".xlsx", ".parquet", ".zip", ".tar", ".gz", ".rar", ".7z")
+_ARCHIVES = (".zip", ".tar", ".gz", ".rar", ".7z")
+_OPAQUE = (".mat", ".pkl", ".npy", ".xlsx", ".parquet", ".cache", ".dvc", *_ARCHIVES)
 _BOX_FIELD = re.compile(
     r"bbox|bndbox|bounding_?box|box_?2d|polygon|\bx_?(min|tl|cent)|\bx1\b|\bleft\W+top\b"
-    r"|\bx\W+y\W+w(idth)?\b|[\"<](boxes|points|shapes|regions|annotations|objects|categories)\b",
+    r"|\bx\W+y\W+w(idth)?\b|[\"<](boxes|points|shapes|regions|annotations|objects|categories)\b"
+    r"|^version https://git-lfs",
     re.I,
 )
 _FOUR_NUMBERS = re.compile(r"^\s*\S+(?: \D\S*)*([ \t,;]+-?\.?\d[-+.\de]*){4}|(\d+,){4}\d", re.M)
@@ -62,7 +84,7 @@ def find_unread_labels(listing: Listing, root: Path, problems: Problems) -> None
             file
             for file in spare
             if (place := split_of_folder(file, root)) in (None, split) or not used
-            if (is_twin := bool(names.matches(file.name))) or (is_all and (place or not used))
+            if (is_twin := bool(names.matches(file.stem))) or (is_all and (place or not used))
             if _is_label_like(file, is_twin, index)
         )
         if file := next(unread, None):
@@ -70,6 +92,16 @@ def find_unread_labels(listing: Listing, root: Path, problems: Problems) -> None
                 _report(file, bare, is_all, listing, problems)
             if not used:
                 return
+
+
+def find_labels_outside(listing: Listing, problems: Problems) -> None:
+    """Giving only a dataset's `images` folder may be a slip, or a way to do without its labels."""
+    names = ("labels", "Labels", "annotations", "Annotations")
+    for folder in mirrored_folders(listing.folder, names) if listing.format == "images" else []:
+        if os.path.isdir(folder):
+            cause = "may hold these images' labels, but lies outside the folder that was given"
+            problems.warn("labels_outside", folder, cause, "To use them, give the whole dataset.")
+            return
 
 
 def missing_boxes(dataset: Dataset) -> Problems:
@@ -116,7 +148,10 @@ def _is_label_like(file: Path, is_twin: bool, index: FileIndex) -> bool:
         is_mask = re.search("mask|segmentation", str(file.parent.relative_to(index.folder)), re.I)
         return bool(is_mask) and file in index.derived_images
     if suffix not in _TEXT:
-        return suffix in _BINARY or (suffix in _OPAQUE and is_named_so)
+        is_hugging_face = file.name == "metadata.parquet"
+        return suffix in _BINARY or is_hugging_face or (suffix in _OPAQUE and is_named_so)
+    if suffix in (".yaml", ".yml") and not (is_twin or is_named_so):
+        return False
     if suffix in (".txt", ".csv", ".tsv") and not (is_twin or is_named_so):
         header = glimpse(file).partition("\n")[0] if file.is_file() else ""
         return holds_boxes(file) and bool(_BOX_FIELD.search(header) or _is_about_one(header, index))
@@ -124,16 +159,17 @@ def _is_label_like(file: Path, is_twin: bool, index: FileIndex) -> bool:
 
 
 def _is_about_one(row: str, index: FileIndex) -> bool:
-    """Whether the row starts with an image's name, or is a YOLO label whose image was renamed."""
-    first = re.split(r"[\s,;]", row.strip())[0]
-    return bool(index.with_stem(Path(first).stem) or re.fullmatch(r"\d+( 0?\.\d+){4}", row.strip()))
+    """Whether the row names an image, or is a YOLO label whose image was renamed."""
+    first, *others = map(portable_path, re.split(r"[\s,;]", row.strip()))
+    names_one = any(index.with_stem(cell.stem) for cell in (first, *filter(is_image, others)))
+    return names_one or bool(re.fullmatch(r"\d+( 0?\.\d+){4}", row.strip()))
 
 
 def _report(
     file: Path, bare: list[Path], is_all: bool, listing: Listing, problems: Problems
 ) -> None:
     suffix, code = file.suffix.lower(), "unread_labels"
-    unlabelled = f"{len(bare)} images, such as {bare[0].name}, have no labels"
+    unlabelled = f"{bare[0].name} has no labels" + f", like {len(bare) - 1} more" * (len(bare) > 1)
     remedy = f"Convert it to {FORMATS} format, or move it away if it holds no labels."
     if suffix == ".txt" and listing.format == "images":
         code, reason = "no_names", "nothing names the classes"
@@ -141,6 +177,8 @@ def _report(
     elif suffix == ".txt" and listing.format == "yolo":
         reason = "its name or its folder matches no image's"
         remedy = "Name each label file after its image, in a `labels` folder beside `images`."
+    elif suffix == ".dvc":
+        reason, remedy = "it only points to them", "Run `dvc pull`."
     elif listing.format == "images":
         reason = "its format is unknown"
     else:

@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.progress import Progress
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.leaks import LEAKS
 from probe_assets.datasets.lost_labels import LOST_LABELS
 from probe_assets.datasets.problems import UNSPLIT, Problem
+from probe_assets.datasets.splits import images_to_test
 
 EVERY_SPLIT = "all"
 NO_SPLIT = "none"
@@ -37,3 +40,10 @@ def obstacles(
         if error.code != "bad_image"
         or (error.split and damaged[error.split] > readable[error.split])
     ]
+
+
+def refuse_unlabelled_split(dataset: Dataset, split: str | None) -> None:
+    samples = images_to_test(dataset, split, Progress())
+    if not any(len(sample.truth) for sample in samples):
+        cause = f"its `{samples[0].split}` split has no labelled box"
+        raise ProbeError(dataset.root, cause, "Add its labels, or choose another --split.")

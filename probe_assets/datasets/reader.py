@@ -16,7 +16,7 @@ from probe_assets.core.text_files import collecting_guesses
 from probe_assets.datasets.box_checks import checked_boxes, checked_crowds
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.entry_checks import without_repeats
-from probe_assets.datasets.formats.recognition import list_dataset
+from probe_assets.datasets.formats.recognition import list_dataset, without_images
 from probe_assets.datasets.groups import GROUPS_FILE, assign_groups, read_groups, source_of
 from probe_assets.datasets.image_facts import ImageFacts, inspect_image
 from probe_assets.datasets.leaks import find_leaks
@@ -25,11 +25,17 @@ from probe_assets.datasets.lost_labels import (
     FORMATS,
     LOST_LABELS,
     UNLABELLED,
+    find_labels_outside,
     find_unread_labels,
     missing_boxes,
     with_way_round,
 )
-from probe_assets.datasets.obstacles import EVERY_SPLIT, obstacles
+from probe_assets.datasets.obstacles import (
+    EVERY_SPLIT,
+    NO_SPLIT,
+    obstacles,
+    refuse_unlabelled_split,
+)
 from probe_assets.datasets.problems import UNSPLIT, Problems, one_line_a_kind, raise_first_error
 from probe_assets.datasets.snapshot import read_snapshot
 from probe_assets.storage.results import stored_kind
@@ -60,6 +66,8 @@ def read_dataset(
         raise_first_error(problem for problem in problems if problem.code in LOST_LABELS)
         if need_labels is True:
             raise ProbeError(data, "holds no labelled box", f"Add labels in {FORMATS} format.")
+    elif need_labels and split not in (EVERY_SPLIT, NO_SPLIT):
+        refuse_unlabelled_split(dataset, split)
     for line in one_line_a_kind(problem for problem in problems if problem.code != UNLABELLED):
         progress.note(line)
     return dataset
@@ -78,6 +86,9 @@ def inspect_dataset(data: Path, progress: Progress) -> Dataset:
         raise ProbeError(error.filename or data, cause, "Check the path and its mode.") from error
     for guess in {guess.where: guess for guess in guesses}.values():
         problems.warn("encoding", guess.where, guess.cause, guess.remedy)
+    for name in (name for name in dataset.names.values() if "\ufffd" in name):
+        cause = f"the class name {name!r} lost letters when it was saved in a wrong encoding"
+        problems.warn("encoding", dataset.root, cause, "Type it again, and save it as UTF-8.")
     _warn_of_rare_classes(dataset, problems)
     return replace(dataset, problems=tuple(problems))
 
@@ -89,12 +100,10 @@ def _read(data: Path, progress: Progress, problems: Problems) -> Dataset:
         raise_first_error(problems)
         for problem in problems:
             raise problem.as_error()
-        remedy = "Check the path. A video or an archive is given by its own name."
-        raise ProbeError(
-            data, "holds no JPEG, PNG, BMP, TIFF, WebP, AVIF or JPEG 2000 image", remedy
-        )
+        raise without_images(data, listing.folder)
     root = _root(listing)
     find_unread_labels(listing, root, problems)
+    find_labels_outside(listing, problems)
 
     progress.start("Reading images", len(entries))
     samples = []

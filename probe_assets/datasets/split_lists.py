@@ -19,6 +19,7 @@ from probe_assets.datasets.file_names import (
 )
 from probe_assets.datasets.listing import Entry
 from probe_assets.datasets.problems import Problems
+from probe_assets.datasets.split_tables import darknet_lists, tabled_splits
 from probe_assets.settings.names import canonical_split
 
 _IMAGE_SUFFIX = "|".join(map(re.escape, IMAGE_SUFFIXES))
@@ -40,8 +41,11 @@ def images_listed_in(file: Path, index: FileIndex, problems: Problems) -> list[P
 def listed_splits(index: FileIndex, problems: Problems) -> dict[Path, list[str]]:
     """The splits that the folder's lists give each image; more than one if the lists overlap."""
     splits: dict[Path, list[str]] = defaultdict(list)
-    for file in sorted(_list_files(index), key=_is_trainval):
-        split, found = split_named_in(file.stem) or "train", Problems()
+    darknet = darknet_lists(index)
+    for file in sorted(
+        {*_list_files(index), *darknet}, key=lambda file: (_is_trainval(file), file)
+    ):
+        split, found = split_named_in(file.stem) or darknet.get(file, "train"), Problems()
         images = images_listed_in(file, index, found)
         if not images and found and not _has_exact_name(file):
             continue
@@ -50,7 +54,7 @@ def listed_splits(index: FileIndex, problems: Problems) -> dict[Path, list[str]]
         for image in images:
             if split not in splits[image] and not (_is_trainval(file) and splits[image]):
                 splits[image].append(split)
-    return dict(splits)
+    return dict(splits) if splits or _has_split_folders(index) else tabled_splits(index, problems)
 
 
 def with_listed_splits(entries: list[Entry], index: FileIndex, problems: Problems) -> list[Entry]:
@@ -77,11 +81,15 @@ def _list_files(index: FileIndex) -> list[Path]:
     # VOC's other tasks have lists of their own.
     files = [file for file in files if file.parent.name.lower() == "main"] or files
     exact = [file for file in files if _has_exact_name(file)]
-    if any(split_of_folder(image, index.folder) for image in index.images):
+    if _has_split_folders(index):
         return exact
     taken = {split_named_in(file.stem) for file in exact}
     others = [file for file in files if file not in exact and _is_list(file)]
     return exact + [file for file in others if split_named_in(file.stem) not in taken]
+
+
+def _has_split_folders(index: FileIndex) -> bool:
+    return any(split_of_folder(image, index.folder) for image in index.images)
 
 
 def _has_exact_name(file: Path) -> bool:

@@ -29,6 +29,8 @@ WIDE = "<bndbox><xmin>30</xmin><ymin>20</ymin><xmax>70</xmax><ymax>30</ymax></bn
         ({"bbox": SQUARE, "bbox_mode": 0, "area": 400}, SQUARE, []),
         ({"score": 0.4}, SQUARE, ["predicted_label"]),
         ({"angle": 0.4}, SQUARE, ["unused_field"]),
+        ({"bbox_format": "xyxy"}, SQUARE, ["unused_field"]),
+        ({"IsGroupOf": 1}, SQUARE, ["unused_field"]),
     ],
 )
 def test_coco_fields(tmp_path, fields, box, expected_codes):
@@ -37,7 +39,10 @@ def test_coco_fields(tmp_path, fields, box, expected_codes):
     assert codes(dataset) == expected_codes
 
 
-@pytest.mark.parametrize("fields", [{"ignore": 1}, {"iscrowd": 1, "segmentation": MASK}])
+@pytest.mark.parametrize(
+    "fields",
+    [{"ignore": 1}, {"attributes": {"ignore": True}}, {"iscrowd": 1, "segmentation": MASK}],
+)
 def test_a_crowd_is_a_region_and_no_object(tmp_path, fields):
     build(tmp_path, {"a.png": PICTURE, "x.json": coco_of("a.png", **fields)})
     (sample,) = read(tmp_path).samples
@@ -71,6 +76,7 @@ def test_another_layout_of_box_is_refused(tmp_path, fields, cause):
         ),
         ("<polygon><pt><x>40</x><y>35</y></pt><pt><x>60</x><y>15</y></pt></polygon>", SQUARE, []),
         (f"{WIDE}<difficult>1</difficult>", [30, 20, 70, 30], ["difficult_box"]),
+        (f"{WIDE}<angle>30</angle>", [30, 20, 70, 30], ["unused_field"]),
         (WIDE * 2, [30, 20, 70, 30], ["unused_shape"]),
     ],
 )

@@ -34,3 +34,7 @@ def test_outside_a_dataset_the_guess_is_logged(tmp_path, caplog):
 def test_other_bytes_are_refused(tmp_path, content):
     with pytest.raises(ProbeError, match="Save it as UTF-8"):
         read_names(tmp_path, content)
+
+
+def test_a_name_that_lost_letters_is_named(tmp_path):
+    assert codes(read_names(tmp_path, "\ufffdcrou\nvis")) == ["encoding"]

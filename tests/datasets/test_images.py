@@ -112,6 +112,7 @@ def claiming_to_be_huge(png):
         ("a.png", lambda content: content[:-400], "cut off"),
         ("a.jpg", lambda content: content[:-9], "cut off"),
         ("a.jpg", lambda content: b"version https://git-lfs.github.com/spec/v1", "Git LFS"),
+        ("a.jpg", lambda content: b"\0\0\0\x18ftypheic" + bytes(50), "is HEIC"),
         ("a.jpg", lambda content: b"", "not an image"),
         ("a.png", claiming_to_be_huge, "limit of 120,000,000 pixels"),
     ],

@@ -27,6 +27,10 @@ YAML = {"data.yaml": "val: images/val\nnames: [nut, bolt]"}
         ({"x.json": [{"image": "a.png", "annotations": []}]}, "x.json: looks like labels"),
         ({"via.json": {"a.png1": {"regions": []}}}, "via.json: looks like labels"),
         ({"metadata.jsonl": {"objects": {"bbox": []}}}, "metadata.jsonl: looks like labels"),
+        ({"x.csv": "bolt,40,15,20,20,a.png,100,50"}, "x.csv: looks like labels"),
+        ({"x.manifest": {"job": {"annotations": []}}}, "x.manifest: looks like labels"),
+        ({"a.yaml": "boxes:\n- x_min: 40"}, "a.yaml: looks like labels"),
+        ({"labels.dvc": "outs: []"}, "it only points to them"),
         ({"val.tfrecord": b"\x01"}, "val.tfrecord: looks like labels"),
         ({"labels.zip": b"PK"}, "labels.zip: looks like labels"),
         ({"masks/val/a.png": PICTURE}, "masks/val/a.png: looks like labels"),
@@ -61,3 +65,26 @@ def test_frames_with_other_files_are_only_unlabelled(tmp_path, files):
     found = findings(build(tmp_path, IMAGE | files))
     assert found == f"warning unlabelled {tmp_path}: has no labels"
     assert not read_dataset(tmp_path, Progress(), need_labels="if_any").names
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        (YAML | {"labels/val/a.txt": "version https://git-lfs.github.com/spec/v1"}, "Git LFS"),
+        ({"a.xml": voc_of().replace("object>", "item>")}, "in no `object`"),
+    ],
+)
+def test_a_label_file_that_gives_no_box_says_why(tmp_path, files, cause):
+    with pytest.raises(ProbeError, match=cause):
+        read_dataset(build(tmp_path, IMAGE | files), Progress(), need_labels="if_any")
+
+
+def test_labels_beside_the_folder_given_are_named(tmp_path):
+    build(tmp_path, IMAGE | YAML | {"labels/val/a.txt": BOX})
+    assert f"warning labels_outside {tmp_path}/labels/val" in findings(tmp_path / "images/val")
+    assert not read_dataset(tmp_path / "images", Progress(), need_labels="if_any").names
+
+
+def test_a_left_out_split_with_labels_of_its_own_is_named(tmp_path):
+    files = {"train/b.png": PICTURE, "train/x.json": coco_of("b.png"), "labels/val/a.txt": BOX}
+    assert "a.txt: looks like labels" in findings(build(tmp_path, IMAGE | files))

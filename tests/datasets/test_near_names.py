@@ -100,3 +100,36 @@ def test_an_image_that_is_nearly_the_one_named(tmp_path, written, image, expecte
 def test_copies_named_like_the_images_are_not_taken_for_them(tmp_path, copies):
     files = {"JPEGImages/a.png": PICTURE, f"{copies}/a.png": PICTURE, "Annotations/a.xml": voc_of()}
     assert [sample.name for sample in read(build(tmp_path, files)).samples] == ["JPEGImages/a.png"]
+
+
+ONE_IMAGE = {"images/train/a.png": PICTURE, "labels/train/a.txt": BOX}
+
+
+@pytest.mark.parametrize("key", ["vall", "val_images", "tets"])
+def test_a_key_that_is_nearly_a_split_is_named(tmp_path, key):
+    build(tmp_path, ONE_IMAGE | {"data.yaml": f"{YAML}task: detect\n{key}: images/other"})
+    assert codes(dataset := read(tmp_path)) == ["unused_key"]
+    assert key in dataset.problems[0].cause
+
+
+def test_names_may_be_in_a_file_of_their_own(tmp_path):
+    files = {"data.yaml": "train: images/train\nnames: parts.txt", "parts.txt": "nut\nbolt"}
+    assert read(build(tmp_path, ONE_IMAGE | files)).boxes_per_class() == {"nut": 0, "bolt": 1}
+
+
+def test_the_labels_folder_stands_for_its_dataset(tmp_path):
+    dataset = read(build(tmp_path, ONE_IMAGE | {"data.yaml": YAML}) / "labels")
+    assert (dataset.boxes_per_class()["bolt"], codes(dataset)) == (1, ["near_name"])
+
+
+@pytest.mark.parametrize(
+    ("file", "given", "remedy"),
+    [
+        ("data.yml", "data.yaml", "Did you mean .*data.yml"),
+        ("a.heic", ".", "Convert a.heic"),
+        ("line.mp4", ".", "To read line.mp4"),
+    ],
+)
+def test_a_refusal_names_what_is_there_instead(tmp_path, file, given, remedy):
+    with pytest.raises(ProbeError, match=remedy):
+        read(build(tmp_path, {file: "x"}) / given)

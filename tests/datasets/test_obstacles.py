@@ -51,6 +51,7 @@ def test_an_error_in_the_training_split_stops_only_what_uses_it(tmp_path, files)
     "files",
     [
         YOLO | {"val/b.txt": "7 0.5"},
+        YOLO | {"val/b.txt": "", "val/c.txt": ""},
         YOLO | {"val/b.png": b"", "val/c.png": b""},
         YOLO | {"test/d.png": PICTURE, "test/d.txt": "7 0.5"},
         COCO | {"val.json": '{"categories": ['},
@@ -70,6 +71,8 @@ def test_a_damaged_image_is_left_out_with_a_note(tmp_path):
 def test_a_test_split_without_labels_gives_way_to_val(tmp_path):
     build(tmp_path, IMAGES | YOLO | {"test/d.png": PICTURE})
     assert used(tmp_path, None, Progress()) == ["val/b.png", "val/c.png"]
-    assert used(tmp_path, "test", Progress()) == ["test/d.png"]
+    with pytest.raises(ProbeError, match="`test` split has no labelled box"):
+        used(tmp_path, "test", Progress())
+    assert read_dataset(tmp_path, Progress(), need_labels=False, split="test").in_split("test")
     made = with_all_splits(read_dataset(tmp_path, Progress()), Progress())
     assert [len(sample.truth) for sample in made.in_split("test")] == [1]

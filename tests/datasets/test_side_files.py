@@ -31,6 +31,9 @@ SPLIT = [("a.png", "train"), ("b c.png", "val")]
         {"train.txt": "./images/mon/a.png a.xml", "valid.txt": "images/tue/b c.png b c.xml"},
         {"train_list.txt": "a.png", "2007_val.txt": "/old/b c.png", "train_log.txt": "Done."},
         {"train.csv": "file,x\na.png,1\na.png,2", "val.csv": "b c.png,1"},
+        {"splits.json": {"train": ["mon/a.png"], "valid": ["b c"], "seed": 3}},
+        {"index.csv": "id;File name;Split\n1;a.png;train\n2;b c.png;val\n"},
+        {"obj.data": "train = d/x.txt\nvalid = d/y.txt\n", "x.txt": "a.png", "y.txt": "b c.png"},
         {
             "ImageSets/Main/trainval.txt": "a\nb c",
             "ImageSets/Main/val.txt": "b c",
@@ -103,3 +106,16 @@ def test_lists_of_classes_that_disagree_are_named(tmp_path, other, expected_code
 def test_a_list_of_classes_under_a_less_usual_name(tmp_path, name):
     dataset = read(build(tmp_path, {"a.png": PICTURE, "a.txt": BOX, name: "nut\nbolt"}))
     assert (dataset.boxes_per_class(), codes(dataset)) == ({"nut": 0, "bolt": 1}, [])
+
+
+def test_of_several_folds_none_is_chosen(tmp_path):
+    folds = {f"fold{n}.json": {"train": ["a"], "val": ["b c"]} for n in (1, 2)}
+    dataset = read(build(tmp_path, IMAGES | LABELS["voc"] | folds))
+    assert (len(dataset.in_split(None)), codes(dataset)) == (2, ["unused_splits"])
+
+
+def test_a_coco_image_may_state_its_split(tmp_path):
+    coco = coco_of("a.png", "b c.png")
+    for image, split in zip(coco["images"], ("train", "valid"), strict=True):
+        image["split"] = split
+    assert splits(read(build(tmp_path, IMAGES | {"all.json": coco}))) == SPLIT

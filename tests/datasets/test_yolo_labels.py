@@ -32,8 +32,16 @@ def test_ways_to_write_one_box(tmp_path, label):
     assert codes(dataset) == []
 
 
-def test_a_sixth_column_is_named(tmp_path):
-    dataset = read_label(tmp_path, "1 0.5 0.5 0.2 0.4 0.93")
+@pytest.mark.parametrize(
+    "label",
+    [
+        "1 0.5 0.5 0.2 0.4 0.93",
+        "1 0.5 0.5 0.2 0.4 0.93 7",
+        "1 0.4 0.3 0.6 0.3 0.6 0.7 0.4 0.7 0.93",
+    ],
+)
+def test_a_confidence_or_track_id_is_named(tmp_path, label):
+    dataset = read_label(tmp_path, label)
     assert_boxes(dataset.samples[0], BOX_IN_PIXELS)
     assert codes(dataset) == ["predicted_label"]
 

@@ -9,7 +9,7 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key
 from probe_assets.datasets.class_names import checked_names
 from probe_assets.datasets.file_index import FileIndex
-from probe_assets.datasets.file_names import split_of_folder, splits_named_in
+from probe_assets.datasets.file_names import split_named_in, split_of_folder, splits_named_in
 from probe_assets.datasets.formats.coco_boxes import check_fields, id_key, read_labels
 from probe_assets.datasets.formats.json_files import Record, as_record, as_records
 from probe_assets.datasets.listing import EXPORT_AGAIN, Entry, Listing
@@ -64,13 +64,22 @@ def list_coco(files: dict[Path, Any], index: FileIndex, problems: Problems) -> L
                 cause = f"annotations refer to image {image_id}, which `images` does not list"
                 problems.fail("bad_label", path, cause, EXPORT_AGAIN)
     entries = [
-        Entry(image, split, partial(read_labels, *mention), mention.file)
+        Entry(
+            image,
+            split or _stated_split(mention.image),
+            partial(read_labels, *mention),
+            mention.file,
+        )
         for image, by_split in mentions.items()
         for split, mention in by_split.items()
         # A splitting script leaves the whole set's file beside those that it cut from it.
         if split or len(by_split) == 1
     ]
     return Listing(index.folder, "coco", checked_names(names, next(iter(files))), entries)
+
+
+def _stated_split(image: Record) -> str | None:
+    return split_named_in(str(image.get("split") or image.get("subset")))
 
 
 def _reconciled(earlier: _Mention, later: _Mention, problems: Problems) -> _Mention:

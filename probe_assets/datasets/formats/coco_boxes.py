@@ -1,6 +1,7 @@
 """The annotations of one image in a COCO file, with every field that changes what a box means."""
 
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,11 @@ from probe_assets.datasets.numbers import parse_number, parse_numbers, parse_siz
 from probe_assets.datasets.problems import Problems
 
 _LAYOUT = "Write `[x, y, width, height]` in pixels."
+_UNREAD_FIELDS = (
+    ("angle|theta|yaw|r_?b?box|obb", "be a rotation", "Make `bbox` the object's upright box."),
+    ("b?box_?(format|type)|box_mode|normali[sz]ed", "say how to read `bbox`", _LAYOUT),
+    ("(is_?)?group_?of|is_crowd|is_?ignored?", "mark a crowd", "Set `iscrowd` to 1 if it does."),
+)
 
 
 def id_key(identifier: object) -> str:
@@ -64,9 +70,11 @@ def check_fields(annotations: list[Record], path: Path, problems: Problems) -> N
     fields = {key for one in annotations for key in (*one, *as_record(one.get("attributes")))}
     if fields & {"score", "confidence"}:
         warn_of_score(path, problems)
-    if unread := sorted(fields & {"angle", "theta", "rbox", "obb"}):
-        cause = f"has a field `{unread[0]}`, which may be a rotation, and is not used"
-        problems.warn("unused_field", path, cause, "Make `bbox` the upright box of the object.")
+    for field in sorted(fields):
+        for pattern, meaning, remedy in _UNREAD_FIELDS:
+            if re.fullmatch(pattern, field, re.I):
+                cause = f"has a field `{field}`, which may {meaning}, and is not used"
+                problems.warn("unused_field", path, cause, remedy)
     if annotations and all(map(_has_area_of_corners, annotations)):
         cause = "each `area` shows that its `bbox` holds two corners, not a width and a height"
         problems.fail("bad_label", path, cause, _LAYOUT)
@@ -85,9 +93,8 @@ def _region_flag(annotation: Record) -> str | None:
     is_mask = "counts" in as_record(annotation.get("segmentation"))
     is_brushed = is_mask and "occluded" in as_record(annotation.get("attributes"))
     flags = ("ignore",) if is_brushed else ("iscrowd", "ignore")
-    return next(
-        (f for f in flags if annotation.get(f) is True or parse_whole(annotation.get(f))), None
-    )
+    fields = as_record(annotation.get("attributes")) | annotation
+    return next((f for f in flags if fields.get(f) is True or parse_whole(fields.get(f))), None)
 
 
 def _box(annotation: Record) -> Corners | None:

@@ -1,5 +1,6 @@
 """Recognise a dataset's format from what is there."""
 
+import difflib
 import os
 import re
 from collections.abc import Callable
@@ -10,7 +11,8 @@ from typing import Any
 from probe_assets.core.errors import ProbeError
 from probe_assets.datasets.class_names import could_name_classes, is_names_file, read_names_file
 from probe_assets.datasets.entry_checks import warn_of_folders_left_out, warn_of_images_left_out
-from probe_assets.datasets.file_index import FileIndex
+from probe_assets.datasets.file_index import FileIndex, walk
+from probe_assets.datasets.file_names import UNSUPPORTED_IMAGE_SUFFIXES, is_image, words_in
 from probe_assets.datasets.formats import coco, label_studio, labelme, ndjson, yolo
 from probe_assets.datasets.formats.archive import is_archive, unpacked
 from probe_assets.datasets.formats.cvat import list_cvat
@@ -29,11 +31,13 @@ _JSON_LABELS = re.compile(r'"(categories|file_name|category_id|shapes|original_w
 
 
 def list_dataset(data: Path, problems: Problems) -> Listing:
-    if not os.path.exists(data):
-        raise ProbeError(data, "there is no such file or folder", _WHAT_DATA_IS)
+    _refuse_missing(data)
     data = Path(os.path.abspath(data))
     data = unpacked(data) if is_archive(data) else data
-    index = FileIndex(data if data.is_dir() else _folder_of(data))
+    index = FileIndex(_folder_of(data))
+    if data.is_dir() and index.folder != data:
+        cause = "holds no images, so the folder above it is read"
+        problems.warn("near_name", data, cause, "Give that folder.")
     listing = _list_folder(index, problems) if data.is_dir() else _list_file(data, index, problems)
     if listing.format not in ("yolo", "ndjson", "video"):
         listing = replace(listing, entries=with_listed_splits(listing.entries, index, problems))
@@ -43,10 +47,34 @@ def list_dataset(data: Path, problems: Problems) -> Listing:
     return listing
 
 
-def _folder_of(file: Path) -> Path:
+def without_images(data: Path, folder: Path) -> ProbeError:
+    """The refusal of a folder that has no image, naming what it has instead."""
+    cause = "holds no JPEG, PNG, BMP, TIFF, WebP, AVIF or JPEG 2000 image"
+    for file in walk(folder):
+        if file.suffix.lower() in UNSUPPORTED_IMAGE_SUFFIXES:
+            return ProbeError(data, cause, f"Convert {file.name} and its like to JPEG or PNG.")
+        if file.suffix.lower() in VIDEO_SUFFIXES or is_archive(file):
+            return ProbeError(data, cause, f"To read {file.name}, give that file itself.")
+    return ProbeError(data, cause, "Check the path.")
+
+
+def _refuse_missing(data: Path) -> None:
+    if not os.path.exists(data):
+        beside = os.listdir(data.parent) if os.path.isdir(data.parent) else []
+        near = difflib.get_close_matches(data.name, beside, n=1, cutoff=0.75)
+        remedy = f"Did you mean {data.with_name(near[0])}?" if near else _WHAT_DATA_IS
+        raise ProbeError(data, "there is no such file or folder", remedy)
+
+
+def _folder_of(data: Path) -> Path:
     """COCO keeps `annotations/` beside its images, and labelImg `classes.txt` in `labels/`."""
-    is_tucked_away = file.parent.name.lower() in ("annotations", "labels")
-    return file.parent.parent if is_tucked_away else file.parent
+    folder = data if data.is_dir() else data.parent
+    is_tucked_away = folder.name.lower() in ("annotations", "labels")
+    if data.is_dir() and is_tucked_away:
+        is_tucked_away = not any(map(is_image, walk(data))) and any(
+            "image" in words_in(name) for name in os.listdir(data.parent)
+        )
+    return folder.parent if is_tucked_away else folder
 
 
 def _list_file(file: Path, index: FileIndex, problems: Problems) -> Listing:

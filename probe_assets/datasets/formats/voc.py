@@ -34,7 +34,11 @@ def _read_objects(root: Element, annotation: Annotation) -> None:
     path, problems = annotation.file, annotation.problems
     annotation.size_wh = parse_size(root.text_at("size", "width"), root.text_at("size", "height"))
     wrapped = [found for wrapper in root.all("objects") for found in wrapper.all("object")]
-    for found in root.all("object") + wrapped:
+    objects = root.all("object") + wrapped
+    if not objects and (box := next((e for e in root.descendants() if e.tag == "bndbox"), None)):
+        cause = "has a `bndbox` that is in no `object`"
+        problems.fail("bad_label", path, cause, "Put each box in an `object`.", box.line)
+    for found in objects:
         if found.text_at("deleted") == "1":
             continue
         annotation.add(found.text_at("name"), _box(found), found.line)
@@ -44,6 +48,11 @@ def _read_objects(root: Element, annotation: Annotation) -> None:
         if len(found.all("bndbox")) > 1:
             cause = "has an object with more than one `bndbox`, and only the first is used"
             problems.warn("unused_shape", path, cause, "Give each its own object.", found.line)
+        for field in found.descendants() if found.all("bndbox") else []:
+            if field.tag in ("angle", "rotation", "theta") and parse_number(field.text):
+                cause = f"has a rotation `{field.tag}` of unknown unit, which is not used"
+                remedy = "Make `bndbox` the object's upright box."
+                problems.warn("unused_field", path, cause, remedy, field.line)
         if found.text_at("confidence") or found.text_at("score"):
             warn_of_score(path, problems, found.line)
 

@@ -1,5 +1,6 @@
 """YOLO layouts: a `data.yaml`, or a folder with `classes.txt` or Darknet's `obj.names`."""
 
+import difflib
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,9 @@ def list_from_yaml(path: Path, index: FileIndex, problems: Problems) -> Listing:
                 for place in value if isinstance(value, list) else [value]:
                     found = _images_at(place, key, content, path, index, problems)
                     images += [(image, split) for image in found]
+        elif meant := split_named_in(key, *difflib.get_close_matches(key, SPLITS, cutoff=0.7)):
+            cause = f"`{key}` is no split's name, so it is not used"
+            problems.warn("unused_key", path, cause, f"If it is meant as `{meant}`, rename it.")
     if not any(canonical_split(key) in SPLITS for key in content):
         images = _images_below(index, problems)
     parser = LabelParser(names, keypoints="kpt_shape" in content)
@@ -99,6 +103,11 @@ def _images_at(
         cause = f"`{key}: {place}` is not there (looked under {path.parent})"
         report("missing_split", path, cause, "Give the path from this file's folder.")
         return []
+    if not found.is_dir() and found.suffix.lower() in (".json", ".xml"):
+        cause = f"`{key}: {place}` is neither a folder nor a list of images"
+        raise ProbeError(
+            path, cause, "For COCO or CVAT labels, give that file in this one's place."
+        )
     if not found.is_dir():
         return [found] if is_image(found) else images_listed_in(found, index, problems)
     if not (images := [file for file in walk(found) if is_image(file)]):

@@ -13,6 +13,8 @@ from probe_assets.datasets.problems import Problems
 _LAYOUT = "Write `class x_centre y_centre width height`, each as a share of the image, 0 to 1."
 _JUST_OUTSIDE = 0.1
 _CLEARLY_PIXELS = 2.0
+_TRACKED = re.compile(r"\d+(?: [01](?:\.\d+)?){5} ([1-9]\d*)")
+"""What Ultralytics saves when it tracks: a class, a box, a confidence and a track id."""
 
 
 class LabelParser:
@@ -30,18 +32,24 @@ class LabelParser:
         """`rows` come with their line numbers."""
         refuse_too_many(len(rows), path)
         boxes, longer_lines = [], []
+        track_ids = [None if self._keypoints else _TRACKED.fullmatch(row) for _, row in rows]
+        is_tracked = all(track_ids) and any(found[1] != "1" for found in track_ids if found)
         for position, (number, row) in enumerate(rows):
             with problems.collecting("bad_label", number):
                 label, values = self._fields(row, path)
-                xyxy = self._corners(values, path)
+                shape = values[:4] if is_tracked else self._without_score(values)
+                xyxy = self._corners(shape, path)
                 boxes.append(RawBox(xyxy, self._class_id(label, path), position, number))
-                longer_lines += [number] * (len(values) == 5)
+                longer_lines += [number] * (shape != values)
         if longer_lines:
-            cause = "has a sixth column, which is not used: a confidence, a track id or an angle"
+            cause = "has a last column that is not used: a confidence, a track id or an angle"
             remedy = (
                 "Review a model's predictions before you trust them; give turned boxes as corners."
             )
             problems.warn("predicted_label", path, cause, remedy, longer_lines[0])
+        elif rows and all(track_ids):
+            cause = "is read as triangles, but may hold boxes with a confidence and track id 1"
+            problems.warn("predicted_label", path, cause, "If so, remove those two.", rows[0][0])
         return RawLabels(path, boxes, normalised=True)
 
     def _fields(self, row: str, path: Path) -> tuple[str, list[float]]:
@@ -75,10 +83,13 @@ class LabelParser:
             raise ProbeError(path, cause, "Correct it (ids start at 0), or add it to the names.")
         return class_id
 
+    def _without_score(self, values: list[float]) -> list[float]:
+        """A box or a polygon has an even count. Keypoints may add three numbers each."""
+        could_be_pose = len(values) % 3 == 1 or (self._keypoints and len(values) > 5)
+        return values[:-1] if len(values) > 4 and len(values) % 2 and not could_be_pose else values
+
     def _corners(self, values: list[float], path: Path) -> Corners:
-        is_box = len(values) in (4, 5) or (
-            len(values) > 5 and (self._keypoints or _is_pose(values))
-        )
+        is_box = len(values) == 4 or (len(values) > 5 and (self._keypoints or _is_pose(values)))
         if not is_box and (len(values) < 6 or len(values) % 2):
             cause = f"{len(values)} numbers after the class make neither a box nor a polygon"
             raise ProbeError(path, cause, _LAYOUT)

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from probe_assets.datasets.class_names import could_name_classes
-from probe_assets.datasets.file_index import near_paths, warn_of_near_match
+from probe_assets.datasets.file_index import mirrored_folders, near_paths, warn_of_near_match
 from probe_assets.datasets.file_names import SPLITS, NearNames, file_key, is_litter, words_in
 from probe_assets.datasets.problems import Problems
 
@@ -62,13 +62,7 @@ def _labels_in(folder: Path) -> dict[str, Path]:
 
 
 def _usual_folders(image_folder: Path) -> list[Path]:
-    parts = image_folder.parts
-    mirrored = [
-        Path(*parts[:depth], labels, *parts[depth + 1 :])
-        for depth in reversed(range(len(parts)))
-        if parts[depth].lower() in ("images", "jpegimages", "imgs")
-        for labels in ("labels", "Labels")
-    ]
+    mirrored = mirrored_folders(image_folder, ("labels", "Labels"))
     return [*mirrored, image_folder, image_folder / "labels"]
 
 
