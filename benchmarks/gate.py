@@ -19,8 +19,8 @@ from probe_assets.detectors.checkpoint import load_network
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.gate.decision import FAILED, judge_checks, verdict_of
-from probe_assets.gate.measuring import GateInputs, measure
-from probe_assets.gate.pairs import Measurements, pair_measurements
+from probe_assets.gate.measuring import GateInputs, Measurements, measure
+from probe_assets.gate.pairs import pair_measurements
 from probe_assets.report.gate_sentences import check_name
 from probe_assets.search.plan import SearchPlan
 from probe_assets.search.tables import search_images
@@ -97,7 +97,7 @@ def main() -> None:
             return measure(engine, loaded(weights), GateInputs(held_out, picked, history, plan))
 
         def failed(baseline: Measurements, candidate: Measurements) -> list[str]:
-            pairs = pair_measurements(baseline, candidate, list(dataset.names.values()))
+            pairs = pair_measurements(baseline, candidate)
             outcomes = judge_checks(pairs, DEFAULTS.gate)
             assert verdict_of(outcomes) != "inconclusive", "Give more images."
             return [check_name(one) for one in outcomes if one["status"] == FAILED]

@@ -1,7 +1,6 @@
 """The gate's decision. A check fails when its whole interval lies beyond its tolerance."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from probe_assets.faults.registry import ChosenFaults
+from probe_assets.gate.checks import CHECKS
 from probe_assets.settings.measuring import GateSettings
 from probe_assets.settings.waivers import Waiver
 
@@ -18,23 +18,6 @@ PARTS = ["class", "fault"]
 _PATCH_ONLY = ChosenFaults()
 
 Outcome = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Check:
-    measure: str
-    more_is_worse: bool = False
-    is_optional: bool = False
-
-
-CHECKS = {
-    "clean": Check("share of objects that are right on clean images"),
-    "spurious": Check("mean count of spurious detections on a clean image", more_is_worse=True),
-    "search": Check("robustness score under a fresh search for patches"),
-    "everyday": Check("share of objects that are right under random everyday faults"),
-    "metamorphic": Check("share of transformed images that match"),
-    "fixed": Check("share of once-fixed failures that stay fixed", is_optional=True),
-}
 
 
 def without_waived(
@@ -63,9 +46,8 @@ def judge_checks(
     pairs: pd.DataFrame, settings: GateSettings, faults: ChosenFaults = _PATCH_ONLY
 ) -> list[Outcome]:
     """Each check overall and in parts. Those that can fail share the chance of a false alarm."""
-    is_asked = {"search": faults.has_patch, "everyday": bool(faults.everyday)}
     labels = []
-    for check in (name for name in CHECKS if is_asked.get(name, True)):
+    for check in (name for name in CHECKS if CHECKS[name].applies(faults)):
         overall, rows = {"check": check} | dict.fromkeys(PARTS), pairs[pairs["check"] == check]
         labels.append(overall)
         labels += [overall | {part: v} for part in PARTS for v in sorted(set(rows[part].dropna()))]

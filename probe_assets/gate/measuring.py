@@ -12,7 +12,6 @@ from probe_assets.datasets.dataset import Sample
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.unit import Unit
 from probe_assets.faults.scenarios.transformations import plan_scenarios
-from probe_assets.gate.pairs import Measurements
 from probe_assets.metamorphic.job import MetamorphicJob, violations
 from probe_assets.search.clean_job import CleanJob
 from probe_assets.search.plan import SearchPlan
@@ -30,6 +29,24 @@ class GateInputs:
     plan: SearchPlan
 
 
+@dataclass(frozen=True)
+class Measurements:
+    """One model's tables."""
+
+    classes: list[str]
+    images: pd.DataFrame
+    """Every held-out image, empty frames included."""
+    clean: pd.DataFrame
+    spurious: pd.DataFrame
+    searched: pd.DataFrame
+    """A row for each object and fault."""
+    failures: pd.DataFrame
+    trials: pd.DataFrame
+    kept: pd.DataFrame
+    violations: pd.DataFrame
+    replays: pd.DataFrame
+
+
 def measure(engine: Engine, model: LoadedModel, inputs: GateInputs) -> Measurements:
     settings = inputs.plan.settings
     held_out, picked, thresholds = inputs.held_out, inputs.picked, settings.verdicts
@@ -42,6 +59,7 @@ def measure(engine: Engine, model: LoadedModel, inputs: GateInputs) -> Measureme
     job = MetamorphicJob(scenarios, thresholds, is_labelled=True, folder=Path.cwd())
     transformed = engine.run(model, [Unit(sample, job) for sample in picked], "Transforming")
     return Measurements(
+        classes=[name for class_id, name in model.classes.names.items() if class_id >= 0],
         images=pd.DataFrame([(s.name, s.sha256, s.group) for s in held_out], columns=list(IMAGE)),
         clean=gather(held_out, clean, "objects", FAILURES),
         spurious=gather(held_out, clean, "spurious", SPURIOUS),

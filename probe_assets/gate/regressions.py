@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import pandas as pd
 
 from probe_assets.catalogue.columns import FAILURES
+from probe_assets.gate.checks import CHECKS
 from probe_assets.gate.decision import FAILED, WARNING, Outcome, losses, rows_of
-from probe_assets.gate.pairs import Measurements
+from probe_assets.gate.measuring import Measurements
 
 
 def find_regressions(
@@ -14,17 +15,10 @@ def find_regressions(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The candidate's failures and spurious detections; in each check, the largest loss first."""
     worse = pairs.assign(loss=losses(pairs)).query("loss > 0")
-    tables = {
-        "clean": (candidate.clean, "id"),
-        "search": (candidate.failures, "id"),
-        "everyday": (candidate.failures, "id"),
-        "fixed": (_as_failures(candidate.replays), "id"),
-        "metamorphic": (candidate.violations, "image"),
-        "spurious": (candidate.spurious, "image"),
-    }
     found = {}
-    for check, (table, key) in tables.items():
-        class_column = "detected_class" if check == "spurious" else "true_class"
+    for check, definition in CHECKS.items():
+        table, key = definition.failures(candidate), definition.failure_key
+        class_column = "true_class" if "true_class" in table else "detected_class"
         parts = [table.iloc[:0].assign(loss=0.0)]
         for outcome in outcomes:
             if outcome["check"] == check and outcome["status"] in (FAILED, WARNING):
@@ -35,9 +29,3 @@ def find_regressions(
         found[check] = ranked.drop_duplicates("id").drop(columns="loss").assign(check=check)
     spurious = found.pop("spurious")
     return pd.concat(found.values(), ignore_index=True)[[*FAILURES, "check"]], spurious
-
-
-def _as_failures(replays: pd.DataFrame) -> pd.DataFrame:
-    return replays.assign(
-        verdict=replays["replay_verdict"], detections=replays["replay_detections"]
-    )

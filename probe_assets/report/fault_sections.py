@@ -11,7 +11,8 @@ from probe_assets.report.page import Section, Table
 _MEASURES = (
     "Robustness is the worst case: the mean severity at which a search broke an object, from 0 "
     "(wrong when clean) to 1 (never broken). The hold rate is the usual case: the share of "
-    "objects that are right under random faults of severity 0.4 to 1."
+    "objects that are right under random faults of severity 0.4 to 1. A patch is scored by its "
+    "budget instead."
 )
 
 
@@ -29,7 +30,8 @@ def faults_section(searches: Mapping[str, Summary]) -> list[Section]:
     *_, (name, latest) = by_model.items()
     if not _has_everyday(latest):
         return []
-    table, how = _search_table(latest), f"{_MEASURES} The table is of {name}."
+    how = f"{_MEASURES} The table is of {name}." if len(by_model) > 1 else _MEASURES
+    table = _search_table(latest)
     return [Section("Faults", how, plots=[plots.fault_scores(by_model)], tables=[table])]
 
 

@@ -16,6 +16,7 @@ from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.faults.patch import Patch, patches_in, sigma_of
 from probe_assets.faults.protocol import render
 from probe_assets.faults.scenarios.geometry import moved_boxes
+from probe_assets.faults.stored import fault_name
 
 LEGEND = (
     "White is the label, orange what the model found, and a blue ring a patch at two sigmas. "
@@ -124,6 +125,7 @@ def make_card(failure: StoredRow, clean: Image, shown_at: float) -> Card:
         difference = cv2.addWeighted(changed, _AMPLIFICATION, clean, -_AMPLIFICATION, 128)
         panels.append(panel(f"difference ×{_AMPLIFICATION}", np.asarray(difference), box, None))
     tags = {name: failure[column] for column, name in _TAGS.items() if column in failure}
+    tags["fault"] = fault_name(failure["kind"]) if faults else "clean"
     return Card(failure["id"], failure["image"], strength, tags, panels)
 
 

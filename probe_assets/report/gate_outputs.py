@@ -4,7 +4,8 @@ import re
 from xml.etree import ElementTree
 
 from probe_assets.core.errors import printable
-from probe_assets.gate.decision import CHECKS, FAILED, INCONCLUSIVE, PASSED
+from probe_assets.gate.checks import CHECKS
+from probe_assets.gate.decision import FAILED, INCONCLUSIVE, PASSED
 from probe_assets.report.gallery import Gallery
 from probe_assets.report.gate_sentences import check_name, describe_check, describe_regression
 from probe_assets.report.headlines import Summary, headline

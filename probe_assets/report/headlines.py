@@ -71,9 +71,9 @@ def _search(summary: Summary) -> list[str]:
     if summary["failures"]:
         lines.append(f"{summary['failures']} failures: {_counted(summary['failures_by_type'])}.")
     if budget := summary["median_breaking_budget"]:
-        lines[-1] += f" The median broken object needs a budget of {budget:.2g}"
+        lines[-1] += f" The median patch has a budget of {budget:.2g}"
         relative = summary.get("median_object_budget")
-        lines[-1] += f", or {relative:.2g} relative to its own box." if relative else "."
+        lines[-1] += f", or {relative:.2g} relative to its object." if relative else "."
     everyday = [(one["robustness"], name) for name, one in faults.items() if name != PATCH]
     for _, name in sorted(everyday)[:_WEAKEST_NAMED]:
         if faults[name]["broken"]:

@@ -67,7 +67,7 @@ def gate(
         plan = SearchPlan(settings, settings.gate, faults, median_side_share(dataset.samples))
         inputs = GateInputs(held_out, picked, history, plan)
         now, was = (measure(engine, model, inputs) for model in (new, old))
-        pairs = pair_measurements(was, now, list(dataset.names.values()))
+        pairs = pair_measurements(was, now)
         pairs, covered = decision.without_waived(pairs, waivers)
         outcomes = decision.judge_checks(pairs, settings.gate, faults)
 
