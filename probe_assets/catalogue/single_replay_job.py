@@ -33,7 +33,7 @@ class SingleReplayJob(Job):
         return False
 
     def run(self, subject: Subject) -> Tables:
-        known = {name_key(subject.classes.names[i]): i for i in subject.classes.ids.values()}
+        known = {name_key(subject.classes.names[i]): i for i in subject.classes.known}
         class_id = known.get(name_key(self.class_name))
         truth = np.array([[*self.xyxy, np.nan if class_id is None else class_id]])
         candidate = load_candidate(self.kind, self.perturbation, subject.sample.sha256, self.folder)

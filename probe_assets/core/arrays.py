@@ -20,3 +20,5 @@ Detections: TypeAlias = Floats
 
 CONFIDENCE = 4
 CLASS = -1
+ANY_CLASS = 2**40
+"""The class of a detection by a model that tells no classes apart. It fits every label."""

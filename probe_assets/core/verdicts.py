@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Floats, Mask, Truth
+from probe_assets.core.arrays import ANY_CLASS, CLASS, CONFIDENCE, Detections, Floats, Mask, Truth
 from probe_assets.core.boxes import areas, pairwise_iou, pairwise_shared_area
 from probe_assets.core.validation import Section, Share
 
@@ -67,7 +67,8 @@ class Matches:
         self.detections = detections if len(detections) else np.zeros((1, 6))
         self.iou = iou if iou is not None and iou.size else pairwise_iou(truth, self.detections)
         self.confidence = np.broadcast_to(self.detections[:, CONFIDENCE], self.iou.shape)
-        self.same_class: Mask = truth[:, CLASS, None] == self.detections[:, CLASS]
+        classes = self.detections[:, CLASS]
+        self.same_class: Mask = (truth[:, CLASS, None] == classes) | (classes == ANY_CLASS)
         self._rows = np.arange(len(truth))
 
     def best_of_same_class(self) -> tuple[Floats, Floats]:

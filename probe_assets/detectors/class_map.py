@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probe_assets.core.arrays import CLASS, Detections, Mask, Truth
+from probe_assets.core.arrays import ANY_CLASS, CLASS, Detections, Mask, Truth
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key
 
@@ -23,6 +23,15 @@ class ClassMap:
     ids: dict[int, int]
     names: dict[int, str]
 
+    @property
+    def is_agnostic(self) -> bool:
+        return ANY_CLASS in self.ids.values()
+
+    @property
+    def known(self) -> list[int]:
+        """The classes that the model can be asked for."""
+        return list(self.names if self.is_agnostic else self.ids.values())
+
     def translate(self, detections: Detections) -> Detections:
         translated = detections.copy()
         translated[:, CLASS] = [self.ids[int(class_id)] for class_id in detections[:, CLASS]]
@@ -30,7 +39,7 @@ class ClassMap:
 
     def in_scope(self, truth: Truth) -> Mask:
         """A model is not blamed for a class that it was never taught."""
-        return np.isin(truth[:, CLASS], list(self.ids.values()))
+        return np.isin(truth[:, CLASS], self.known)
 
 
 def match_classes(
@@ -45,8 +54,9 @@ def match_classes(
             cause = f"maps to {target!r}, but the dataset has {_listed(dataset_names)}"
             raise ProbeError("model.classes", cause, "Write `model's name: dataset's name`.")
     renamed, ids, names = renamed_classes(model_names, explicit), {}, dict(dataset_names)
-    if is_class_agnostic(renamed, dataset_names) and len(dataset_names) == 1:
-        return ClassMap(dict.fromkeys(model_names, min(dataset_names)), names)
+    if is_class_agnostic(renamed, dataset_names):
+        class_id = min(dataset_names) if len(dataset_names) == 1 else ANY_CLASS
+        return ClassMap(dict.fromkeys(model_names, class_id), {class_id: ANY_OBJECT} | names)
     for class_id, name in renamed.items():
         ids[class_id] = dataset_ids.get(name_key(name), -1 - class_id)
         names.setdefault(ids[class_id], name)

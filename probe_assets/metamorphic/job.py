@@ -12,7 +12,7 @@ import pandas as pd
 from probe_assets.catalogue.columns import FAILURES, gather
 from probe_assets.catalogue.failure import failure_row
 from probe_assets.catalogue.trial import Trial, reference_trial
-from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections
+from probe_assets.core.arrays import ANY_CLASS, CLASS, CONFIDENCE, Detections
 from probe_assets.core.verdicts import Matches, Thresholds, are_in_crowds
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.base import batches
@@ -98,11 +98,14 @@ class MetamorphicJob(Job):
             )
 
     def _ranked(self, subject: Subject, scenario: Scenario, trial: Trial) -> Iterator[Row]:
-        overlap = trial.overlap(subject.truth)
-        outcomes = rank_for_precision(subject.truth, trial.found, overlap, self.thresholds.iou)
+        truth = subject.truth.copy()
+        if subject.classes.is_agnostic:
+            truth[:, CLASS] = ANY_CLASS
+        overlap = trial.overlap(truth)
+        outcomes = rank_for_precision(truth, trial.found, overlap, self.thresholds.iou)
         crowds = moved_boxes(subject.sample.crowds, trial.matrix)
         outcomes[(outcomes == 0) & are_in_crowds(trial.found, crowds)] = -1
-        required = subject.truth[~overlap.excused, CLASS]
+        required = truth[~overlap.excused, CLASS]
         for class_id in sorted({*required, *trial.found[:, CLASS]}):
             counted = (trial.found[:, CLASS] == class_id) & (outcomes >= 0)
             yield _named(scenario) | {

@@ -76,7 +76,8 @@ def size_classes(objects: pd.DataFrame, long_sides: ArrayLike) -> list[str]:
 def _per_object(rows: pd.DataFrame, budget: str, samples: Sequence[Sample]) -> Floats:
     """The budget, with the patch's area as a share of the object's box instead of the frame."""
     frames = rows["image"].map({sample.name: sample.height * sample.width for sample in samples})
-    return np.asarray(rows[budget] * frames / areas(rows[BOX_COLUMNS].to_numpy()), np.float64)
+    boxes = rows[BOX_COLUMNS].to_numpy(np.float64)
+    return rows[budget].to_numpy(np.float64) * frames.to_numpy(np.float64) / areas(boxes)
 
 
 def _one_row_an_image(efforts: pd.DataFrame) -> pd.DataFrame:

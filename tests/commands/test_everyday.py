@@ -181,3 +181,10 @@ def test_a_wrong_fault_is_refused_before_anything_is_read(command, probe):
     models = ["missing.pt"] * (1 if command == "search" else 2)
     status, _, error = probe(command, *models, "nowhere", "--faults", "glare,stiker")
     assert status == 2 and "Did you mean `sticker`?" in error
+
+
+def test_a_search_that_breaks_nothing_scores_its_clean_accuracy(scenes, tmp_path):
+    effort = with_search(faults="haze", fault_limits={"haze": 1e-4}, images=1, evaluations=1)
+    summary = run_search(STARTER, scenes, out=tmp_path, settings=effort)
+    assert summary["failures"] == len(load_failures(tmp_path)) == 0
+    assert summary["robustness"] == summary["clean_correct"] / summary["objects"] > 0

@@ -8,6 +8,7 @@ from pymoo.core.problem import Problem
 from pymoo.optimize import minimize
 
 from probe_assets.core.verdicts import Thresholds
+from probe_assets.detectors.class_map import match_classes
 from probe_assets.faults.patch import PARAMETERS, patches_from_json
 from probe_assets.search.clean_job import CleanJob
 from probe_assets.search.driver import Search, drive
@@ -148,3 +149,11 @@ def test_a_detection_inside_a_crowd_is_not_spurious():
     crowded = replace(plain, sample=replace(plain.sample, crowds=np.array([[55.0, 85, 120, 160]])))
     for find in (CleanJob(Thresholds()).run, lambda subject: search(subject, "random")):
         assert [len(find(subject)["spurious"]) for subject in (plain, crowded)] == [1, 0]
+
+
+def test_a_model_that_tells_no_classes_apart_is_judged_on_every_label():
+    subject = subject_of(TWO, RedFearingDetector(np.array(TWO) * [1, 1, 1, 1, 0]))
+    agnostic = match_classes({0: "item"}, {0: "a", 1: "b"}, {}, "fake")
+    found = search(replace(subject, classes=agnostic))
+    assert [row["clean_verdict"] for row in found["objects"]] == ["correct", "correct"]
+    assert [row["true_class"] for row in found["failures"]] == ["a", "b"]
