@@ -1,16 +1,14 @@
 """Which images belong together: siblings of one photograph, copies, and the user's groups."""
 
-import csv
-import io
 import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.text_files import name_key, read_text
+from probe_assets.core.text_files import name_key
+from probe_assets.datasets.csv_files import read_columns
 from probe_assets.datasets.file_names import file_key, portable_path
 from probe_assets.datasets.problems import Problems
 
@@ -44,7 +42,9 @@ def read_groups(path: Path, names: Sequence[str], problems: Problems) -> dict[st
     """Rows name an image by its path from the root, or by its file name alone."""
     if not path.exists():
         return {}
-    rows = _rows(path)
+    if (rows := read_columns(path, ["image"], ["group"])) is None:
+        remedy = "Write a header `image,group`, then a row an image."
+        raise ProbeError(path, "has no `image` and `group` columns", remedy)
     known: dict[str, list[str]] = {}
     for name in names:
         for key in {file_key(name), file_key(PurePosixPath(name).name)}:
@@ -62,21 +62,3 @@ def read_groups(path: Path, names: Sequence[str], problems: Problems) -> dict[st
                 cause = f"{image!r} is in two groups"
                 problems.fail("bad_group", path, cause, "Keep one of its rows.", line)
     return groups
-
-
-def _rows(path: Path) -> list[tuple[int, str, str]]:
-    text = read_text(path, limits.LIST_FILE_BYTES)
-    remedy = "Write a header `image,group`, then a row an image."
-    for delimiter in ",;\t":
-        try:
-            table = list(csv.reader(io.StringIO(text), delimiter=delimiter))
-        except csv.Error as error:
-            raise ProbeError(path, f"is not valid CSV ({error})", remedy) from error
-        for start, header in enumerate(table, start=1):
-            titles = [title.strip().lower() for title in header]
-            if "image" in titles and "group" in titles:
-                image, group = titles.index("image"), titles.index("group")
-                padded = ([*map(str.strip, row), *[""] * len(titles)] for row in table[start:])
-                rows = enumerate(padded, start=start + 1)
-                return [(line, row[image], row[group]) for line, row in rows if row[image]]
-    raise ProbeError(path, "has no `image` and `group` columns", remedy)

@@ -150,6 +150,8 @@ def _is_label_like(file: Path, is_twin: bool, index: FileIndex) -> bool:
     if suffix not in _TEXT:
         is_hugging_face = file.name == "metadata.parquet"
         return suffix in _BINARY or is_hugging_face or (suffix in _OPAQUE and is_named_so)
+    if suffix in (".xml", ".json", ".ndjson") and (is_twin or is_named_so) and not glimpse(file):
+        return True
     if suffix in (".yaml", ".yml") and not (is_twin or is_named_so):
         return False
     if suffix in (".txt", ".csv", ".tsv") and not (is_twin or is_named_so):
@@ -177,6 +179,8 @@ def _report(
     elif suffix == ".txt" and listing.format == "yolo":
         reason = "its name or its folder matches no image's"
         remedy = "Name each label file after its image, in a `labels` folder beside `images`."
+    elif not glimpse(file):
+        reason, remedy = "it is empty or cannot be opened", "Copy or export it again."
     elif suffix == ".dvc":
         reason, remedy = "it only points to them", "Run `dvc pull`."
     elif listing.format == "images":

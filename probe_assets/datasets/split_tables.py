@@ -1,22 +1,29 @@
 """Files that give several splits at once: a table, a JSON map, or Darknet's `obj.data`."""
 
 import contextlib
-import csv
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.text_files import read_text
+from probe_assets.datasets.csv_files import read_columns
 from probe_assets.datasets.file_index import FileIndex
-from probe_assets.datasets.file_names import portable_path, split_named_in, words_in
+from probe_assets.datasets.file_names import portable_path, split_named_in
 from probe_assets.datasets.formats.json_files import as_list, as_record, read_json
 from probe_assets.datasets.lost_labels import glimpse
 from probe_assets.datasets.problems import Problems
 
 _SPLIT_COLUMNS = ("split", "subset", "set", "partition")
-_IMAGE_WORDS = {"image", "file", "filename", "filepath", "path"}
+_IMAGE_COLUMNS = (
+    "path",
+    "imagepath",
+    "filepath",
+    "image",
+    "imagename",
+    "file",
+    "filename",
+    "imageid",
+)
 
 
 def darknet_lists(index: FileIndex) -> dict[Path, str]:
@@ -34,7 +41,7 @@ def tabled_splits(index: FileIndex, problems: Problems) -> dict[Path, list[str]]
     """From the only file that has them. Several may be the folds of a cross-validation."""
     tables = {}
     for file in index.with_suffix(".csv", ".json"):
-        with contextlib.suppress(ProbeError, csv.Error):
+        with contextlib.suppress(ProbeError):
             rows = _json_rows(file, index) if file.suffix.lower() == ".json" else _csv_rows(file)
             if named := [(name, split) for name, text in rows if (split := split_named_in(text))]:
                 tables[file] = named
@@ -64,13 +71,5 @@ def _json_rows(file: Path, index: FileIndex) -> Iterator[tuple[str, str]]:
 
 def _csv_rows(file: Path) -> Iterator[tuple[str, str]]:
     """A column of images, and one of splits."""
-    if not words_in(header := glimpse(file).partition("\n")[0]) & {*_SPLIT_COLUMNS}:
-        return
-    lines = read_text(file, limits.LIST_FILE_BYTES).split("\n")
-    rows = csv.reader(lines, delimiter=max(",;\t", key=header.count))
-    columns = list(enumerate(cell.strip().lower() for cell in next(rows)))
-    images = [at for at, name in columns if words_in(name) & _IMAGE_WORDS]
-    splits = [at for at, name in columns if name in _SPLIT_COLUMNS]
-    if images and splits:
-        image, split = images[0], splits[0]
-        yield from ((row[image], row[split]) for row in rows if len(row) > max(image, split))
+    if re.search(r"\b(train|val|test)", glimpse(file), re.I):
+        yield from (row[1:] for row in read_columns(file, _IMAGE_COLUMNS, _SPLIT_COLUMNS) or [])

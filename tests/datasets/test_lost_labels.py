@@ -30,6 +30,7 @@ YAML = {"data.yaml": "val: images/val\nnames: [nut, bolt]"}
         ({"x.csv": "bolt,40,15,20,20,a.png,100,50"}, "x.csv: looks like labels"),
         ({"x.manifest": {"job": {"annotations": []}}}, "x.manifest: looks like labels"),
         ({"a.yaml": "boxes:\n- x_min: 40"}, "a.yaml: looks like labels"),
+        ({"annotations.xml": ""}, "it is empty"),
         ({"labels.dvc": "outs: []"}, "it only points to them"),
         ({"val.tfrecord": b"\x01"}, "val.tfrecord: looks like labels"),
         ({"labels.zip": b"PK"}, "labels.zip: looks like labels"),

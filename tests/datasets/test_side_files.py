@@ -32,7 +32,7 @@ SPLIT = [("a.png", "train"), ("b c.png", "val")]
         {"train_list.txt": "a.png", "2007_val.txt": "/old/b c.png", "train_log.txt": "Done."},
         {"train.csv": "file,x\na.png,1\na.png,2", "val.csv": "b c.png,1"},
         {"splits.json": {"train": ["mon/a.png"], "valid": ["b c"], "seed": 3}},
-        {"index.csv": "id;File name;Split\n1;a.png;train\n2;b c.png;val\n"},
+        {"index.csv": "Line 3\n\nid;File name;Split\n1;a.png;train\n2;b c.png;val\n"},
         {"obj.data": "train = d/x.txt\nvalid = d/y.txt\n", "x.txt": "a.png", "y.txt": "b c.png"},
         {
             "ImageSets/Main/trainval.txt": "a\nb c",

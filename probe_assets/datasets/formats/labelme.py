@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
+from probe_assets.core.text_files import name_key
 from probe_assets.datasets.file_index import FileIndex
 from probe_assets.datasets.formats.json_files import Record, as_record, as_records, flattened
 from probe_assets.datasets.formats.named_boxes import Annotation, Annotations
@@ -36,7 +37,7 @@ def _with_parts_joined(shapes: list[Record]) -> list[Record]:
     """Polygons of one class and one `group_id` are the visible parts of one object."""
     objects: dict[object, Record] = {}
     for position, shape in enumerate(shapes):
-        kind, group = shape.get("shape_type") or "polygon", shape.get("group_id")
+        kind, group = name_key(str(shape.get("shape_type") or "polygon")), shape.get("group_id")
         is_part = kind == "polygon" and group is not None
         key = repr((shape.get("label"), group)) if is_part else position
         joined = objects.setdefault(key, shape | {"shape_type": kind, "points": []})
