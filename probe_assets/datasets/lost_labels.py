@@ -150,7 +150,8 @@ def _is_label_like(file: Path, is_twin: bool, index: FileIndex) -> bool:
     if suffix not in _TEXT:
         is_hugging_face = file.name == "metadata.parquet"
         return suffix in _BINARY or is_hugging_face or (suffix in _OPAQUE and is_named_so)
-    if suffix in (".xml", ".json", ".ndjson") and (is_twin or is_named_so) and not glimpse(file):
+    is_export = suffix == ".ndjson" or (suffix in (".xml", ".json") and (is_twin or is_named_so))
+    if is_export and not glimpse(file):
         return True
     if suffix in (".yaml", ".yml") and not (is_twin or is_named_so):
         return False

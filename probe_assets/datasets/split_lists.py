@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -62,12 +62,15 @@ def with_listed_splits(entries: list[Entry], index: FileIndex, problems: Problem
     if all(entry.split for entry in entries):
         return entries
     listed = listed_splits(index, problems)
-    return [
-        replace(entry, split=split)
-        for entry in entries
-        for split in (None if entry.split else listed.get(entry.image))
-        or [entry.split or split_of_folder(entry.image, index.folder)]
-    ]
+
+    def splits_of(entry: Entry) -> Sequence[str | None]:
+        if entry.split:
+            return [entry.split]
+        if entry.image in listed:
+            return listed[entry.image]
+        return [split_of_folder(entry.image, index.folder)]
+
+    return [replace(entry, split=split) for entry in entries for split in splits_of(entry)]
 
 
 def _list_files(index: FileIndex) -> list[Path]:

@@ -33,6 +33,7 @@ YAML = {"data.yaml": "val: images/val\nnames: [nut, bolt]"}
         ({"annotations.xml": ""}, "it is empty"),
         ({"labels.dvc": "outs: []"}, "it only points to them"),
         ({"val.tfrecord": b"\x01"}, "val.tfrecord: looks like labels"),
+        ({"parts.ndjson": ""}, "parts.ndjson: looks like labels"),
         ({"labels.zip": b"PK"}, "labels.zip: looks like labels"),
         ({"masks/val/a.png": PICTURE}, "masks/val/a.png: looks like labels"),
     ],
