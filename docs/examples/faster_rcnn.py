@@ -1,8 +1,12 @@
 """Run from this folder: probe search faster_rcnn:load data.yaml"""
 
+import hashlib
+from pathlib import Path
+
 import torch
 from torchvision.models.detection import fasterrcnn_resnet50_fpn
 
+WEIGHTS = Path("faster_rcnn.pth")
 NAMES = {1: "screw", 2: "noscrew", 3: "holder"}  # torchvision keeps 0 for the background
 
 
@@ -10,7 +14,7 @@ def load():
     model = fasterrcnn_resnet50_fpn(
         weights_backbone=None, num_classes=len(NAMES) + 1, min_size=384, max_size=640
     )
-    model.load_state_dict(torch.load("faster_rcnn.pth", weights_only=True))
+    model.load_state_dict(torch.load(WEIGHTS, weights_only=True))
     model.eval()
 
     @torch.inference_mode()
@@ -23,3 +27,6 @@ def load():
 
     detect.names = NAMES
     return detect
+
+
+load.digest = lambda: hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()

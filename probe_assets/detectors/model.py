@@ -14,14 +14,19 @@ from probe_assets.core.offline import go_offline
 from probe_assets.core.plugins import is_plugin
 from probe_assets.detectors.base import Detector
 from probe_assets.detectors.callable_detector import CallableDetector, factory_digest
+from probe_assets.detectors.hub import folder_digest, hub_folder, is_hub_name, require_transformers
 from probe_assets.settings.model import ModelSettings
 
-_WHAT_A_MODEL_IS = "Give an Ultralytics .pt checkpoint, an .onnx file, or module:factory."
+_WHAT_A_MODEL_IS = (
+    "Give an Ultralytics .pt checkpoint, an .onnx file, a Hugging Face model's name or folder, "
+    "or module:factory."
+)
 
 
 class Source(Enum):
     FILE = auto()
     PYTHON = auto()
+    HUGGING_FACE = auto()
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class Model:
     origin: str
     """As the user named it."""
     path: Path
-    """The weights; for a callable, the folder to import it from."""
+    """The weights, or their folder; for a callable, the folder to import it from."""
     sha256: str | None
     """None for a Python model that gives no digest; its work is not kept."""
     settings: ModelSettings
@@ -62,6 +67,12 @@ class Model:
             if self.sha256:
                 self._require_unchanged(factory_digest(self.origin, path))
             return detector
+        if self.source is Source.HUGGING_FACE:
+            require_transformers(self.origin)
+            self._require_unchanged(folder_digest(path, self.origin))
+            from probe_assets.detectors.transformers_detector import TransformersDetector
+
+            return TransformersDetector(path, self.origin, self.settings, device)
         self._require_unchanged(file_digest(path))
         if path.suffix.lower() == ".onnx":
             from probe_assets.detectors.onnx_detector import OnnxDetector
@@ -86,12 +97,18 @@ def find_checkpoint(name: str | os.PathLike[str], settings: ModelSettings) -> Mo
 
 
 def find_model(name: str | os.PathLike[str], settings: ModelSettings) -> Model:
+    """A Hugging Face name is downloaded, so one from a stored result needs `needs_download`."""
     origin, path = os.fspath(name), Path(name).absolute()
     if not os.path.exists(path) and is_plugin(origin):
         go_offline()
         given = factory_digest(origin, Path.cwd())
         key = digest(given, settings.model_dump()) if given else uuid.uuid4().hex
         return Model(origin, Path.cwd(), given, settings, key, Source.PYTHON)
+    if is_hub_name(origin) or os.path.isfile(path / "config.json"):
+        folder = hub_folder(origin) if is_hub_name(origin) else path
+        sha256 = folder_digest(folder, origin)
+        key = digest(sha256, settings.model_dump())
+        return Model(origin, folder, sha256, settings, key, Source.HUGGING_FACE)
     if not os.path.isfile(path):
         raise ProbeError(origin, "there is no such model file", _WHAT_A_MODEL_IS)
     if path.suffix.lower() not in (".pt", ".onnx"):
