@@ -19,7 +19,7 @@ def hypervolume(front: Floats, low: Floats, high: Floats) -> float:
 
 
 def paired_test(
-    probe: ArrayLike, random: ArrayLike, alternative: Literal["two-side_by_side", "greater"]
+    probe: ArrayLike, random: ArrayLike, alternative: Literal["two-sided", "greater"]
 ) -> dict[str, Any]:
     """Wilcoxon's signed-rank test, with r = (wins - losses) / (wins + losses)."""
     # Rounded, so that equal steps of a failure rate tie as they should.
@@ -31,7 +31,7 @@ def paired_test(
 
 
 def budget_test(probe: ArrayLike, random: ArrayLike) -> dict[str, Any]:
-    """One-side_by_side Mann-Whitney U, with Â12: the chance that PROBE's budget is the smaller."""
+    """One-sided Mann-Whitney U, with Â12: the chance that PROBE's budget is the smaller."""
     pairs = np.size(probe) * np.size(random)
     if not pairs:
         return _result(probe, random, None, None, 0.0, ())

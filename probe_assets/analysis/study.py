@@ -54,7 +54,7 @@ def summarise_model(
 
     return {
         "images": int(runs["image"].nunique()),
-        "hypervolume": paired_test(*sides("hypervolume"), "two-side_by_side"),
+        "hypervolume": paired_test(*sides("hypervolume"), "two-sided"),
         "failure_rate": paired_test(*sides("failure_rate"), "greater"),
         "induced_rate": paired_test(*sides("induced_rate"), "greater"),
         "budget": budget_test(probe["f3"][probe["fails"]], random["f3"][random["fails"]]),

@@ -33,7 +33,7 @@ def test_wilcoxon_against_all_sign_patterns():
     found = statistics.paired_test(differences, np.zeros(8), "greater")
     assert found["p_value"] == pytest.approx(np.mean(np.array(sums) >= 25))
     assert (found["effect"], found["effect_size"]) == (pytest.approx(5 / 7), "large")
-    assert statistics.paired_test([1, 1], [1, 1], "two-side_by_side")["p_value"] == 1
+    assert statistics.paired_test([1, 1], [1, 1], "two-sided")["p_value"] == 1
 
 
 def test_mann_whitney_and_a12_against_counting():
