@@ -5,8 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-_MODEL = "A .pt or .onnx file, module:factory, or in a project a version's name."
-_DATA = "A data.yaml, a COCO JSON file, or a dataset's folder."
+_MODEL = (
+    "A .pt or .onnx file, a Hugging Face name or folder, module:factory, "
+    "or in a project a version's name."
+)
+_DATA = "A dataset's folder or archive, its data.yaml or annotations file, or a video."
 
 Model = Annotated[str, Argument(help=_MODEL, show_default=False)]
 Data = Annotated[Path, Argument(help=_DATA, show_default=False)]
@@ -44,7 +47,9 @@ Patches = Annotated[int | None, Option(metavar="N", help="Patches in one candida
 ImageSize = Annotated[int | None, Option(metavar="N", help="By default, the checkpoint's.")]
 Seed = Annotated[int | None, Option(metavar="N", help="The same seed gives the same result.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Processes; by default one a core.")]
-Device = Annotated[str | None, Option(metavar="D", help="cpu (the default), cuda or cuda:N.")]
+Device = Annotated[
+    str | None, Option(metavar="D", help="cpu (the default), cuda, cuda:N or a GPU's number.")
+]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 Failures = Annotated[
     list[Path] | None, Option(metavar="PATH", help="An earlier catalogue to replay; repeatable.")

@@ -21,7 +21,7 @@ from probe_assets.execution.unit import Tables, Unit
 from probe_assets.settings.model import ComputeSettings
 from probe_assets.storage.results import write_atomically
 
-REVISION = 1
+REVISION = 2
 """Raise this when a change to any job would change its result."""
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.plugins import is_plugin
+from probe_assets.detectors.hub import needs_download
 from probe_assets.execution.context import Context
 from probe_assets.pipeline.inputs import resolve_model
 from probe_assets.pipeline.project import Project
@@ -38,9 +39,12 @@ def replay_failure(
     targets = {name: ReplayTarget(resolve_model(name)) for name in models} or {
         model["name"]: ReplayTarget(model["name"]) for model in failure.models
     }
-    # A result may come from anywhere, so it must not decide what code is imported.
+    # A result may come from anywhere, so it must not decide what is imported or downloaded.
     if not models and any(is_plugin(name) for name in targets):
         raise ProbeError(failure_id, "was found on a Python model", "Name it with --model.")
+    if not models and (absent := next(filter(needs_download, targets), None)):
+        cause = f"was found on {absent}, which is not on this machine"
+        raise ProbeError(failure_id, cause, "Name it with --model to download it.")
     data = data or Path(failure.summary["data"]["name"])
     return replay(failure, targets, data, out, _as_recorded(failure, context))
 

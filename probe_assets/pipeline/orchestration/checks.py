@@ -14,7 +14,7 @@ from probe_assets.pipeline.orchestration.metadata import as_table
 from probe_assets.pipeline.project import Project
 from probe_assets.report.gate_outputs import checks_table
 from probe_assets.report.headlines import headline
-from probe_assets.storage.results import SUMMARY, Summary
+from probe_assets.storage.results import Summary, read_result
 
 _EXPECTATIONS, _NO_REGRESSION = "expectations", "no_regression"
 
@@ -33,7 +33,7 @@ def check_names(stage: Stage, project: Project) -> list[str]:
 
 
 def evaluate_checks(stage: Stage, project: Project) -> list[dg.AssetCheckResult]:
-    summary = json.loads((stage.out / SUMMARY).read_bytes())
+    summary = read_result(stage.out)
     return [
         _gate(summary)
         if name == _NO_REGRESSION
