@@ -8,7 +8,7 @@ from xml.parsers import expat
 
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.text_files import read_bytes, read_text
+from probe_assets.core.text_files import read_text
 from probe_assets.datasets.listing import EXPORT_AGAIN
 
 
@@ -66,20 +66,8 @@ def read_xml(path: Path, limit: int) -> Element:
     parser.CharacterDataHandler = add_text
     parser.EntityDeclHandler = lambda *_: refuse("declares an XML entity, and none is expanded")
     try:
-        parser.Parse(_decoded(path, limit).lstrip(), True)
+        parser.Parse(read_text(path, limit).lstrip(), True)
     except expat.ExpatError as error:
         cause = f"is not valid XML ({expat.ErrorString(error.code)})"
         raise ProbeError(f"{path}:{error.lineno}", cause, EXPORT_AGAIN) from error
     return stack[0].children[0]
-
-
-def _decoded(path: Path, limit: int) -> str:
-    """Editors save UTF-8 under any declaration, so a declared encoding is the second choice."""
-    content = read_bytes(path, limit)
-    if declared := re.match(rb"<\?xml[^>]*encoding=[\"']([\w-]+)", content):
-        for encoding in ("utf-8", declared[1].decode()):
-            try:
-                return content.decode(encoding)
-            except (UnicodeDecodeError, LookupError):
-                continue
-    return read_text(path, limit)
