@@ -13,7 +13,7 @@ from probe_assets.core.offline import go_offline
 go_offline()
 
 from great_expectations.core import RunIdentifier  # noqa: E402
-from great_expectations.render.renderer import SiteIndexPageRenderer  # noqa: E402
+from great_expectations.render.renderer import site_index_page_renderer  # noqa: E402
 
 RUN = RunIdentifier(run_name="probe", run_time=datetime(1970, 1, 1, tzinfo=UTC))
 
@@ -24,17 +24,17 @@ _STAMPS = {
 }
 
 
-class SortedIndex(SiteIndexPageRenderer):
+class SortedIndex(site_index_page_renderer.SiteIndexPageRenderer):
     """In the order of the suites' names, not the filesystem's, and with no local time."""
 
     @classmethod
-    def render(cls, index_links_dict: dict[str, Any]) -> Any:  # type: ignore[override]
+    def render(cls, index_links_dict: dict[str, Any]) -> Any:
         for section in ("expectations_links", "validations_links"):
             index_links_dict[section] = [
                 link | {"run_time": None}
                 for link in sorted(index_links_dict[section], key=lambda link: link["filepath"])
             ]
-        return super().render(index_links_dict)
+        return super().render(index_links_dict)  # type: ignore[no-untyped-call]
 
 
 def site_config(folder: Path) -> dict[str, Any]:

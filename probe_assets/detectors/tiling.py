@@ -46,7 +46,8 @@ class Tiling:
         found = np.hstack([found[:, :4] + np.tile(self.xyxy[tile, :2], 2), found[:, 4:]])
         room = (found[:, [2, 3, 0, 1]] - self._handovers[tile]) * _OUTWARDS
         # The wider margin keeps two tiles from each leaving one object to the other.
-        return found[~(self._cut_sides(tile, found) & (room > 3 * self._margin)).any(axis=1)]
+        is_seen_better = (self._cut_sides(tile, found) & (room > 3 * self._margin)).any(axis=1)
+        return np.asarray(found[~is_seen_better])
 
     def same_objects(self, tiles: tuple[int, int], found: Mapping[int, Detections]) -> Integers:
         """Pairs of rows, one of each tile, that agree best within the area which both tiles see."""
@@ -63,7 +64,7 @@ class Tiling:
         iou = pairwise_iou(*shared) * (first[:, CLASS, None] == second[:, CLASS])
         rows, best = np.arange(len(first)), iou.argmax(axis=1)
         is_pair = (iou.argmax(axis=0)[best] == rows) & (iou[rows, best] > _SAME_OBJECT_IOU)
-        return np.column_stack([rows, best])[is_pair]
+        return np.asarray(np.column_stack([rows, best])[is_pair])
 
     def _cut_sides(self, tile: int, found: Detections) -> np.ndarray:
         at_edge = (self.xyxy[tile] - found[:, :4]) * _OUTWARDS < self._margin

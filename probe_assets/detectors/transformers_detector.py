@@ -78,8 +78,8 @@ class TransformersDetector(Detector):
 
 def _load(folder: Path, origin: str) -> tuple[Any, Any]:
     """From the folder alone: transformers would fetch kernels, and look a backbone up."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         with mock.patch.object(hub_constants, "HF_HUB_OFFLINE", True):
             processor = transformers.AutoImageProcessor.from_pretrained(

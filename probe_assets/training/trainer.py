@@ -74,7 +74,7 @@ def train(job: TrainingJob, weights: Path, progress: Progress) -> dict[str, int]
     ):
         data = write_scratch_dataset(job.samples, job.names, imgsz, Path(scratch, "data"))
         arguments = _arguments(job, data, imgsz, Path(scratch, "run"))
-        arguments["single_cls"] = bool(start) and is_class_agnostic(start.names, job.names)
+        arguments["single_cls"] = start is not None and is_class_agnostic(start.names, job.names)
         trainer: Any = _Trainer(job, start, arguments)
 
         def begin(_: object) -> None:
