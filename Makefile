@@ -37,7 +37,7 @@ bench: setup
 	"$(BIN)/python" benchmarks/scale.py "$(MODEL)" "$(DATA)"
 	"$(BIN)/python" benchmarks/efficiency.py "$(MODEL)" "$(DATA)"
 	"$(BIN)/python" benchmarks/everyday.py "$(MODEL)" "$(DATA)"
-	"$(BIN)/python" benchmarks/tiles.py "$(MODEL)" "$(DATA)"
+	"$(BIN)/python" benchmarks/tiles.py
 	"$(BIN)/python" benchmarks/retraining.py "$(MODEL)" "$(DATA)"
 	"$(BIN)/python" benchmarks/gate.py "$(MODEL)" "$(DATA)"
 	"$(BIN)/python" benchmarks/large_project.py "$(MODEL)" "$(DATA)"
