@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 import torch
+from probe_assets.gate.measuring import GateInputs, Measurements, measure
 
 from probe_assets.catalogue.columns import FAILURES, gather
 from probe_assets.cli.progress import TerminalProgress
@@ -19,7 +20,6 @@ from probe_assets.detectors.checkpoint import load_network
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.gate.decision import FAILED, judge_checks, verdict_of
-from probe_assets.gate.measuring import GateInputs, Measurements, measure
 from probe_assets.gate.pairs import pair_measurements
 from probe_assets.report.gate_sentences import check_name
 from probe_assets.search.plan import SearchPlan

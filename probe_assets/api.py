@@ -81,6 +81,7 @@ def run_gate(
     settings: AnySettings = None,
     failures: Sequence[AnyPath] = (),
     waivers: AnyPath | None = None,
+    cache: AnyPath | None = None,
 ) -> dict[str, Any]:
     """The result's `verdict` is `passed`, `failed` or `inconclusive`; none of them raises."""
     new, old, earlier = os.fspath(candidate), os.fspath(baseline), [*map(Path, failures)]
@@ -92,6 +93,7 @@ def run_gate(
         _context(settings),
         earlier=earlier,
         waiver_file=_path(waivers),
+        cache=_path(cache),
     )
 
 
@@ -163,7 +165,7 @@ def archive_version(name: str, *, project: AnyPath = ".") -> None:
 
 def promote_version(name: str, *, project: AnyPath = ".") -> None:
     """Pin the baseline that later versions are gated against."""
-    params.promote_version(Path(project), name)
+    params.promote_version(Path(project), name, _LoggedNotes())
 
 
 def project_status(project: AnyPath = ".") -> dict[str, Any]:

@@ -5,15 +5,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from probe_assets.core.arrays import Floats
+from probe_assets.settings.gate import FEWEST_GROUPS
 
 RESAMPLES = 2000
 
 
 def resampled_means(values: ArrayLike, groups: ArrayLike) -> Floats | None:
-    """Resamples x columns of `values`; None where one group gives nothing to resample."""
+    """Resamples x columns of `values`; None where too few groups would make them look certain."""
     grouped = pd.DataFrame(np.asarray(values, dtype=np.float64)).groupby(np.asarray(groups))
     sums, sizes = grouped.sum().to_numpy(), grouped.size().to_numpy()
-    if len(sizes) < 2:
+    if len(sizes) < FEWEST_GROUPS:
         return None
     draws = np.random.default_rng(0).multinomial(
         len(sizes), [1 / len(sizes)] * len(sizes), RESAMPLES

@@ -125,8 +125,13 @@ def gate(
     waivers: Annotated[
         Path | None, Option(metavar="FILE", help="Accepted failures; in a project, waivers.yaml.")
     ] = None,
+    cache: Annotated[
+        Path | None, Option(metavar="DIR", help="Keep both models' measurements here, for reuse.")
+    ] = None,
     split: o.Split = None,
-    images: o.Images = None,
+    images: Annotated[
+        int | None, Option(metavar="N", help="The most images to search and transform.")
+    ] = None,
     faults: o.Faults = None,
     method: o.Method = None,
     evaluations: o.Evaluations = None,
@@ -148,20 +153,28 @@ def gate(
     """
     flags = dict(locals())
     from probe_assets.pipeline.inputs import Inputs, gate_defaults
+    from probe_assets.report.gate_sentences import how_to_settle
     from probe_assets.workflows.gate import gate
 
     def run(i: Inputs) -> dict[str, Any]:
         lineage, own_waivers = gate_defaults(i, baseline)
-        (new, old), earlier, accepted = i.models, failures or (), waivers or own_waivers
+        new, old = i.models
         return gate(
-            new, old, i.data, out, i.context, earlier=earlier, waiver_file=accepted, lineage=lineage
+            new,
+            old,
+            i.data,
+            out,
+            i.context,
+            earlier=failures or (),
+            waiver_file=waivers or own_waivers,
+            lineage=lineage,
+            cache=cache,
         )
 
-    verdict = measure(run, [candidate, baseline], "gate", flags)["verdict"]
-    if verdict == "inconclusive":
-        remedy = "Give it more images, from more scenes."
-        raise ProbeError(out, "a check has too few images to tell", remedy)
-    raise Exit(1 if verdict == "failed" else 0)
+    summary = measure(run, [candidate, baseline], "gate", flags)
+    if summary["verdict"] == "inconclusive":
+        raise ProbeError(out, "the gate is inconclusive", how_to_settle(summary))
+    raise Exit(1 if summary["verdict"] == "failed" else 0)
 
 
 def study(

@@ -94,10 +94,12 @@ def promote(name: Version, settings: o.SettingsFile = None, as_json: o.Json = Fa
 
     Example: probe promote v2
     """
+    from probe_assets.cli.progress import TerminalProgress
     from probe_assets.pipeline.params import promote_version
 
     _check(settings)
-    promote_version(Path(), name)
+    with TerminalProgress() as progress:
+        promote_version(Path(), name, progress)
     _print_change(name, f"{name} is the gate's baseline. Commit params.yaml.", as_json)
 
 

@@ -83,6 +83,11 @@ class Matches:
     def are_wrong(self, thresholds: Thresholds) -> Mask:
         return np.array([one is not Verdict.CORRECT for one in self.verdicts(thresholds)], bool)
 
+    def are_found(self, thresholds: Thresholds) -> Mask:
+        """As recall counts them: by a confident detection of their class, however loose its box."""
+        eligible = (self.confidence >= thresholds.confidence) & (self.iou >= thresholds.iou)
+        return np.asarray((eligible & self.same_class).any(axis=1))
+
     def are_decisive(self, thresholds: Thresholds, clearance: float) -> Mask:
         """Whether each verdict would survive an error of `clearance` in any score or overlap."""
         verdicts = np.array(self.verdicts(thresholds))

@@ -49,8 +49,8 @@ def match_classes(
     if not dataset_names:
         return ClassMap({class_id: class_id for class_id in model_names}, dict(model_names))
     dataset_ids = {name_key(name): class_id for class_id, name in dataset_names.items()}
-    for target in explicit.values():
-        if name_key(target) not in dataset_ids:
+    for source, target in explicit.items():
+        if name_key(target) not in (*dataset_ids, name_key(source)):
             cause = f"maps to {target!r}, but the dataset has {_listed(dataset_names)}"
             raise ProbeError("model.classes", cause, "Write `model's name: dataset's name`.")
     renamed, ids, names = renamed_classes(model_names, explicit), {}, dict(dataset_names)

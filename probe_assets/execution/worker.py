@@ -21,6 +21,7 @@ from probe_assets.execution.start_up import collect_garbage_rarely
 from probe_assets.execution.unit import Subject, Tables, Unit
 
 _loaded = threading.local()
+_MOST_OPEN = 2
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -53,19 +54,21 @@ def start_local_worker(parent: int) -> None:
 
 
 def _detector(model: Model, device: str) -> Detector:
-    if getattr(_loaded, "key", None) != (model.key, device):
-        if getattr(_loaded, "key", None):
-            _loaded.key = _loaded.detector = None
+    """The last two stay open, because the gate goes back and forth between its models."""
+    key = model.key, device
+    detectors: dict[tuple[str, str], Detector] = vars(_loaded).setdefault("detectors", {})
+    if key not in detectors:
+        if len(detectors) == _MOST_OPEN:
+            del detectors[next(iter(detectors))]
             gc.unfreeze()
             gc.collect()
         _use_one_thread()
-        _loaded.detector = _open(model, device)
-        _loaded.key = (model.key, device)
+        detectors[key] = _open(model, device)
         _use_one_thread()
         _keep_freed_memory()
         gc.freeze()  # So that a collection need not visit the libraries.
-    detector: Detector = _loaded.detector
-    return detector
+    detectors[key] = detectors.pop(key)
+    return detectors[key]
 
 
 def _open(model: Model, device: str) -> Detector:

@@ -33,6 +33,8 @@ class MetamorphicJob(Job):
     is_labelled: bool
     folder: Path = field(repr=False)
     """Where users' own transformations are imported from."""
+    catalogues: bool = True
+    """False for the matching alone, with no precision and no failures."""
 
     def cost(self) -> int:
         return len(self.scenarios)
@@ -47,6 +49,8 @@ class MetamorphicJob(Job):
         tables["images"].append({"clean_detections": len(clean)})
         if len(clean):
             self._compare(subject, clean, trials, tables)
+        if not self.catalogues:
+            return dict(tables)
         if self.is_labelled:
             on_clean = Trial(subject.clean, None, subject.image.shape[:2])
             for scenario, trial in ({CLEAN: on_clean} | trials).items():

@@ -10,13 +10,14 @@ from filelock import FileLock
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.core.text_files import read_yaml_text
+from probe_assets.gate.outcomes import PASSED
 from probe_assets.pipeline import yaml_edits
 from probe_assets.pipeline.checkpoints import keep_checkpoint
 from probe_assets.pipeline.new_version import NewVersion as NewVersion
 from probe_assets.pipeline.new_version import with_version
 from probe_assets.pipeline.project import PARAMS, VERSION_RESULTS, Project
 from probe_assets.settings.files import validate_settings
-from probe_assets.storage.results import write_atomically
+from probe_assets.storage.results import read_summary, stored_kind, write_atomically
 
 
 def add_version(root: Path, new: NewVersion, progress: Progress) -> None:
@@ -24,12 +25,21 @@ def add_version(root: Path, new: NewVersion, progress: Progress) -> None:
     keep_checkpoint(Project.open(root), new.name)
 
 
-def promote_version(root: Path, name: str) -> None:
+def promote_version(root: Path, name: str, progress: Progress) -> None:
     def pinned(text: str, project: Project) -> str:
         project.version(name)
         return yaml_edits.merged(text, {"gate": {"baseline": name}})
 
-    _edit(root, pinned)
+    before = _edit(root, pinned)
+    if baseline := before.baseline_for(name):
+        result = before.result("gate", name)
+        verdict = read_summary(result, "gate").get("verdict") if stored_kind(result) else None
+        if verdict != PASSED:
+            reason = f"its verdict is `{verdict}`" if verdict else "it has not been run"
+            progress.note(
+                f"Warning: {name} has not passed the gate against {baseline}: {reason}. "
+                "Later versions are compared with it, so whatever it lost stays lost."
+            )
 
 
 def archive_version(root: Path, name: str) -> None:

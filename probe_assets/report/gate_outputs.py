@@ -1,44 +1,53 @@
 """The gate's result for a person, for a pull request and for a CI server."""
 
 import re
+from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from probe_assets.core.errors import printable
 from probe_assets.gate.checks import CHECKS
-from probe_assets.gate.decision import FAILED, INCONCLUSIVE, PASSED
+from probe_assets.gate.outcomes import FAILED, INCONCLUSIVE, PASSED, WARNING
+from probe_assets.report import gate_sentences as sentences
 from probe_assets.report.gallery import Gallery
-from probe_assets.report.gate_sentences import check_name, describe_check, describe_regression
-from probe_assets.report.headlines import Summary, headline
+from probe_assets.report.headlines import Summary
 from probe_assets.report.page import Section, Table, format_cell
+from probe_assets.report.picture import PICTURE
 from probe_assets.report.sections import gallery_section
 
 _COLUMNS = {
-    "status": "status",
     "baseline": "baseline",
     "candidate": "candidate",
     "loss_interval": "interval of the loss",
     "tolerance": "tolerance",
-    "smallest_visible_loss": "smallest visible loss",
+    "limit": "limit",
+    "images": "images",
     "groups": "groups",
 }
-_JUNIT_TAGS = {FAILED: "failure", INCONCLUSIVE: "error", PASSED: "system-out"}
+_WRONG = (FAILED, INCONCLUSIVE, WARNING)
+_JUNIT_TAGS = {
+    FAILED: "failure",
+    INCONCLUSIVE: "error",
+    WARNING: "system-err",
+    PASSED: "system-out",
+}
+_MARKS = {PASSED: "✅", FAILED: "❌", INCONCLUSIVE: "❔"}
 
 
 def checks_table(summary: Summary) -> Table:
-    rows = [
-        [check_name(check), check["status"].replace("_", " "), *map(check.get, [*_COLUMNS][1:])]
-        for check in summary["checks"]
-    ]
-    return Table(["check", *_COLUMNS.values()], rows)
+    """What went wrong comes first."""
+    return _table(sorted(summary["checks"], key=lambda check: check["status"] not in _WRONG))
 
 
 def checks_section(title: str, summary: Summary) -> Section:
-    names = dict.fromkeys(check["check"] for check in summary["checks"])
+    checks = [CHECKS[name] for name in dict.fromkeys(one["check"] for one in summary["checks"])]
     return Section(
         title,
-        "A check fails when the whole interval of its loss lies beyond the tolerance; a loss below "
-        "the smallest visible one would probably pass.",
-        lines=[f"{name} is the {CHECKS[name].measure}." for name in names],
+        "A check fails when the interval of its loss lies beyond the tolerance, and passes when it "
+        "lies below the limit. One that is unfinished was not needed for the verdict.",
+        lines=[
+            *(rule["message"] for rule in summary["rules"]),
+            " ".join(f"{check.title}: the {check.measure}." for check in checks),
+        ],
         tables=[checks_table(summary)],
     )
 
@@ -55,49 +64,79 @@ def gate_sections(summary: Summary, failures: Gallery, spurious: Gallery) -> lis
 
 
 def junit(summary: Summary) -> str:
-    suite = ElementTree.Element("testsuite", name="probe gate", tests=str(len(summary["checks"])))
+    suite = ElementTree.Element("testsuite", name="probe gate")
+    for rule in summary["rules"]:
+        _add_case(suite, f"{rule['rule']}: {rule['subject']}", rule["status"], [rule["message"]])
     for check in summary["checks"]:
-        case = ElementTree.SubElement(
-            suite, "testcase", classname="probe.gate", name=printable(check_name(check))
-        )
-        sentence = printable(describe_check(check))
-        detail = ElementTree.SubElement(case, _JUNIT_TAGS.get(check["status"], "skipped"))
-        if check["status"] != PASSED:
-            detail.set("message", sentence)
         named = [
-            printable(line)
+            line
             for one in summary["regressions"]
             if one["check"] == check["check"] and check["class"] in (None, one["class"])
             if check["fault"] is None or check["fault"] == one["fault"]
-            for line in (describe_regression(one), one["replay"])
+            for line in (sentences.describe_regression(one), one["replay"])
         ]
-        detail.text = "\n".join([sentence, *named])
+        lines = [sentences.describe_check(check), *named]
+        _add_case(suite, sentences.check_name(check), check["status"], lines)
+    suite.set("tests", str(len(suite)))
     for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(count, str(len(suite.findall(f"testcase/{tag}"))))
     ElementTree.indent(suite)
     return ElementTree.tostring(suite, encoding="unicode", xml_declaration=False) + "\n"
 
 
-def markdown(summary: Summary) -> str:
+def markdown(summary: Summary, has_picture: bool) -> str:
     """Users' text goes in code spans only, where it cannot become a link or a mention."""
-    table = checks_table(summary)
+    wrong = [check for check in summary["checks"] if check["status"] in _WRONG]
+    others = [check for check in summary["checks"] if check["status"] not in _WRONG]
+    held = [rule["message"] for rule in summary["rules"] if rule["status"] not in _WRONG]
+    blocks = [
+        f"### {_MARKS[summary['verdict']]} {sentences.verdict_sentence(summary)}",
+        " against ".join(_code(summary[side]["name"]) for side in ("candidate", "baseline")),
+        _listed(sentences.findings(summary)),
+        f"![The worst regressions, on both models]({PICTURE})" * has_picture,
+        "\n".join(
+            f"- {_code(sentences.describe_regression(one))}<br>{_code(one['replay'])}"
+            for one in sentences.worst_regressions(summary)
+        ),
+        _markdown_table(wrong),
+        f"<details><summary>{len(others) + len(held)} other checks, and the notes</summary>",
+        _markdown_table(others),
+        _listed([*held, *summary["notes"]]),
+        "</details>",
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _table(checks: Sequence[Summary]) -> Table:
+    rows = [
+        [sentences.check_title(check), check["status"].replace("_", " "), *map(check.get, _COLUMNS)]
+        for check in checks
+    ]
+    return Table(["check", "status", *_COLUMNS.values()], rows)
+
+
+def _add_case(suite: ElementTree.Element, name: str, status: str, lines: Sequence[str]) -> None:
+    """JUnit has no warnings, so one is a case that passes and writes to its error stream."""
+    case = ElementTree.SubElement(suite, "testcase", classname="probe.gate", name=printable(name))
+    properties = ElementTree.SubElement(case, "properties")
+    ElementTree.SubElement(properties, "property", name="status", value=status)
+    detail = ElementTree.SubElement(case, _JUNIT_TAGS.get(status, "skipped"))
+    if status not in (PASSED, WARNING):
+        detail.set("message", printable(lines[0]))
+    detail.text = "WARNING: " * (status == WARNING) + "\n".join(map(printable, lines))
+
+
+def _markdown_table(checks: Sequence[Summary]) -> str:
+    table = _table(checks)
     rows = [
         [_code(name).replace("|", r"\|"), *map(format_cell, rest)] for name, *rest in table.rows
     ]
-    models = (_code(summary[side]["name"]) for side in ("candidate", "baseline"))
-    blocks = [
-        f"### {headline(summary)[0]}",
-        " against ".join(models),
-        "\n".join(
-            f"| {' | '.join(row)} |" for row in (table.header, ["---"] * len(rows[0]), *rows)
-        ),
-        "\n".join(
-            f"- {_code(describe_regression(one))}<br>{_code(one['replay'])}"
-            for one in summary["regressions"]
-        ),
-        *map(_code, summary["notes"]),
-    ]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    lines = (table.header, ["---"] * len(table.header), *rows) if rows else ()
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _listed(lines: Sequence[str]) -> str:
+    return "\n".join(f"- {_code(line)}" for line in lines)
 
 
 def _code(text: str) -> str:

@@ -3,54 +3,140 @@
 from collections.abc import Mapping
 from typing import Any
 
+from probe_assets.gate.checks import CHECKS
+from probe_assets.gate.outcomes import FAILED, INCONCLUSIVE, PASSED, UNFINISHED, WARNING
+
 Record = Mapping[str, Any]
 
-_VERDICTS = {
-    "passed": "The gate passed: no regression is beyond its tolerance.",
-    "failed": "The gate failed: the candidate is worse than the baseline.",
-    "inconclusive": "The gate cannot tell: a check has too few images.",
-}
-_WORTH_SAYING = ("failed", "inconclusive", "warning")
 _MOST_NAMED = 6
+_MOST_FINDINGS = 8
 
 
 def gate_headline(summary: Record) -> list[str]:
-    checks, regressions = summary["checks"], summary["regressions"]
-    lines = [_VERDICTS[summary["verdict"]]]
-    lines += [describe_check(check) for check in checks if check["status"] in _WORTH_SAYING]
-    in_turn = sorted(regressions, key=lambda one: _of_check(regressions, one).index(one))
-    for one in in_turn[:_MOST_NAMED]:
+    lines = [verdict_sentence(summary), *findings(summary)]
+    for one in worst_regressions(summary):
         lines += [f"  {describe_regression(one)}", f"    {one['replay']}"]
-    visible = [
-        f"{check['check']} {check['smallest_visible_loss']:.2f}"
-        for check in checks
-        if check_name(check) == check["check"] and check["smallest_visible_loss"] is not None
-    ]
-    if visible:
-        lines.append(f"The smallest losses that it could have seen: {', '.join(visible)}.")
     return lines
 
 
+def verdict_sentence(summary: Record) -> str:
+    """The verdict and its reason, with none of the user's names."""
+    verdict = summary["verdict"]
+    if verdict == PASSED:
+        if summary["identical"]:
+            return "The gate passed: the two models are identical."
+        if any(check["limit"] is None for check in summary["checks"]):
+            return "The gate passed: no loss was proven, and this result had no limits to rule out."
+        return (
+            "The gate passed: every check ruled out a loss as large as its limit, or lost nothing."
+        )
+    titles = dict.fromkeys(
+        CHECKS[check["check"]].title.lower()
+        for check in summary["checks"]
+        if check["status"] == verdict
+    )
+    if verdict == INCONCLUSIVE:
+        return f"The gate cannot tell: there are too few images to settle {'; '.join(titles)}."
+    broken = {rule["rule"] for rule in summary["rules"] if rule["status"] == FAILED}
+    reasons = dict.fromkeys(reason for rule, reason in _BROKEN.items() if rule in broken)
+    worse = [f"is worse on {'; '.join(titles)}"] if titles else []
+    return f"The gate failed: the candidate {', and '.join([*reasons, *worse])}."
+
+
+_BROKEN = {
+    "lacked_class": "has lost a class",
+    "lost_class": "has lost a class",
+    "floor": "is below a floor",
+}
+
+
+def findings(summary: Record) -> list[str]:
+    """What decided the verdict, then what a reader must know whatever it is."""
+    lines = []
+    for status in (FAILED, INCONCLUSIVE, WARNING):
+        lines += [rule["message"] for rule in summary["rules"] if rule["status"] == status]
+        lines += [describe_check(one) for one in summary["checks"] if one["status"] == status]
+    if len(lines) > _MOST_FINDINGS:
+        lines[_MOST_FINDINGS:] = [f"The report lists {len(lines) - _MOST_FINDINGS} more findings."]
+    if unjudged := summary["unjudged"]:
+        counts = ", ".join(f"{count} {name}" for name, count in [*unjudged.items()][:_MOST_NAMED])
+        lines.append(
+            f"{sum(unjudged.values())} labelled objects were not tested, because neither model "
+            f"has their class: {counts}{', and others' * (len(unjudged) > _MOST_NAMED)}."
+        )
+    if summary["verdict"] == INCONCLUSIVE:
+        lines.append(how_to_settle(summary))
+    return lines
+
+
+def how_to_settle(summary: Record) -> str:
+    still_open = [check for check in summary["checks"] if check["status"] == INCONCLUSIVE]
+    if not all(check["more_images"] for check in still_open):
+        return "Give it more images, from more scenes, on which both models detect something."
+    needed = max(check["images"] + check["more_images"] for check in still_open)
+    missing, steps = needed - summary["images"], []
+    if missing > 0:
+        steps.append(f"add about {missing} held-out images, from other scenes")
+    effort = summary["settings"]["gate"]["images"]
+    capped = [c["images"] + c["more_images"] for c in still_open if c["check"] in _WITHIN_EFFORT]
+    if max(capped, default=0) > effort:
+        steps.append(f"raise --images to about {max(capped)}")
+    return f"To settle it, {' and '.join(steps) or 'add images from other photographs'}."
+
+
+_WITHIN_EFFORT = ("search", "metamorphic")
+
+
+def worst_regressions(summary: Record) -> list[Record]:
+    """The first of each check in turn."""
+    regressions = summary["regressions"]
+
+    def turn(one: Record) -> int:
+        return [other for other in regressions if other["check"] == one["check"]].index(one)
+
+    return sorted(regressions, key=turn)[:_MOST_NAMED]
+
+
 def check_name(check: Record) -> str:
+    """As the settings and JUnit have it."""
     return ": ".join(check[key] for key in ("check", "class", "fault") if check[key] is not None)
 
 
+def check_title(check: Record) -> str:
+    parts = (check[key] for key in ("class", "fault") if check[key] is not None)
+    return ", ".join([CHECKS[check["check"]].title, *parts])
+
+
 def describe_check(check: Record) -> str:
-    opening = f"{check_name(check)} ({check['status'].replace('_', ' ')})"
+    status = check["status"]
+    opening = f"{check_title(check)} ({status.replace('_', ' ')})"
     if not check["pairs"]:
-        return f"{opening}: there is nothing to compare."
-    change = f"{opening}: from {check['baseline']:.2f} to {check['candidate']:.2f}"
+        is_skipped = status in (PASSED, UNFINISHED)
+        return f"{opening}: {'it was not needed' if is_skipped else 'there is nothing to compare'}."
+    sentence = f"{opening}: from {check['baseline']:.2f} to {check['candidate']:.2f}"
     if check["loss_interval"] is None:
-        return f"{change}, on only {check['groups']} independent images."
-    low, high = check["loss_interval"]
-    return f"{change}, a loss of {low:.2f} to {high:.2f}, where {check['tolerance']:g} is allowed."
+        sentence += f", in only {check['groups']} of the independent groups of images"
+    else:
+        low, high = check["loss_interval"]
+        sentence += f", a loss of {low:.3f} to {high:.3f}"
+        if status == FAILED or check["limit"] is None:
+            sentence += f", where {check['tolerance']:g} is tolerated"
+        else:
+            sentence += f", where {check['limit']:g} must not ship"
+    if status == INCONCLUSIVE and check["more_images"]:
+        sentence += f"; about {check['more_images']} more images would settle it"
+    return f"{sentence}."
 
 
 def describe_regression(one: Record) -> str:
     place = one["image"] if one["object"] is None else f"{one['image']}, object {one['object']}"
-    cause = f" ({one['description']})" if one["check"] == "everyday" else ""
-    return f"{one['check']}: {one['class']} is {one['verdict']} in {place}{cause}"
-
-
-def _of_check(regressions: list[Record], one: Record) -> list[Record]:
-    return [other for other in regressions if other["check"] == one["check"]]
+    match one["check"]:
+        case "spurious":
+            return f"A spurious {one['class']} appears in {place}."
+        case "clean":
+            opening = "On the clean image"
+        case "fixed":
+            opening = "An earlier failure is back"
+        case _:
+            opening = f"Under {one.get('description') or 'a perturbation'}"
+    return f"{opening}: {one['class']} is {one['verdict']} in {place}."

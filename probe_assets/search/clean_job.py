@@ -17,13 +17,14 @@ class CleanJob(Job):
     thresholds: Thresholds
 
     def run(self, subject: Subject) -> Tables:
-        verdicts = Matches(subject.truth, subject.clean).verdicts(self.thresholds)
+        matches = Matches(subject.truth, subject.clean)
+        verdicts, are_found = matches.verdicts(self.thresholds), matches.are_found(self.thresholds)
         checkable = subject.checkable(subject.clean)
         return {
             "objects": [
                 object_fields(subject, row)
                 | _finding(subject, subject.truth[row], verdict)
-                | {"labelled": True}
+                | {"labelled": True, "is_found": bool(are_found[row])}
                 for row, verdict in enumerate(verdicts)
             ],
             "spurious": [

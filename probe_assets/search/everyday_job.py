@@ -8,6 +8,7 @@ import numpy as np
 from probe_assets.core.identity import rng_for
 from probe_assets.core.plugins import is_plugin
 from probe_assets.core.verdicts import Thresholds
+from probe_assets.execution.rows import object_fields
 from probe_assets.execution.unit import Job, Row, Subject, Tables
 from probe_assets.faults.space import FaultSpace
 from probe_assets.search.archive import Archive
@@ -32,6 +33,8 @@ class EverydayJob(Job):
     is_random: bool
     seed: int
     thresholds: Thresholds
+    catalogues: bool = True
+    """False for the hold rates alone, since confirming failures is most of the work."""
 
     def cost(self) -> int:
         return sum(self.evaluations) + self.draws * len(self.faults)
@@ -48,6 +51,8 @@ class EverydayJob(Job):
             drawn = self._drawn(evaluator, space)
             draws += len(drawn)
             tables["holds"] += _hold_rates(subject, space, drawn)
+            if not self.catalogues:
+                continue
             archive = Archive(evaluator, space.claims_of, reserves=_RESERVES, spacing=_SPACING)
             archives.append(archive)
             for evaluation in drawn:
@@ -79,11 +84,11 @@ class EverydayJob(Job):
 def _hold_rates(subject: Subject, space: EverydaySpace, drawn: Sequence[Evaluation]) -> list[Row]:
     return [
         {
-            "object": number,
+            **object_fields(subject, row),
             "fault": space.fault.name,
             "hold_rate": np.mean(
                 [not e.wrong[row] for e in drawn if space.fault_on(e.candidate, row)]
             ),
         }
-        for row, number in enumerate(subject.objects.tolist())
+        for row in range(len(subject.truth))
     ]

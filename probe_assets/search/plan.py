@@ -30,7 +30,7 @@ class SearchPlan:
         objects = int(classes.in_scope(sample.truth).sum())
         return [
             *([self._patch_job(sample, objects)] if self.faults.has_patch else []),
-            *([self._everyday_job(sample)] if self.faults.everyday else []),
+            *([self.everyday_job(sample)] if self.faults.everyday else []),
         ]
 
     def _patch_job(self, sample: Sample, objects: int) -> PatchJob:
@@ -45,7 +45,7 @@ class SearchPlan:
             warm_start=self.warm_start.get(sample.sha256, ()),
         )
 
-    def _everyday_job(self, sample: Sample) -> EverydayJob:
+    def everyday_job(self, sample: Sample) -> EverydayJob:
         frames = len(Sharing(sample.truth).frames(range(len(sample.truth))))
         needed = [frames if fault.is_local else 1 for fault in self.faults.everyday]
         return EverydayJob(

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from probe_assets.core.validation import Amount, Count, Positive, Range, Section, Share, Whole
 from probe_assets.settings.colours import ANY_COLOUR, Colours
-from probe_assets.settings.names import NONE, Split
+from probe_assets.settings.names import Split
 
 MethodName = Literal["targeted", "nsga2", "random"]
 
@@ -75,26 +75,6 @@ class SearchSettings(Effort):
             return tuple(each + (turn < extra) for turn in range(len(frames_needed)))
         # However its box overlaps others, an object is struck at least half as often.
         return tuple(self.evaluations_per_fault * (needed + 1) // 2 for needed in frames_needed)
-
-
-class Tolerances(Section):
-    clean: Share = 0.01
-    spurious: Amount = 0.05
-    search: Share = 0.02
-    everyday: Share = 0.02
-    metamorphic: Share = 0.02
-    fixed: Share = 0.10
-
-
-class GateSettings(Effort):
-    images: Count = 18
-    evaluations_per_image: Count = 32
-    evaluations_per_object: Whole = 32
-    levels: Count = 3
-    baseline: str = NONE
-    false_alarms: Annotated[Share, Field(gt=0, le=0.5)] = 0.05
-    fewest_groups: Annotated[Count, Field(ge=2)] = 5
-    tolerances: Tolerances = Tolerances()
 
 
 class StabilitySettings(Section):

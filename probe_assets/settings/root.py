@@ -7,8 +7,8 @@ from pydantic import model_validator
 
 from probe_assets.core.validation import Section, Whole
 from probe_assets.core.verdicts import Thresholds
+from probe_assets.settings.gate import GateSettings
 from probe_assets.settings.measuring import (
-    GateSettings,
     MetamorphicSettings,
     PatchBounds,
     SearchSettings,

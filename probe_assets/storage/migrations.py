@@ -38,14 +38,15 @@ def _added_in_format_2(summary: Summary) -> Summary:
         case "transfer":
             return {"by_fault": {_PATCH: summary["cells"]}}
         case "gate":
-            return {"faults": [_PATCH]}
+            return {"faults": [_PATCH], "identical": False, "rules": [], "unjudged": {}}
     return {}
 
 
 def _changed_in_format_2(summary: Summary) -> Summary:
     match summary["kind"]:
         case "gate":
-            return {"checks": [{"fault": None} | check for check in summary["checks"]]}
+            unknown = dict.fromkeys(("fault", "limit", "images", "more_images"))
+            return {"checks": [unknown | check for check in summary["checks"]]}
         case "project":
             return {"versions": {n: _with_migrated(one) for n, one in summary["versions"].items()}}
     return {}

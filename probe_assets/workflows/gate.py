@@ -1,31 +1,30 @@
-"""`probe gate`: is a candidate worse than the baseline, beyond doubt and beyond tolerance?"""
+"""`probe gate`: may a candidate replace the baseline?"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from probe_assets.catalogue.columns import COMPARED, FAILURES, gather
+from probe_assets.catalogue.columns import FAILURES, gather
 from probe_assets.catalogue.reading import read_catalogue
 from probe_assets.catalogue.relocation import relocate
-from probe_assets.catalogue.replay import replay_rows, side_by_side
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.verdicts import Verdict
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reader import read_dataset
-from probe_assets.datasets.splits import pick_labelled
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context, describe_data
 from probe_assets.execution.lineage import unseen_images, with_objects
-from probe_assets.faults.registry import choose_faults
-from probe_assets.gate import decision
-from probe_assets.gate.measuring import GateInputs, measure
-from probe_assets.gate.pairs import pair_measurements
-from probe_assets.gate.regressions import find_regressions
+from probe_assets.faults.registry import ChosenFaults, choose_faults
+from probe_assets.gate.checks.metamorphic import gate_scenarios
+from probe_assets.gate.comparison import Comparison
+from probe_assets.gate.floors import plan_floors
+from probe_assets.gate.judging import judge_candidate
+from probe_assets.gate.scope import count_unjudged, refuse_near_names
 from probe_assets.report.gallery import make_gallery, replay_command
 from probe_assets.report.gate_outputs import gate_sections, junit, markdown
 from probe_assets.report.page import write_page
-from probe_assets.report.picture import write_picture
+from probe_assets.report.picture import PICTURE, write_picture
 from probe_assets.search.plan import SearchPlan, median_side_share
 from probe_assets.settings.waivers import read_waivers
 from probe_assets.storage.results import Summary
@@ -43,13 +42,18 @@ def gate(
     earlier: Sequence[Path] = (),
     waiver_file: Path | None = None,
     lineage: Path | None = None,
+    cache: Path | None = None,
 ) -> Summary:
     """`earlier` are catalogues; those of their failures that the baseline withstands are fixed.
 
     `lineage` is one more, from a project, whose failures may all have been retired since.
     """
-    settings = context.settings
-    faults = choose_faults(settings.search.faults, settings.search.fault_limits, Path.cwd())
+    settings, context = context.settings, _with_cache(context, cache, out)
+    faults, everyday = (
+        choose_faults(names, settings.search.fault_limits, Path.cwd())
+        for names in (settings.search.faults, ["everyday"])
+    )
+    gate_scenarios(settings)  # A wrong name is refused now, not when its check's turn comes.
     models = [find_model(name, settings.model) for name in (baseline, candidate)]
     waivers = read_waivers(waiver_file) if waiver_file else ()
     catalogues = {path: read_catalogue(path) for path in (*earlier, lineage) if path}
@@ -60,37 +64,34 @@ def gate(
         if len(catalogues[path]) and not catalogues[path]["id"].isin(history["id"]).any():
             cause = "none of its failures is on a held-out image of this dataset"
             raise ProbeError(path, cause, "Give the dataset and --split that it was made on.")
+    floors = plan_floors(settings, held_out, dataset.names)
 
     with context.producing(out, "gate") as (result, engine):
         old, new = (engine.load(model, dataset.names) for model in models)
-        picked = with_objects(pick_labelled(held_out, settings.gate.images, settings.seed), [old])
-        plan = SearchPlan(settings, settings.gate, faults, median_side_share(dataset.samples))
-        inputs = GateInputs(held_out, picked, history, plan)
-        now, was = (measure(engine, model, inputs) for model in (new, old))
-        pairs = pair_measurements(was, now)
-        pairs, covered = decision.without_waived(pairs, waivers)
-        outcomes = decision.judge_checks(pairs, settings.gate, faults)
-
-        failures, spurious = find_regressions(pairs, outcomes, now)
-        failures = replay_rows(engine, old, failures, held_out, settings.verdicts)
-        # An object that both models lose under a transformation is no regression.
-        is_old = (failures["check"] == "metamorphic") & (
-            failures["replay_verdict"] != Verdict.CORRECT
+        for model in (old, new):
+            refuse_near_names(held_out, model)
+        with_objects(held_out, [old])  # Refuses images with nothing to lose.
+        plan = SearchPlan(
+            settings, settings.gate, ChosenFaults(), median_side_share(dataset.samples)
         )
-        failures = side_by_side(failures[~is_old], found_on="new", replayed_on="old")[
-            [*COMPARED, "check"]
-        ]
-        for name, table in (("pairs", pairs), ("failures", failures), ("spurious", spurious)):
-            result.table(name, table)
+        drawn = faults.everyday or everyday.everyday
+        comparison = Comparison(engine, old, new, held_out, history, plan, drawn)
+        judged = judge_candidate(comparison, faults, floors, waivers)
 
-        if lacked := set(was.clean["true_class"]) - set(now.clean["true_class"]):
-            notes.append(f"The candidate lacks the classes {', '.join(sorted(lacked))}.")
+        failures, spurious, pairs = judged.failures, judged.spurious, judged.pairs
+        result.table("pairs", pairs.table())
+        result.table("failures", failures)
+        result.table("spurious", spurious)
+        covered = pairs.count_waived()
         if unused := covered.count(0):
             notes.append(f"{unused} of {len(waivers)} waivers match nothing that was checked.")
         result.summarise(
             {
-                "verdict": decision.verdict_of(outcomes),
-                "checks": outcomes,
+                "verdict": judged.verdict,
+                "identical": comparison.are_identical,
+                "rules": judged.rules,
+                "checks": judged.outcomes,
+                "unjudged": count_unjudged(held_out, [old, new]),
                 "regressions": _named(failures, spurious, out),
                 "waivers": [
                     waiver.model_dump() | {"covers": count}
@@ -98,7 +99,7 @@ def gate(
                 ],
                 "faults": faults.names,
                 "images": len(held_out),
-                "images_searched": len(picked),
+                "images_searched": pairs.measured["search"],
                 "baseline": old.provenance(),
                 "candidate": new.provenance(),
                 "data": describe_data(data, held_out, dataset),
@@ -110,12 +111,21 @@ def gate(
             make_gallery(table, dataset, settings.verdicts.confidence, out)
             for table in (failures, spurious)
         ]
-        write_picture(result, galleries[0])
+        write_picture(result, galleries[0] if galleries[0].cards else galleries[1])
         result.text("junit.xml", junit(result.summary))
-        result.text("summary.md", markdown(result.summary))
+        result.text("summary.md", markdown(result.summary, (result.folder / PICTURE).exists()))
         sections = gate_sections(result.summary, *galleries)
         write_page(result, f"{candidate} at the gate, against {baseline}", sections)
     return result.summary
+
+
+def _with_cache(context: Context, cache: Path | None, out: Path) -> Context:
+    if cache is None:
+        return context
+    if cache.is_file() or cache.resolve().is_relative_to(out.resolve()):
+        cause = "is a file" if cache.is_file() else "is inside --out, which each run replaces"
+        raise ProbeError(cache, cause, "Give --cache a folder of its own.")
+    return replace(context, state=cache)
 
 
 def _history(

@@ -1,12 +1,12 @@
-"""The gate's checks, a file each. Each has a tolerance of the same name in the settings."""
+"""The gate's checks, cheapest first. Each has a tolerance and a limit of the same name."""
 
 from probe_assets.gate.checks import clean, everyday, fixed, metamorphic, search, spurious
 
 CHECKS = {
     "clean": clean.CHECK,
     "spurious": spurious.CHECK,
-    "search": search.CHECK,
-    "everyday": everyday.CHECK,
     "metamorphic": metamorphic.CHECK,
+    "everyday": everyday.CHECK,
     "fixed": fixed.CHECK,
+    "search": search.CHECK,
 }

@@ -1,18 +1,28 @@
 """Objects that are right on untouched images."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from probe_assets.core.verdicts import Verdict
+from probe_assets.datasets.dataset import Sample
 from probe_assets.gate.check import Check, overall_and_by_class, pair_values
-from probe_assets.gate.measuring import Measurements
+from probe_assets.gate.comparison import Comparison
 
 
-def _pair(baseline: Measurements, candidate: Measurements) -> pd.DataFrame:
+def _pair(comparison: Comparison, _: Sequence[Sample]) -> pd.DataFrame:
     old, new = (
-        model.clean.assign(is_right=(model.clean["verdict"] == Verdict.CORRECT).astype(float))
-        for model in (baseline, candidate)
+        objects.assign(is_right=(objects["verdict"] == Verdict.CORRECT).astype(float))
+        for objects, _ in comparison.clean
     )
     return overall_and_by_class(pair_values(old, new, "is_right"))
 
 
-CHECK = Check("share of objects that are right on clean images", _pair, lambda model: model.clean)
+CHECK = Check(
+    "Clean images",
+    "share of objects that are right",
+    images=lambda comparison: comparison.held_out,
+    pair=_pair,
+    failures=lambda comparison, _: comparison.clean[1].objects,
+    is_sequential=False,
+)

@@ -1,23 +1,67 @@
 """The usual case under everyday faults. Both models meet the same draws."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import pandas as pd
 
-from probe_assets.catalogue.columns import FAULT_KEY
-from probe_assets.faults.patch import PATCH
+from probe_assets.catalogue.columns import FAILURES, FAULT_KEY, gather, with_fault_and_size
+from probe_assets.datasets.dataset import Sample
+from probe_assets.execution.engine import LoadedModel
+from probe_assets.execution.unit import Tables, Unit
+from probe_assets.faults.registry import ChosenFaults
+from probe_assets.faults.space import FaultSpace
 from probe_assets.gate.check import Check, overall_and_by_class, pair_values
-from probe_assets.gate.measuring import Measurements
+from probe_assets.gate.comparison import Comparison
+
+_HOLDS = {
+    **dict.fromkeys(("image", "group", "true_class", "fault"), "str"),
+    "object": "int64",
+    "hold_rate": "float64",
+}
 
 
-def _pair(baseline: Measurements, candidate: Measurements) -> pd.DataFrame:
+def hold_rates(
+    comparison: Comparison,
+    model: LoadedModel,
+    samples: Sequence[Sample],
+    faults: tuple[FaultSpace, ...],
+) -> pd.DataFrame:
+    """A row for each object and fault."""
+    return gather(samples, _drawn(comparison, model, samples, faults), "holds", _HOLDS)
+
+
+def _drawn(
+    comparison: Comparison,
+    model: LoadedModel,
+    samples: Sequence[Sample],
+    faults: tuple[FaultSpace, ...],
+    *,
+    catalogues: bool = False,
+) -> list[Tables]:
+    plan = replace(comparison.plan, faults=ChosenFaults(has_patch=False, everyday=faults))
+    units = [Unit(s, replace(plan.everyday_job(s), catalogues=catalogues)) for s in samples]
+    return comparison.engine.run(model, units, f"Everyday faults, on {model.model.origin}")
+
+
+def _pair(comparison: Comparison, samples: Sequence[Sample]) -> pd.DataFrame:
     """Also by fault, or a loss under one would vanish in the mean of fourteen."""
-    old, new = (model.searched[model.searched["fault"] != PATCH] for model in (baseline, candidate))
+    old, new = (hold_rates(comparison, m, samples, comparison.everyday) for m in comparison.models)
     rows = pair_values(old, new, "hold_rate", FAULT_KEY)
     return pd.concat([overall_and_by_class(rows), rows])
 
 
+def _failures(comparison: Comparison, samples: Sequence[Sample]) -> pd.DataFrame:
+    drawn = _drawn(comparison, comparison.candidate, samples, comparison.everyday, catalogues=True)
+    return with_fault_and_size(gather(samples, drawn, "failures", FAILURES))
+
+
 CHECK = Check(
-    "share of objects that are right under random everyday faults",
-    _pair,
-    lambda model: model.failures,
-    applies=lambda faults: bool(faults.everyday),
+    "Everyday faults",
+    "share of objects that are right under random draws",
+    images=lambda comparison: comparison.in_order,
+    pair=_pair,
+    failures=_failures,
+    failure_key=("image", "object"),
+    most_explained=4,
 )

@@ -1,20 +1,36 @@
 """The worst case under the patch."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
-from probe_assets.faults.patch import PATCH
-from probe_assets.gate.check import Check, overall_and_by_class, pair_values
-from probe_assets.gate.measuring import Measurements
+from probe_assets.datasets.dataset import Sample
+from probe_assets.execution.engine import LoadedModel
+from probe_assets.gate.check import Check, overall_and_by_class, pair_values, within_effort
+from probe_assets.gate.comparison import Comparison
+from probe_assets.search.tables import SearchTables, search_images
 
 
-def _pair(baseline: Measurements, candidate: Measurements) -> pd.DataFrame:
-    old, new = (model.searched[model.searched["fault"] == PATCH] for model in (baseline, candidate))
+def _searched(
+    comparison: Comparison, model: LoadedModel, samples: Sequence[Sample]
+) -> SearchTables:
+    return search_images(comparison.engine, model, samples, comparison.plan)
+
+
+def _pair(comparison: Comparison, samples: Sequence[Sample]) -> pd.DataFrame:
+    old, new = (_searched(comparison, model, samples).by_fault for model in comparison.models)
     return overall_and_by_class(pair_values(old, new, "robustness"))
 
 
+def _failures(comparison: Comparison, samples: Sequence[Sample]) -> pd.DataFrame:
+    return _searched(comparison, comparison.candidate, samples).failures
+
+
 CHECK = Check(
-    "robustness score under a fresh search for patches",
-    _pair,
-    lambda model: model.failures,
+    "Patch search",
+    "robustness score under a fresh search",
+    images=within_effort,
+    pair=_pair,
+    failures=_failures,
     applies=lambda faults: faults.has_patch,
 )

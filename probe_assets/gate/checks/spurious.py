@@ -1,27 +1,35 @@
 """Detections of nothing on untouched images, empty frames included."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
+from probe_assets.datasets.dataset import Sample
 from probe_assets.gate.check import Check
-from probe_assets.gate.measuring import Measurements
+from probe_assets.gate.comparison import Comparison
 
 
-def _pair(baseline: Measurements, candidate: Measurements) -> pd.DataFrame:
+def _pair(comparison: Comparison, samples: Sequence[Sample]) -> pd.DataFrame:
+    images = pd.DataFrame([(s.name, s.group) for s in samples], columns=["image", "group"])
+
     def counts(name: str | None) -> pd.DataFrame:
-        rows = baseline.images.assign(**{"class": name})
-        for side, model in (("baseline", baseline), ("candidate", candidate)):
-            found = model.spurious
+        rows = images.assign(**{"class": name})
+        for side, (_, found) in zip(("baseline", "candidate"), comparison.clean, strict=True):
             found = found if name is None else found[found["detected_class"] == name]
             rows[side] = rows["image"].map(found["image"].value_counts()).fillna(0)
         return rows
 
-    return pd.concat(map(counts, [None, *baseline.classes]))
+    names = comparison.baseline.classes.names
+    return pd.concat(map(counts, [None, *(names[one] for one in names if one >= 0)]))
 
 
 CHECK = Check(
-    "mean count of spurious detections on a clean image",
-    _pair,
-    lambda model: model.spurious,
-    failure_key="image",
+    "Spurious detections",
+    "mean count per clean image",
+    images=lambda comparison: comparison.held_out,
+    pair=_pair,
+    failures=lambda comparison, _: comparison.clean[1].spurious,
+    failure_key=("image",),
+    is_sequential=False,
     more_is_worse=True,
 )

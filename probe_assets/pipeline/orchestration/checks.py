@@ -8,7 +8,7 @@ import dagster as dg
 
 from probe_assets.analysis.guard import OUTCOMES, rejection_folder
 from probe_assets.datasets.quality import DATA_DOCS
-from probe_assets.gate.decision import PASSED
+from probe_assets.gate.outcomes import PASSED
 from probe_assets.pipeline.graph import Stage
 from probe_assets.pipeline.orchestration.metadata import as_table
 from probe_assets.pipeline.project import Project

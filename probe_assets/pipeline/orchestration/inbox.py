@@ -10,7 +10,7 @@ import dagster as dg
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import file_digest
 from probe_assets.core.progress import Progress
-from probe_assets.gate.decision import PASSED
+from probe_assets.gate.outcomes import PASSED
 from probe_assets.pipeline.orchestration.liveness import sign_run
 from probe_assets.pipeline.orchestration.mirror import SENSOR_SECONDS, unreported
 from probe_assets.pipeline.params import NewVersion, add_version, remove_version
