@@ -1,83 +1,163 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from probe_assets.core.errors import ProbeError
-from probe_assets.faults.registry import choose_faults
-from probe_assets.gate.decision import judge_checks, verdict_of, without_waived
-from probe_assets.gate.pairs import COLUMNS
-from probe_assets.settings.measuring import GateSettings
+from probe_assets.gate.decision import judge_checks, verdict_of
+from probe_assets.gate.pairs import without_waived
+from probe_assets.gate.tally import Tally
+from probe_assets.settings.gate import GateSettings
 from probe_assets.settings.waivers import read_waivers
 
-REQUIRED = ("clean", "spurious", "search", "metamorphic")
+
+def rows(check, losses, name=None, *, fault=None, objects=1, groups=None):
+    """So many objects to an image, and each image a group of its own unless `groups` says."""
+    images = np.arange(len(losses)) // objects
+    return pd.DataFrame(
+        {
+            "check": check,
+            "class": name,
+            "fault": fault,
+            "image": [f"{n}.jpg" for n in images],
+            "group": images if groups is None else groups,
+            "object": np.arange(len(losses)) % objects,
+            "id": np.arange(len(losses)).astype(str),
+            "baseline": 1.0,
+            "candidate": 1 - np.array(losses, dtype=float),
+        }
+    )
 
 
-def rows(check, losses, name=None, groups=None):
-    groups = range(len(losses)) if groups is None else groups
-    columns = {
-        "check": check,
-        "class": name,
-        "fault": None,
-        "group": groups,
-        "object": 0,
-        "baseline": 1.0,
-    }
-    frame = pd.DataFrame(columns | {"candidate": 1 - np.array(losses, dtype=float)})
-    return frame.assign(image=[f"{n}.jpg" for n in frame.index], id=frame.index.astype(str))[
-        COLUMNS
-    ]
+def judged(*tables, asked=None, **settings):
+    by_check = dict([*pd.concat(tables).groupby("check", sort=False)])
+
+    def tally(check, images):
+        if asked is not None:
+            asked.append((check, images))
+        own = by_check[check]
+        return Tally.of(own[own["image"].isin(own["image"].unique()[:images])])
+
+    images = {check: own["image"].nunique() for check, own in by_check.items()}
+    outcomes = judge_checks(images, tally, GateSettings(**settings))
+    named = {(one["check"], one["class"] or one["fault"]): one for one in outcomes}
+    return verdict_of(outcomes), named
 
 
-def judged(*changed, **settings):
-    overall = {one["check"][0] for one in changed if one["class"].isna().all()}
-    steady = [rows(check, [0] * 20) for check in REQUIRED if check not in overall]
-    outcomes = judge_checks(pd.concat([*changed, *steady]), GateSettings(**settings))
-    return verdict_of(outcomes), {(one["check"], one["class"]): one for one in outcomes}
+def twins(rng, count, loss=0.0):
+    """Each model is alone right on 4% of the objects, and the candidate loses `loss` more."""
+    return rng.choice([1, -1, 0], count, p=[0.04 + loss, 0.04, 0.92 - loss])
 
 
-def test_the_interval_is_students_corrected_for_the_number_of_checks():
+def test_the_lower_bound_is_students_with_the_false_alarms_shared_out():
     losses = np.random.default_rng(0).normal(0.1, 0.2, 20)
-    _, outcomes = judged(rows("search", losses))
-    expected = stats.ttest_1samp(losses, 0).confidence_interval(1 - 2 * 0.05 / 4)
-    assert outcomes["search", None]["loss_interval"] == pytest.approx(expected)
+    _, outcomes = judged(rows("clean", losses), rows("spurious", [0] * 20))
+    test = stats.ttest_1samp(losses, 0, alternative="greater")
+    expected = test.confidence_interval(1 - 0.05 / 2 / 2).low
+    assert outcomes["clean", None]["loss_interval"][0] == pytest.approx(expected)
 
 
-def test_copies_within_a_group_add_no_certainty():
+def test_copies_within_a_group_do_not_prove_a_loss():
     losses = [0.3, -0.1, 0.2, 0.0, 0.1, 0.4]
-    once = judged(rows("search", losses))[1]["search", None]
-    copied = judged(rows("search", losses * 50, groups=[*range(6)] * 50))[1]["search", None]
-    assert copied["loss_interval"] == pytest.approx(once["loss_interval"])
+    once = judged(rows("clean", losses))[1]["clean", None]
+    copied = judged(rows("clean", losses * 50, groups=[*range(6)] * 50))[1]["clean", None]
+    assert copied["loss_interval"][0] == pytest.approx(once["loss_interval"][0])
 
 
 @pytest.mark.parametrize(
-    ("changed", "verdict", "status"),
+    ("table", "verdict"),
     [
-        (rows("search", [0.03] * 20), "failed", "failed"),
-        (rows("search", [0.02] * 20), "passed", "passed"),
-        (rows("search", [-0.5] * 20), "passed", "passed"),
-        (rows("search", [1] + [0] * 19), "passed", "passed"),
-        (rows("search", [1] * 4), "inconclusive", "inconclusive"),
-        (rows("spurious", [-1] * 20), "failed", "failed"),
-        (rows("spurious", [1] * 20), "passed", "passed"),
-        (rows("clean", [1] * 20, "nut"), "failed", "failed"),
-        (rows("clean", [1] * 4, "nut"), "passed", "warning"),
-        (rows("clean", [0] * 4, "nut"), "passed", "too_rare"),
+        (rows("search", [0.03] * 20), "failed"),
+        (rows("search", [0.02] * 400, objects=10), "passed"),
+        (rows("search", [-0.5] * 20), "passed"),
+        (rows("search", [0] * 6), "passed"),
+        (rows("search", [0] * 4), "inconclusive"),
+        (rows("search", [1] * 4), "inconclusive"),
+        (rows("search", [1] + [0] * 19), "inconclusive"),
+        (rows("clean", [1, 1, 0, 0, 1, 0]), "inconclusive"),
+        (rows("spurious", [-1] * 20), "failed"),
+        (rows("spurious", [1] * 20), "passed"),
     ],
 )
-def test_only_a_sure_loss_beyond_tolerance_fails(changed, verdict, status):
-    found, outcomes = judged(changed)
-    assert (found, outcomes[changed["check"][0], changed["class"][0]]["status"]) == (
-        verdict,
-        status,
+def test_a_pass_rules_the_limit_out_and_a_failure_proves_a_loss(table, verdict):
+    assert judged(table)[0] == verdict
+
+
+@pytest.mark.parametrize(
+    ("losses", "verdict", "status"),
+    [
+        ([1] * 20, "failed", "failed"),
+        ([1] * 2, "passed", "warning"),
+        ([0] * 4, "passed", "too_rare"),
+    ],
+)
+def test_a_class_is_judged_apart_from_the_whole(losses, verdict, status):
+    found, outcomes = judged(rows("clean", [0] * 20), rows("clean", losses, "nut"))
+    assert (found, outcomes["clean", "nut"]["status"]) == (verdict, status)
+
+
+def test_a_gross_loss_of_a_class_in_few_groups_is_no_pass():
+    nuts = rows("clean", [1] * 30, "nut", objects=10)
+    assert judged(rows("clean", [0] * 20), nuts)[0] == "inconclusive"
+
+
+def test_eighty_classes_do_not_hide_a_loss_of_the_whole():
+    whole = rows("clean", twins(np.random.default_rng(0), 800, 0.06), objects=8)
+    classes = whole.assign(**{"class": (np.arange(800) % 80).astype(str)})
+    alone, among_many = (
+        judged(*tables)[1]["clean", None] for tables in ([whole], [whole, classes])
     )
-    assert outcomes["fixed", None]["status"] == "not_applicable"
+    assert among_many == alone and alone["status"] == "failed"
 
 
-def test_a_check_that_did_not_run_is_no_pass():
-    assert verdict_of(judge_checks(rows("clean", [0] * 20), GateSettings())) == "inconclusive"
+def test_a_loss_under_one_fault_is_not_lost_in_the_mean():
+    spread = np.random.default_rng(0).normal(0, 0.02, 20)
+    _, outcomes = judged(rows("everyday", spread), rows("everyday", spread + 0.2, fault="glare"))
+    failed = [name for name, one in outcomes.items() if one["status"] == "failed"]
+    assert failed == [("everyday", "glare")]
+
+
+@pytest.mark.parametrize("images", [6, 30, 130])
+def test_a_loss_at_the_limit_seldom_passes(images):
+    rng = np.random.default_rng(0)
+    tables = (rows("everyday", twins(rng, 8 * images, 0.05), objects=8) for _ in range(60))
+    assert [judged(table)[0] for table in tables].count("passed") <= 6
+
+
+def test_equally_good_models_mostly_pass_and_seldom_fail():
+    rng = np.random.default_rng(0)
+    verdicts = [judged(rows("everyday", twins(rng, 1040), objects=8))[0] for _ in range(60)]
+    assert verdicts.count("passed") >= 51 and verdicts.count("failed") <= 3
+
+
+def test_images_are_added_only_to_checks_that_are_open():
+    asked, noisy = [], twins(np.random.default_rng(0), 1280)
+    better = rows("everyday", [-0.5] * 1280, objects=8)
+    assert judged(better, rows("search", noisy, objects=8), asked=asked)[0] == "passed"
+    assert [images for check, images in asked if check == "everyday"] == [10]
+    assert [images for check, images in asked if check == "search"][:2] == [10, 20]
+
+
+def test_nothing_more_is_measured_once_a_check_has_failed():
+    asked = []
+    verdict, outcomes = judged(rows("search", [0] * 20), rows("clean", [1] * 20), asked=asked)
+    assert (verdict, asked) == ("failed", [("clean", 20)])
+    assert outcomes["search", None]["status"] == "unfinished"
+
+
+def test_the_images_that_an_open_check_asks_for_do_settle_it():
+    pattern = [1, -1, *[0] * 8]
+    verdict, outcomes = judged(rows("clean", pattern * 2))
+    needed = 20 + outcomes["clean", None]["more_images"]
+    assert verdict == "inconclusive"
+    assert judged(rows("clean", pattern * round(0.11 * needed)))[0] == "passed"
+    assert judged(rows("clean", pattern * round(0.07 * needed)))[0] == "inconclusive"
+
+
+def test_a_check_with_nothing_to_compare_is_no_pass():
+    nothing = Tally.of(rows("metamorphic", []))
+    outcomes = judge_checks({"metamorphic": 20, "fixed": 0}, lambda *_: nothing, GateSettings())
+    assert [one["status"] for one in outcomes] == ["inconclusive", "not_applicable"]
 
 
 def test_the_smallest_visible_loss_is_caught_about_half_the_time():
@@ -87,13 +167,19 @@ def test_the_smallest_visible_loss_is_caught_about_half_the_time():
     assert 18 <= verdicts.count("failed") <= 42
 
 
+def test_a_limit_stays_above_its_tolerance():
+    assert GateSettings(tolerances={"clean": 0.2}).limit("clean") == 0.4
+    with pytest.raises(ValueError, match="above its tolerance"):
+        GateSettings(limits={"clean": 0.01})
+
+
 def test_waivers_take_out_a_failure_an_object_or_an_image(tmp_path):
     (tmp_path / "w.yaml").write_text(
         "waivers:\n- {id: 0, reason: a}\n- {image: 1.jpg, reason: b}\n"
         "- {image: 2.jpg, object: 0, reason: c}\n- {image: 3.jpg, object: 9, reason: d}"
     )
-    left, counts = without_waived(rows("clean", [1] * 5), read_waivers(tmp_path / "w.yaml"))
-    assert (left["image"].tolist(), counts) == (["3.jpg", "4.jpg"], [1, 1, 1, 0])
+    left = without_waived(rows("clean", [1] * 5), read_waivers(tmp_path / "w.yaml"))
+    assert left["image"].tolist() == ["3.jpg", "4.jpg"]
 
 
 @pytest.mark.parametrize(
@@ -108,13 +194,3 @@ def test_a_waiver_needs_a_subject_and_a_reason(tmp_path, waiver, message):
     (tmp_path / "w.yaml").write_text(f"waivers: [{waiver}]")
     with pytest.raises(ProbeError, match=message):
         read_waivers(tmp_path / "w.yaml")
-
-
-def test_a_loss_under_one_fault_is_not_lost_in_the_mean():
-    spread = np.random.default_rng(0).normal(0, 0.02, 20)
-    pairs = [rows(check, [0] * 20) for check in REQUIRED]
-    pairs += [rows("everyday", spread), rows("everyday", spread + 0.2).assign(fault="glare")]
-    faults = choose_faults(["patch", "glare"], {}, Path())
-    outcomes = judge_checks(pd.concat(pairs), GateSettings(), faults)
-    failed = [(one["check"], one["fault"]) for one in outcomes if one["status"] == "failed"]
-    assert failed == [("everyday", "glare")]

@@ -7,7 +7,10 @@ import pytest
 
 from probe_assets import ProbeError, run_gate, run_replay, run_search
 from probe_assets.demo.scenes import render_dataset
+from probe_assets.gate.outcomes import without_pairs
+from probe_assets.gate.tally import Part
 from probe_assets.report.gate_outputs import junit, markdown
+from probe_assets.settings.gate import GateSettings
 from tests.planting import forget_class
 from tests.projects import settings_file
 from tests.support import STARTER
@@ -41,11 +44,10 @@ def gate(probe, data, tmp_path):
     return call
 
 
-def test_a_model_passes_against_itself_but_too_few_images_are_no_pass(gate):
+def test_identical_weights_pass_with_no_search(gate):
     status, statuses, summary, out = gate(STARTER, STARTER)
     assert (status, summary["regressions"], statuses["fixed", None]) == (0, [], "not_applicable")
-    assert "could have seen" in out
-    assert gate(STARTER, STARTER, "--images", "2")[0] == 2
+    assert "the two models are identical" in out and summary["images_searched"] == 0
 
 
 def test_a_forgotten_class_fails_and_names_objects_that_replay(gate, probe, forgetful, tmp_path):
@@ -61,16 +63,13 @@ def test_a_forgotten_class_fails_and_names_objects_that_replay(gate, probe, forg
     assert [one["verdict"] for one in replayed["by_model"].values()] == ["correct", "missed"]
 
     suite = ElementTree.parse(tmp_path / "cwd/probe-gate/junit.xml").getroot()
-    assert int(suite.get("failures")) == [*statuses.values()].count("failed")
+    assert int(suite.get("failures")) == [*statuses.values()].count("failed") + 1
+    assert "candidate none" in suite.find("testcase[@name='lost_class: screw']/failure").text
     assert named["replay"] in suite.find("testcase[@name='clean: screw']/failure").text
-
-    pairs = pd.read_parquet(tmp_path / "cwd/probe-gate/pairs.parquet")
-    screws = pairs.query("check == 'clean' and `class` == 'screw'")
-    waivers = [
-        {"image": s.image, "object": int(s.object), "reason": "r"} for s in screws.itertuples()
-    ]
-    (tmp_path / "w.yaml").write_text(json.dumps({"waivers": waivers}))
-    assert gate(forgetful, STARTER, "--waivers", tmp_path / "w.yaml")[1]["clean", None] == "passed"
+    text = (tmp_path / "cwd/probe-gate/summary.md").read_text()
+    assert text.startswith("### ❌ The gate failed: the candidate has lost a class")
+    shown, folded = text.split("<details>")
+    assert "(picture.jpg)" in shown and "| passed |" in folded and "| passed |" not in shown
 
 
 def test_a_candidate_that_lacks_classes_has_lost_them_and_phantoms_count(gate):
@@ -83,36 +82,40 @@ def test_a_candidate_that_lacks_classes_has_lost_them_and_phantoms_count(gate):
     assert "spurious" in {one["verdict"] for one in summary["regressions"]}
 
 
-def test_failures_that_the_baseline_withstands_must_stay_fixed(data, scenes, forgetful, tmp_path):
-    small = {"search": {"images": 10, "evaluations": 30}, "compute": {"workers": 1}}
-    fragile = small | {"model": {"imgsz": 192}}
-    run_search(STARTER, data, out=tmp_path / "found", settings=fragile)
-    history = [tmp_path / "found"]
-    summary = run_gate(
-        forgetful, STARTER, data, out=tmp_path / "g", settings=EFFORT, failures=history
-    )
-    (fixed,) = (c for c in summary["checks"] if c["check"] == "fixed" and c["class"] is None)
-    failures = pd.read_parquet(tmp_path / "found/failures.parquet")
-    assert 0 < fixed["pairs"] < len(failures)
-    assert fixed["baseline"] == 1 > fixed["candidate"]
-
+def test_stored_failures_must_be_on_this_datasets_held_out_images(data, scenes, tmp_path):
+    small = {"search": {"images": 2, "evaluations": 30}, "compute": {"workers": 1}}
+    run_search(STARTER, data, out=tmp_path / "found", settings=small | {"model": {"imgsz": 192}})
     with pytest.raises(ProbeError, match="none of its failures is on a held-out image"):
-        run_gate(STARTER, STARTER, scenes, out=tmp_path / "other", failures=history)
+        run_gate(STARTER, STARTER, scenes, out=tmp_path / "other", failures=[tmp_path / "found"])
 
-    first = failures.iloc[0]  # It replays only at the size that it was found at.
+    # It replays only at the size that it was found at.
+    first = pd.read_parquet(tmp_path / "found/failures.parquet").iloc[0]
     replayed = run_replay(first["id"], failures=tmp_path / "found", out=tmp_path / "r")
     assert replayed["by_model"][str(STARTER)]["verdict"] == first["verdict"]
 
 
+def summary_with(name, check="clean"):
+    outcome = without_pairs(check, "warning", GateSettings(), Part(name))
+    outcome |= {"pairs": 1, "groups": 1, "baseline": 1.0, "candidate": 0.0}
+    one = {"check": check, "class": name, "image": name, "object": 0, "verdict": "missed"}
+    return {
+        **{"verdict": "passed", "identical": False, "checks": [outcome]},
+        **{"rules": [], "notes": [], "unjudged": {}, "regressions": [one | {"replay": "r"}]},
+        **dict.fromkeys(("baseline", "candidate"), {"name": name}),
+    }
+
+
 def test_names_stay_text_in_markdown_and_xml():
-    name = "a|b`<c>&\x01\n@team"
-    check = {"check": "clean", "class": name, "status": "warning", "pairs": 1, "groups": 1}
-    check |= {"baseline": 1.0, "candidate": 0.0, "loss_interval": None, "tolerance": 0.0}
-    one = {"check": "clean", "class": name, "image": name, "object": 0, "verdict": "missed"}
-    summary = {"kind": "gate", "verdict": "passed", "checks": [check], "notes": []}
-    summary |= {"regressions": [one | {"replay": "r"}], "candidate": {"name": name}}
-    summary["baseline"] = summary["candidate"]
+    summary = summary_with("a|b`<c>&\x01\n@team")
     escaped = "a|b`<c>&\\x01\\n@team"
     assert ElementTree.fromstring(junit(summary))[0].get("name") == f"clean: {escaped}"
-    assert f"`` {escaped} `` against" in markdown(summary)
-    assert "| `` clean: a\\|b`<c>" in markdown(summary)
+    assert f"`` {escaped} `` against" in markdown(summary, has_picture=False)
+    assert "| `` Clean images, a\\|b`<c>" in markdown(summary, has_picture=False)
+
+
+def test_a_warning_is_neither_skipped_nor_good_news():
+    summary = summary_with("nut", "fixed")
+    suite = ElementTree.fromstring(junit(summary))
+    assert (suite.get("skipped"), suite.get("failures")) == ("0", "0")
+    assert suite.find("testcase/system-err").text.startswith("WARNING: Earlier failures, nut")
+    assert "An earlier failure is back: nut is missed" in markdown(summary, has_picture=False)

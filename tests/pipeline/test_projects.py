@@ -1,3 +1,4 @@
+import json
 import shutil
 import sys
 
@@ -174,3 +175,14 @@ def test_leaky_data_fails_both_the_stage_and_its_asset_check(own_scenes, tmp_pat
         dg.AssetCheckSeverity.ERROR,
     )
     assert result.get_asset_materialization_events() == []
+
+
+def test_promoting_a_version_that_has_not_passed_its_gate_is_warned_of(project, probe, monkeypatch):
+    monkeypatch.chdir(project)
+    stored, params = project / "results/gate/v2/summary.json", project / "params.yaml"
+    summary, unpinned = json.loads(stored.read_text()), params.read_text()
+    for verdict in ("passed", "failed", "inconclusive"):
+        params.write_text(unpinned)
+        stored.write_text(json.dumps(summary | {"verdict": verdict}))
+        status, _, notes = probe("promote", "v2")
+        assert (status, "has not passed the gate" in notes) == (0, verdict != "passed")
