@@ -1,5 +1,6 @@
 """How small and how large a loss may really be. Whole groups of images are the units."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -20,7 +21,7 @@ class Estimate:
     @classmethod
     def of(cls, losses: Floats, pairs: Floats) -> Self:
         """From each group's summed loss and number of pairs."""
-        count, groups = pairs.sum(), np.count_nonzero(pairs)
+        count, groups = pairs.sum(), int(np.count_nonzero(pairs))
         mean = losses.sum() / count
         spread = ((losses - mean * pairs) ** 2).sum() * groups / max(groups - 1, 1)
         return cls(float(mean), float(spread / count**2), float(count), groups)
@@ -31,7 +32,7 @@ class Estimate:
 
     def lower_bound(self, alpha: float) -> float:
         """By Student's t: a percentile bootstrap is too narrow this far into the tail."""
-        return self.loss - self._quantile(alpha) * self.variance**0.5
+        return self.loss - self._quantile(alpha) * math.sqrt(self.variance)
 
     def upper_bound(self, alpha: float, one_failure: float) -> float:
         """The largest loss that could look this small, its own noise included.
@@ -49,7 +50,7 @@ class Estimate:
         """Solves reach = quantile x sqrt(variance + reach x one_failure / pairs)."""
         squared = self._quantile(alpha) ** 2
         half = squared * one_failure / self.pairs / 2
-        return half + float(np.sqrt(half**2 + squared * self.variance))
+        return half + math.sqrt(half**2 + squared * self.variance)
 
     def _quantile(self, alpha: float) -> float:
         return float(stdtrit(self.groups - 1, 1 - alpha))

@@ -23,6 +23,7 @@ WARNING, TOO_RARE, NOT_APPLICABLE, UNFINISHED = (
 Outcome = dict[str, Any]
 
 _ROUNDING = 1e-12
+_CHANCE_OF_A_MISS = 0.1
 _GROSS = 0.25
 """A part's loss that keeps the gate from passing, even where its groups cannot prove it."""
 _TIMES_THE_IMAGES = np.geomspace(1.1, 1000, 64)
@@ -115,8 +116,17 @@ def _status_of_whole(estimate: Estimate, sums: Sums, look: Look) -> str:
     if estimate.groups < look.settings.fewest_groups:
         may_be_rare = CHECKS[look.check].is_optional and look.is_last
         return _status_of_part(estimate, sums, look) if may_be_rare else INCONCLUSIVE
+    if not look.is_last and _unseen_scenes_could_reach_the_limit(estimate, sums, look):
+        return INCONCLUSIVE
     lost_nothing = look.is_last and not sums.worse.any()
     return PASSED if lost_nothing or _rules_out_the_limit(estimate, look) else INCONCLUSIVE
+
+
+def _unseen_scenes_could_reach_the_limit(estimate: Estimate, sums: Sums, look: Look) -> bool:
+    """A model may be blind in a kind of scene that the first few groups do not include."""
+    unseen = 1 - _CHANCE_OF_A_MISS ** (1 / estimate.groups)
+    at_stake = float(sums.baseline.sum()) / estimate.pairs
+    return bool(estimate.loss + unseen * at_stake >= look.settings.limit(look.check))
 
 
 def _status_of_part(estimate: Estimate, sums: Sums, look: Look) -> str:

@@ -56,7 +56,7 @@ def _lost_classes(comparison: Comparison, waivers: Sequence[Waiver]) -> Iterator
     counted = without_waived(new, waivers)[["image", "object"]].merge(old)
     was, now = found(counted), found(new)
     for name, count in was.items():
-        if count >= _FEWEST_FOUND and not now[name]:
+        if count >= _FEWEST_FOUND and not now[str(name)]:
             message = f"The baseline finds {count} objects of {name}, and the candidate none."
             yield Rule(rule="lost_class", subject=str(name), status=FAILED, message=message)
 

@@ -138,6 +138,11 @@ def test_images_are_added_only_to_checks_that_are_open():
     assert [images for check, images in asked if check == "search"][:2] == [10, 20]
 
 
+def test_a_tie_on_the_first_scenes_does_not_hide_that_later_ones_are_lost():
+    losses = [0] * 2000 + [1] * 2000
+    assert judged(rows("everyday", losses, objects=100))[0] == "failed"
+
+
 def test_nothing_more_is_measured_once_a_check_has_failed():
     asked = []
     verdict, outcomes = judged(rows("search", [0] * 20), rows("clean", [1] * 20), asked=asked)

@@ -1,8 +1,5 @@
 """Variations of the detector of blocks, each worse or named otherwise in one known way."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 
 from tests.released.blocks import NAMES, make_detector
@@ -45,15 +42,3 @@ def without_the_widest():
 def fragile():
     """As good on clean images, with no margin."""
     return _changed(lambda rows: np.where([0, 0, 0, 0, 1, 0], 0.26, rows)[rows[:, 4] > 0.36])
-
-
-def counted():
-    def note(rows):
-        with Path(os.environ["IMAGES_SEEN"]).open("a") as file:
-            file.write(".")
-        return rows
-
-    return _changed(note)
-
-
-counted.digest = "always the same"

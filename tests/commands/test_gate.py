@@ -99,9 +99,14 @@ def summary_with(name, check="clean"):
     outcome |= {"pairs": 1, "groups": 1, "baseline": 1.0, "candidate": 0.0}
     one = {"check": check, "class": name, "image": name, "object": 0, "verdict": "missed"}
     return {
-        **{"verdict": "passed", "identical": False, "checks": [outcome]},
-        **{"rules": [], "notes": [], "unjudged": {}, "regressions": [one | {"replay": "r"}]},
-        **dict.fromkeys(("baseline", "candidate"), {"name": name}),
+        "verdict": "passed",
+        "identical": False,
+        "checks": [outcome],
+        "rules": [],
+        "notes": [],
+        "unjudged": {},
+        "regressions": [one | {"replay": "r"}],
+        **{key: {"name": name} for key in ("baseline", "candidate")},
     }
 
 

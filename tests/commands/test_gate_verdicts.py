@@ -1,6 +1,8 @@
 """Each way to each verdict, on blocks, where hundreds of passes take no time."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -34,8 +36,8 @@ def blocks(tmp_path_factory):
 
 @pytest.fixture
 def gate(blocks, tmp_path):
-    def call(candidate, baseline="plain", images=12, floors=(), classes=None, **options):
-        settings = EFFORT | {"gate": EFFORT["gate"] | {"floors": floors}}
+    def call(candidate, baseline="plain", images=12, own=None, classes=None, **options):
+        settings = EFFORT | {"gate": EFFORT["gate"] | (own or {})}
         settings["model"] = {"classes": classes or {}}
         models = model(candidate), model(baseline)
         return run_gate(*models, blocks[images], out=tmp_path / "g", settings=settings, **options)
@@ -101,7 +103,7 @@ def test_labels_that_neither_model_can_be_judged_on_are_in_the_headline(gate, tm
 
 
 def test_a_near_miss_of_a_name_is_refused_with_the_mapping_that_mends_it(gate):
-    with pytest.raises(ProbeError, match='classes: {"blues": "blue"}'):
+    with pytest.raises(ProbeError, match=r'classes: \{"blues": "blue"\}'):
         gate("plural", "plural", images=3)
     assert gate("plural", "plural", images=3, classes={"blues": "blue"})["unjudged"] == {}
     assert gate("plural", "plural", images=3, classes={"blues": "blues"})["unjudged"] != {}
@@ -114,7 +116,7 @@ def test_floors_bind_whatever_the_baseline_does(gate):
         {"measure": "clean", "at_least": 0.1},
         {"measure": "hold_rate", "fault": "haze", "at_least": 0.9},
     ]
-    summary = gate("blind_to_blue", "blind_to_blue", images=3, floors=floors)
+    summary = gate("blind_to_blue", "blind_to_blue", images=3, own={"floors": floors})
     assert broken_rules(summary) == [("floor", "recall of blue"), ("floor", "hold rate under haze")]
     assert summary["verdict"] == "failed"
     assert [one["value"] for one in summary["rules"][:2]] == [1, 0]
@@ -131,26 +133,49 @@ def test_floors_bind_whatever_the_baseline_does(gate):
 )
 def test_a_wrong_floor_is_refused(gate, floor, message):
     with pytest.raises(ProbeError, match=message):
-        gate("plain", floors=[floor | {"at_least": 0.5}])
+        gate("plain", own={"floors": [floor | {"at_least": 0.5}]})
 
 
 def test_failures_that_the_baseline_withstands_must_stay_away(gate, blocks, tmp_path):
     search = {"faults": ["sticker"], "images": 12, "draws": 1}
     found = tmp_path / "found"
     run_search(model("fragile"), blocks[12], out=found, settings=EFFORT | {"search": search})
-    summary = gate("fragile", failures=[found])
+    lenient = {"tolerances": dict.fromkeys(("everyday", "metamorphic"), 1)}
+    summary = gate("fragile", own=lenient, failures=[found])
     (fixed,) = (c for c in summary["checks"] if c["check"] == "fixed" and c["class"] is None)
     assert (fixed["status"], fixed["baseline"], fixed["candidate"]) == ("failed", 1, 0)
     named = {one["id"] for one in summary["regressions"] if one["check"] == "fixed"}
     assert named and named <= set(pd.read_parquet(found / "failures.parquet")["id"])
 
 
-def test_a_restored_cache_spares_the_baseline_its_passes(blocks, probe, tmp_path, monkeypatch):
-    def passes(cache, out):
-        monkeypatch.setenv("IMAGES_SEEN", str(seen := tmp_path / f"{out}.txt"))
-        flags = "--cache", cache, "--out", out, "--settings", settings_file(tmp_path, EFFORT)
-        assert probe("gate", model("with_green"), model("counted"), blocks[12], *flags)[0] == 0
-        return len(seen.read_text())
+COUNTED = """
+from pathlib import Path
+from tests.released.blocks import make_detector
 
-    first = passes(tmp_path / "cache", "first")
-    assert passes((tmp_path / "cache").rename(tmp_path / "restored"), "second") < first / 10
+def load():
+    plain = make_detector()
+
+    def detect(images):
+        with Path(__file__).with_name("seen").open("a") as file:
+            file.write("." * len(images))
+        return plain(images)
+
+    detect.names = plain.names
+    return detect
+
+load.digest = "always the same"
+"""
+
+
+def test_a_restored_cache_spares_the_baseline_its_passes(blocks, probe, tmp_path):
+    def passes(cache):
+        Path("seen").write_text("")
+        flags = "--cache", cache, "--settings", settings_file(tmp_path, EFFORT)
+        status, _, error = probe("gate", model("with_green"), "counted:load", blocks[12], *flags)
+        assert status == 0, error
+        return len(Path("seen").read_text())
+
+    Path("counted.py").write_text(COUNTED)
+    first = passes(tmp_path / "cache")
+    shutil.rmtree("probe-gate")
+    assert passes((tmp_path / "cache").rename(tmp_path / "restored")) < first / 10

@@ -69,9 +69,12 @@ def test_the_gate_takes_stored_failures_and_waivers_and_finds_the_same_regressio
     new, old = again("gate", status=1), stored / "gate"
     assert_same_form(new, old)
     assert summary_of(new)["verdict"] == summary_of(old)["verdict"] == "failed"
-    assert_holds(summary_of(new)["waivers"], summary_of(old)["waivers"])
-    before, after = (set(pd.read_parquet(one / "failures.parquet")["id"]) for one in (old, new))
-    assert before and before <= after
+    assert all(waiver["covers"] for waiver in summary_of(new)["waivers"])
+    # It stops at the first check that fails, so later checks name nothing.
+    run = {one["check"] for one in summary_of(new)["checks"] if one["status"] == "failed"}
+    before, after = (pd.read_parquet(one / "failures.parquet") for one in (old, new))
+    named = set(before.loc[before["check"].isin(run), "id"])
+    assert named and named <= set(after["id"])
 
 
 def test_stored_failures_export_to_the_same_pixels_under_the_same_ids(stored, commands, again):

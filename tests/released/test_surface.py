@@ -8,6 +8,9 @@ import pytest
 from tests.released.comparing import assert_holds
 from tests.released.surface import REQUIRED, offered
 
+CORRECTED = {"gate.images"}
+"""Defaults that gave wrong results: 18 images let large losses pass."""
+
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda path: path.name)
 def released(request):
@@ -16,7 +19,9 @@ def released(request):
 
 @pytest.mark.parametrize("part", ["names", "commands", "settings"])
 def test_everything_that_was_offered_still_is(released, part):
-    assert_holds(offered()[part], released[part])
+    kept = {name: one for name, one in released[part].items() if name not in CORRECTED}
+    assert released[part].keys() <= offered()[part].keys()
+    assert_holds(offered()[part], kept)
 
 
 @pytest.mark.parametrize("part", ["names", "commands"])
