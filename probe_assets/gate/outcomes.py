@@ -137,8 +137,9 @@ def _status_of_part(estimate: Estimate, sums: Sums, look: Look) -> str:
         return INCONCLUSIVE
     if estimate.groups < settings.fewest_groups:
         return WARNING if estimate.loss > tolerance else TOO_RARE
-    is_likely = estimate.loss >= limit and estimate.lower_bound(settings.false_alarms) > tolerance
-    return WARNING if is_likely else PASSED
+    if estimate.loss < limit:
+        return PASSED
+    return WARNING if estimate.lower_bound(settings.false_alarms) > tolerance else TOO_RARE
 
 
 def _is_one_sided(sums: Sums, alpha: float) -> bool:

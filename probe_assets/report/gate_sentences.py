@@ -88,11 +88,13 @@ _WITHIN_EFFORT = ("search", "metamorphic")
 
 
 def worst_regressions(summary: Record) -> list[Record]:
-    """The first of each check in turn."""
+    """The first of each check in turn, and those of a mere warning last."""
     regressions = summary["regressions"]
+    failed = {check["check"] for check in summary["checks"] if check["status"] == FAILED}
 
-    def turn(one: Record) -> int:
-        return [other for other in regressions if other["check"] == one["check"]].index(one)
+    def turn(one: Record) -> tuple[bool, int]:
+        alike = [other for other in regressions if other["check"] == one["check"]]
+        return one["check"] not in failed, alike.index(one)
 
     return sorted(regressions, key=turn)[:_MOST_NAMED]
 

@@ -89,6 +89,8 @@ def test_a_pass_rules_the_limit_out_and_a_failure_proves_a_loss(table, verdict):
         ([1] * 20, "failed", "failed"),
         ([1] * 2, "passed", "warning"),
         ([0] * 4, "passed", "too_rare"),
+        ([1, *[0] * 5], "passed", "too_rare"),
+        ([0] * 6, "passed", "passed"),
     ],
 )
 def test_a_class_is_judged_apart_from_the_whole(losses, verdict, status):

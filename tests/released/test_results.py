@@ -71,9 +71,8 @@ def test_the_gate_takes_stored_failures_and_waivers_and_finds_the_same_regressio
     assert summary_of(new)["verdict"] == summary_of(old)["verdict"] == "failed"
     assert all(waiver["covers"] for waiver in summary_of(new)["waivers"])
     # It stops at the first check that fails, so later checks name nothing.
-    run = {one["check"] for one in summary_of(new)["checks"] if one["status"] == "failed"}
     before, after = (pd.read_parquet(one / "failures.parquet") for one in (old, new))
-    named = set(before.loc[before["check"].isin(run), "id"])
+    named = set(before.loc[before["check"].isin(after["check"]), "id"])
     assert named and named <= set(after["id"])
 
 
