@@ -63,6 +63,7 @@ def load_network(path: Path, *, trust: bool, origin: str) -> Any:
         cause = f"takes {channels} channels, not grey or colour"
         raise ProbeError(origin, cause, "Wrap it as module:factory.")
     model.args = dict(checkpoint.get("train_args") or {})
+    model.was_trained_for_int8 = bool(checkpoint.get("modelopt"))
     if model.args.get("single_cls") and len(model.names) > 1:
         # Older releases kept the dataset's names, though they taught only the first class.
         model.names = dict.fromkeys(range(len(model.names)), ANY_OBJECT)

@@ -5,11 +5,9 @@ import numpy as np
 from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Floats
 from probe_assets.core.boxes import pairwise_iou
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.verdicts import Thresholds
 from probe_assets.settings.model import MOST_DETECTIONS, ModelSettings
 
 _MATRIX_ROWS = 512
-_CONFIDENT = Thresholds().confidence
 _SMALLEST_STOCK_CAP = 100
 """A model built to give fewer detections than DETR's is meant to fill them."""
 
@@ -54,7 +52,7 @@ def suppress(detections: Detections, settings: ModelSettings) -> Detections:
 def capped(ranked: Detections, settings: ModelSettings) -> Detections:
     """The cap may drop only detections too weak to count, or its victims would pass as missed."""
     cap = settings.max_detections
-    if len(ranked) > cap and ranked[cap, CONFIDENCE] >= _CONFIDENT:
+    if len(ranked) > cap and ranked[cap, CONFIDENCE] >= settings.confident:
         cause = f"is {cap}, but an image has more confident detections than that"
         raise ProbeError("model.max_detections", cause, "Raise it in --settings.")
     return ranked[:cap]
@@ -64,7 +62,7 @@ def without_nms(
     proposals: Detections, settings: ModelSettings, origin: str, own_cap: int | None
 ) -> Detections:
     """For a model that gives an object one box, and at most `own_cap` boxes in all."""
-    confident = int((proposals[:, CONFIDENCE] >= _CONFIDENT).sum())
+    confident = int((proposals[:, CONFIDENCE] >= settings.confident).sum())
     if own_cap and confident >= own_cap >= _SMALLEST_STOCK_CAP:
         cause = f"gives at most {own_cap} detections, and an image needs them all, or more"
         remedy = "Export it with a larger `max_det`, or run it on tiles with `model.tile`."

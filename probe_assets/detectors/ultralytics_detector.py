@@ -31,6 +31,10 @@ from probe_assets.faults.protocol import Candidate
 from probe_assets.settings.model import ModelSettings
 
 _GPU_BYTES_A_PIXEL = 2000
+_RUNS_AS_FLOAT = (
+    "It was trained with quantisation (QAT), but runs here in float, without it. "
+    "Give its int8 ONNX export to test what you ship."
+)
 
 
 class UltralyticsDetector(LetterboxDetector):
@@ -50,6 +54,8 @@ class UltralyticsDetector(LetterboxDetector):
         )
         self.preprocessing = self.letterbox.describe()
         self.notes = self._notes_on_head(network)
+        if network.was_trained_for_int8:
+            self.notes += (_RUNS_AS_FLOAT,)
 
         self.fast_path: IncrementalNetwork | None = None
         if device == "cpu":

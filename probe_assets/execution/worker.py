@@ -55,8 +55,8 @@ def start_local_worker(parent: int) -> None:
 
 def _detector(model: Model, device: str) -> Detector:
     """The last two stay open, because the gate goes back and forth between its models."""
-    key = model.key, device
-    detectors: dict[tuple[str, str], Detector] = vars(_loaded).setdefault("detectors", {})
+    key = model.key, model.settings.confident, device
+    detectors: dict[tuple[str, float, str], Detector] = vars(_loaded).setdefault("detectors", {})
     if key not in detectors:
         if len(detectors) == _MOST_OPEN:
             del detectors[next(iter(detectors))]

@@ -7,6 +7,7 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.core.plugins import is_plugin
 from probe_assets.detectors.hub import needs_download
 from probe_assets.execution.context import Context
+from probe_assets.pipeline.checkpoints import model_of
 from probe_assets.pipeline.inputs import resolve_model
 from probe_assets.pipeline.project import Project
 from probe_assets.pipeline.status import version_summaries
@@ -53,12 +54,14 @@ def history(project: Project, failure_id: str, out: Path, context: Context) -> S
     failure = find_failure(failure_id, _catalogues(project))
     data, datasets = project.root / failure.summary["data"]["name"], [*project.settings.datasets]
     later = datasets[datasets.index(data.name) + 1 :]
+    active = project.settings.active_versions
     targets = {
         name: ReplayTarget(
-            project.weights(name), project.data(name) if one.dataset in later else None
+            model_of(project, name), project.data(name) if one.dataset in later else None
         )
         for name, one in project.settings.versions.items()
-        if project.weights(name).exists()
+        # Only a file is kept in the project, so any other archived model may be gone.
+        if project.model(name).exists() and (one.weights_file or name in active)
     }
     return replay(failure, targets, data, out, context)
 

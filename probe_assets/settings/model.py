@@ -1,11 +1,12 @@
 """How a model is run, and where."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, model_serializer
 
 from probe_assets.core.validation import Count, Section, Share
+from probe_assets.core.verdicts import Thresholds
 
 ImageSize = Annotated[int, Field(ge=32, le=4096, multiple_of=32)]
 
@@ -24,6 +25,17 @@ class ModelSettings(Section):
     trust: bool = False
     tile: Annotated[Count, Field(ge=32)] | None = None
     tile_overlap: Annotated[Share, Field(le=0.9)] = 0.2
+    _confident: float = Thresholds().confidence
+
+    @property
+    def confident(self) -> float:
+        """`verdicts.confidence`: a cap must drop no detection that reaches it."""
+        return self._confident
+
+    def judged_by(self, thresholds: Thresholds) -> Self:
+        copy = self.model_copy()
+        copy._confident = thresholds.confidence
+        return copy
 
     @model_serializer(mode="wrap")
     def _without_unused_options(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:

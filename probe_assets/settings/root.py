@@ -46,6 +46,11 @@ class Settings(Section):
         return self
 
     @model_validator(mode="after")
+    def _model_knows_what_counts(self) -> Self:
+        object.__setattr__(self, "model", self.model.judged_by(self.verdicts))
+        return self
+
+    @model_validator(mode="after")
     def _names_differ_everywhere(self) -> Self:
         """Some filesystems ignore case, and Dagster has no `-` in its names."""
         for names in (self.datasets, self.versions):

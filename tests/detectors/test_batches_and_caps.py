@@ -1,13 +1,16 @@
 """A model's answer must not depend on its batch, nor a verdict on a cap."""
 
+import pickle
+
 import numpy as np
 import onnx
 import pytest
 
 from probe_assets import ProbeError
 from probe_assets.detectors.batching import ONE_AT_A_TIME, CheckedBatches
-from probe_assets.detectors.decoding import suppress
+from probe_assets.detectors.decoding import suppress, without_nms
 from probe_assets.detectors.model import find_model
+from probe_assets.settings.files import load_settings
 from probe_assets.settings.model import ComputeSettings, ModelSettings
 from tests.support import STARTER
 
@@ -72,6 +75,20 @@ def test_the_cap_drops_only_detections_that_cannot_count():
         suppress(dense, ModelSettings(max_detections=300))
     dense[300:, 4] = 0.1
     assert len(suppress(dense, ModelSettings(max_detections=300))) == 300
+
+
+def test_what_counts_follows_the_verdicts_confidence():
+    left = np.arange(100.0) * 10
+    faint = np.c_[left, left * 0, left + 8, left * 0 + 8, np.full(100, 0.15), left * 0]
+    strict, lax = (
+        load_settings(None, {"verdicts.confidence": level, "model.max_detections": 50}).model
+        for level in (0.25, 0.1)
+    )
+    assert len(suppress(faint, strict)) == len(without_nms(faint, strict, "m", own_cap=100)) == 50
+    with pytest.raises(ProbeError, match=r"model\.max_detections: is 50"):
+        suppress(faint, pickle.loads(pickle.dumps(lax)))
+    with pytest.raises(ProbeError, match="at most 100 detections"):
+        without_nms(faint, lax, "m", own_cap=100)
 
 
 def test_a_checkpoint_sees_over_300_objects_in_both_passes(dataset):

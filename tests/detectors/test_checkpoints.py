@@ -45,6 +45,14 @@ def test_a_distillation_run_gives_its_student(yolo, dataset, tmp_path):
     assert np.array_equal(ours.reference(image), plain.reference(image))
 
 
+def test_a_quantisation_aware_checkpoint_is_said_to_run_in_float(tmp_path):
+    for state in (None, {"modelopt": {"modelopt_state_dict": []}, "ranges": {}}):
+        saved = {"model": starter_network(), "modelopt": state, "train_args": {"imgsz": 64}}
+        torch.save(saved, tmp_path / "a.pt")
+        notes = find_model(tmp_path / "a.pt", ModelSettings()).open().notes
+        assert any("in float" in note for note in notes) == bool(state)
+
+
 def test_a_single_class_model_takes_the_name_of_the_only_class(tmp_path):
     assert match_classes({0: "item"}, {3: "nut"}, {}, "m").ids == {0: 3}
     assert match_classes({0: "item"}, {0: "nut", 1: "Item"}, {}, "m").ids == {0: 1}

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,11 +10,12 @@ import numpy as np
 import pytest
 import torch
 
-from probe_assets import ProbeError
+from probe_assets import ProbeError, load_failures, run_replay
 from probe_assets.core.offline import go_offline
 from probe_assets.detectors import hub
 from probe_assets.detectors.model import find_model
 from probe_assets.settings.model import ModelSettings
+from tests.support import REPOSITORY
 
 go_offline()
 
@@ -22,6 +24,7 @@ import transformers  # noqa: E402
 
 NAME = "some-lab/tiny-detr"
 LABELS = {0: "screw", 1: "noscrew", 2: "holder"}
+ONE_WORKER = {"compute": {"workers": 1}}
 BACKBONE = {"backbone": "resnet10t", "out_indices": [1]}
 
 
@@ -142,6 +145,20 @@ def test_a_name_is_downloaded_once(saved, copy, fetched):
     assert sorted(fetched) == ["config.json", "model.safetensors", "preprocessor_config.json"]
     assert {model.sha256 for model in models} == {find_model(saved, ModelSettings()).sha256}
     assert not hub.needs_download(NAME)
+
+
+def test_a_replay_downloads_only_a_model_that_the_user_names(fetched, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(REPOSITORY / "tests/released/format-1", tmp_path / "stored"))
+    summary = json.loads(Path("search/summary.json").read_text())
+    summary["model"]["name"] = NAME
+    Path("search/summary.json").write_text(json.dumps(summary))
+    failure_id = next(iter(load_failures("search"))).id
+    replay = partial(run_replay, failure_id, failures="search", data="scenes", out="replayed")
+    with pytest.raises(ProbeError, match="Name it with --model to download it"):
+        replay(settings=ONE_WORKER)
+    assert not fetched
+    assert list(replay(models=[NAME], settings=ONE_WORKER)["by_model"]) == [NAME]
+    assert "model.safetensors" in fetched
 
 
 def test_a_copy_in_the_users_own_cache_is_used(fetched, tmp_path):

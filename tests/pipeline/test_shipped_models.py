@@ -6,7 +6,14 @@ import shutil
 import pytest
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
-from probe_assets import ProbeError, add_version, project_status, remove_version
+from probe_assets import (
+    ProbeError,
+    add_version,
+    failure_history,
+    load_failures,
+    project_status,
+    remove_version,
+)
 from probe_assets.pipeline.project import Project
 from tests.projects import TINY, settings_file, stages_run
 from tests.support import PROBE, STARTER, run
@@ -64,6 +71,9 @@ def test_a_python_model_with_no_digest_is_gated_and_never_given_earlier_results(
     stages_run(project, "gate@py")
     gate = summary(project, "results/gate/py")
     assert (gate["candidate"]["name"], gate["verdict"]) == ("blind:load", "failed")
+    broken = next(iter(load_failures(project / "results/search/v1"))).id
+    history = failure_history(broken, project=project, out=project / "probe-history")
+    assert history["by_model"]["py"]["verdict"] == "missed"
     before = summary(project, "models/py")
     remove_version("py", project=project)
     run(*add, cwd=project)
