@@ -32,18 +32,23 @@ VERSIONS = 40
 """How many ways each table is swapped and planted beforehand. A trial draws among them."""
 
 
-def paired_tables(models: list[Path], data: Path, split: str | None, cache: Path) -> pd.DataFrame:
+def paired_tables(options: argparse.Namespace) -> pd.DataFrame:
     """Every check on every image, which a real gate would stop short of."""
-    with TerminalProgress() as progress, Engine(DEFAULTS.compute, cache, progress) as engine:
-        dataset = read_dataset(data, progress)
-        held_out = images_to_test(dataset, split, progress)
-        old, new = (engine.load(find_model(m, DEFAULTS.model), dataset.names) for m in models)
+    with (
+        TerminalProgress() as progress,
+        Engine(DEFAULTS.compute, options.cache, progress) as engine,
+    ):
+        dataset = read_dataset(options.data, progress)
+        held_out = images_to_test(dataset, options.split, progress)
+        models = (find_model(twin, DEFAULTS.model) for twin in options.twins)
+        old, new = (engine.load(model, dataset.names) for model in models)
         share = median_side_share(dataset.samples)
         plan = SearchPlan(DEFAULTS, DEFAULTS.gate, ChosenFaults(), share)
         faults = choose_faults(["everyday"], {}, Path.cwd()).everyday
         no_history = gather([], [], "", FAILURES)
         pairs = Pairs(Comparison(engine, old, new, held_out, no_history, plan, faults))
-        return pd.concat(pairs.of(check, len(held_out)) for check in CHECKS)
+        counts = dict.fromkeys(CHECKS, len(held_out)) | {"search": options.searched}
+        return pd.concat(pairs.of(check, count) for check, count in counts.items())
 
 
 def swapped(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -77,9 +82,10 @@ class Versions:
 
 def make_versions(tables: list[pd.DataFrame], images: pd.Index) -> Versions:
     tallies = [Tally.of(table) for table in tables]
-    sums = np.zeros((len(tables), len(images), *tallies[0].sums.shape[1:]))
-    sums[:, images.get_indexer(tables[0]["image"].unique())] = [tally.sums for tally in tallies]
-    return Versions(tallies[0].parts, sums)
+    rows = pd.Index(tables[0]["image"].unique()).get_indexer(images)
+    # An image that a check did not measure borrows the rows of one that it did.
+    rows[rows < 0] = np.arange((rows < 0).sum()) % (rows.max() + 1)
+    return Versions(tallies[0].parts, np.stack([tally.sums[rows] for tally in tallies]))
 
 
 def trial(
@@ -130,11 +136,12 @@ def main() -> None:
     parser.add_argument("twins", type=Path, nargs=2, help="retrains that differ only in seed")
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", help="choose a design on val")
+    parser.add_argument("--searched", type=int, default=40, help="images, for the dearest check")
     parser.add_argument("--trials", type=int, default=1000)
     parser.add_argument("--cache", type=Path, default=Path(".probe/benchmarks"))
     options = parser.parse_args()
 
-    pairs = paired_tables(options.twins, options.data, options.split, options.cache)
+    pairs = paired_tables(options)
     size = pairs["image"].nunique()
     print("Percent of trials that passed / failed / were inconclusive.")
     print_rows(pairs, "its own classes", [size, 30, 12, 6], options.trials)

@@ -15,11 +15,15 @@ GIT_IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for field, value in (("NAME", "test"), ("EMAIL", "test@example.com"))
 }
+FAULTS = {
+    "faults": ["patch", "sticker", "defocus"],
+    "fault_limits": {"sticker": 0.4, "defocus": 0.3},
+}
 TINY = {
-    "search": {"faults": ["patch"], "images": 2, "evaluations": 40},
+    "search": FAULTS | {"images": 2, "evaluations": 24, "draws": 1},
     "stability": {"images": 1, "patches": 6},
     "metamorphic": {"images": 1, "levels": 1},
-    "gate": {"images": 2, "evaluations": 40, "levels": 1, "fewest_groups": 2},
+    "gate": {"images": 2, "evaluations": 16, "draws": 1, "levels": 1, "fewest_groups": 2},
     "study": {
         "enabled": True,
         "images": 1,
@@ -32,7 +36,7 @@ TINY = {
 }
 CHILD = {
     "training": {"epochs": 1, "batch": 4, "learning_rate": 0.0001},
-    "perturbations": {"images": 2, "evaluations": 40, "metamorphic_images": 1},
+    "perturbations": FAULTS | {"images": 2, "evaluations": 40, "metamorphic_images": 1},
 }
 
 

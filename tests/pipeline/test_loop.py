@@ -10,7 +10,7 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.pipeline.orchestration import build_definitions
 from probe_assets.pipeline.tools import DVC
 from probe_assets.storage.results import read_summary
-from tests.projects import stages_run, stale_stages
+from tests.projects import FAULTS, stages_run, stale_stages
 from tests.support import PROBE, fingerprint, label_of, run
 
 
@@ -56,7 +56,7 @@ def test_the_loop_opens_no_connection_beyond_loopback(finished):
 def test_the_child_learns_from_training_images_and_is_audited_on_held_out_ones(project):
     learnt = table(project, "results/perturbations/v2/failures")
     trained_on = table(project, "models/v2/training_set")["image"]
-    assert set(learnt["kind"]) == {"patch", "transformation"}
+    assert set(learnt["kind"]) == {*FAULTS["faults"], "transformation"}
     assert set(learnt["image"]) <= set(trained_on)
     assert trained_on.str.startswith("train/").all()
     assert read_summary(project / "models/v2", "version")["failures"] == len(learnt)
@@ -68,6 +68,15 @@ def test_the_child_learns_from_training_images_and_is_audited_on_held_out_ones(p
     matrix = table(project, "results/transfer/matrix").set_index(["target", "source"])
     assert matrix.loc[("v1", "v1"), "rate"] == 1
     assert set(json.loads((project / "results/metrics.json").read_text())) == {"v1", "v2"}
+
+
+def test_every_stage_keeps_the_faults_apart(project, log):
+    results = project / "results"
+    for kind, folder in (("search", "search/v1"), ("audit", "audit/v2"), ("transfer", "transfer")):
+        assert set(read_summary(results / folder, kind)["by_fault"]) == set(FAULTS["faults"]), kind
+    gated = {check["fault"] for check in read_summary(results / "gate/v2", "gate")["checks"]}
+    assert gated == {None, "sticker", "defocus"}
+    assert "by_fault" in log["assets"]["v1/search"]["metadata"]
 
 
 def test_a_versions_name_stands_for_its_model(project):
@@ -102,8 +111,10 @@ def test_no_project_wide_setting_retrains_a_finished_version(project):
     assert "search" in stale and not stale & {"snapshot", "perturbations", "model"}
 
 
-def test_history_agrees_with_the_catalogue_and_the_audit(project, tmp_path):
-    failure = table(project, "results/audit/v2/failures").query("origin == 'held_out'").iloc[0]
+@pytest.mark.parametrize("kind", FAULTS["faults"])
+def test_history_agrees_with_the_catalogue_and_the_audit(project, tmp_path, kind):
+    audited = table(project, "results/audit/v2/failures")
+    failure = audited.query("origin == 'held_out' and kind == @kind").iloc[0]
     by_model = failure_history(failure["id"], project=project, out=tmp_path / "out")["by_model"]
     verdicts = {name: outcome["verdict"] for name, outcome in by_model.items()}
     assert verdicts == {"v1": failure["old_verdict"], "v2": failure["new_verdict"]}
@@ -119,8 +130,10 @@ def test_an_export_is_an_ordinary_dataset_that_still_breaks_the_parent(
     assert (read["format"], read["images"]) == (form, summary["images"])
     assert list(read["boxes_per_class"]) == list(starter.names.values())
     if form == "yolo":
-        patches = table(project, "results/perturbations/v2/failures").query("kind == 'patch'")
-        exported = patches.drop_duplicates(["image", "perturbation"])
+        learnt = table(project, "results/perturbations/v2/failures")
+        exported = learnt.query("kind != 'transformation'").drop_duplicates(
+            ["image", "perturbation"]
+        )
         assert_exported_images_fail(exported, out, starter)
     with pytest.raises(ProbeError, match="held-out images are never exported"):
         run_export(project / "results/search/v1", data, out=tmp_path / "leak")
@@ -145,5 +158,5 @@ def test_a_report_is_made_from_whatever_is_finished(project, tmp_path):
 
 def test_a_newer_format_is_refused_with_a_remedy(project):
     summary = project / "data/snapshots/d1/summary.json"
-    summary.write_text(summary.read_text().replace('"format_version": 1', '"format_version": 2'))
+    summary.write_text(json.dumps(json.loads(summary.read_text()) | {"format_version": 99}))
     assert "Upgrade probe-assets" in run(*PROBE, "search", "v1", cwd=project, status=2).stderr
