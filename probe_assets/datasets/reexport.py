@@ -53,18 +53,18 @@ def _all_seen(previous: Dataset) -> list[EarlierImage]:
 
 
 def _twins(samples: Sequence[Sample], known: Sequence[EarlierImage]) -> dict[str, EarlierImage]:
-    rows = _same_pictures(samples, known)
+    rows = same_pictures(samples, known)
     return {s.name: known[row] for s, row in zip(samples, rows, strict=True) if row is not None}
 
 
 def _placed(known: Sequence[EarlierImage], samples: Sequence[Sample]) -> tuple[EarlierImage, ...]:
     return tuple(
         replace(image, present_name=None if row is None else samples[row].name)
-        for image, row in zip(known, _same_pictures(known, samples), strict=True)
+        for image, row in zip(known, same_pictures(known, samples), strict=True)
     )
 
 
-def _same_pictures(
+def same_pictures(
     wanted: Sequence[Sample | EarlierImage], among: Sequence[Sample | EarlierImage]
 ) -> list[int | None]:
     """By content; or else by source name and appearance; or else by appearance alone."""

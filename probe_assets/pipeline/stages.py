@@ -10,6 +10,7 @@ from probe_assets.execution.context import Context, write_skipped
 from probe_assets.pipeline.checkpoints import checkpoint_of, model_of
 from probe_assets.pipeline.project import PARAMS, WAIVERS, Project
 from probe_assets.settings.names import NONE
+from probe_assets.settings.project import CONTROLS
 from probe_assets.storage.results import Summary, read_table, write_atomically
 
 REVISION = 1
@@ -106,7 +107,6 @@ def _audit(project: Project, name: str, context: Context) -> Summary:
         reason = f"{name} has no parent to be compared with."
         return write_skipped(out, "audit", reason, history=read_table(catalogue, "failures"))
     from probe_assets.workflows.audit import Background, audit
-    from probe_assets.workflows.version import CONTROLS
 
     background = Background(
         history=project.history(version.parent),

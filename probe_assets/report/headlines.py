@@ -5,6 +5,7 @@ from typing import Any
 
 from probe_assets.analysis.audit import BETTER, UNCLEAR, WORSE, finding
 from probe_assets.faults.patch import PATCH
+from probe_assets.report.case_sentences import case_counts
 from probe_assets.report.gate_sentences import gate_headline
 
 Summary = Mapping[str, Any]
@@ -49,7 +50,9 @@ def _version(summary: Summary) -> list[str]:
     sentence = f"Trained for {summary['steps']} steps on {summary['images']} images"
     if summary["origin"] == "retrained":
         sentence += f", with {summary['failures']} failures of {summary['parent']}"
-    return [f"{sentence}."]
+    if cases := summary.get("cases_trained_on"):
+        sentence += f", and on {cases} field cases, each {summary['case_repeats']} times per epoch"
+    return [f"{sentence}.", *case_counts(summary.get("field_cases", ()))]
 
 
 def _perturbations(summary: Summary) -> list[str]:

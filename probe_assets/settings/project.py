@@ -11,6 +11,7 @@ from probe_assets.settings.model import ImageSize
 from probe_assets.settings.names import NONE, Name
 
 WEIGHTS = "weights.pt"
+CONTROLS = {"no_patches": "control-no-patches.pt", "random_patches": "control-random-patches.pt"}
 
 
 class RenderSettings(Section):
@@ -45,6 +46,7 @@ class TrainingSettings(Section):
     consistency: Amount = 0.7
     distillation: Amount = 0.5
     separation: Amount | None = None
+    case_share: Share = 0.2
 
 
 class PerturbationSettings(Section):
@@ -55,6 +57,12 @@ class PerturbationSettings(Section):
     evaluations: Count = 128
     metamorphic_images: Whole = 0
     metamorphic_preset: Preset = "paper"
+
+
+class RetrainSettings(TrainingSettings, PerturbationSettings):
+    """What a version's entry says in a project, for `probe retrain`."""
+
+    faults: FaultNames = ("patch", "everyday")
 
 
 class VersionSettings(Section):
@@ -69,6 +77,7 @@ class VersionSettings(Section):
     training: TrainingSettings | None = None
     perturbations: PerturbationSettings = PerturbationSettings()
     controls: bool = False
+    cases: list[Name] = []
 
     @model_validator(mode="after")
     def _controls_have_something_to_control_for(self) -> Self:

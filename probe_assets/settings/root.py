@@ -17,7 +17,7 @@ from probe_assets.settings.measuring import (
 )
 from probe_assets.settings.model import ComputeSettings, ModelSettings
 from probe_assets.settings.names import NONE, Name
-from probe_assets.settings.project import WEIGHTS, DatasetSettings, VersionSettings
+from probe_assets.settings.project import WEIGHTS, DatasetSettings, RetrainSettings, VersionSettings
 
 
 class Settings(Section):
@@ -30,10 +30,12 @@ class Settings(Section):
     study: StudySettings = StudySettings()
     metamorphic: MetamorphicSettings = MetamorphicSettings()
     gate: GateSettings = GateSettings()
+    retrain: RetrainSettings = RetrainSettings()
     compute: ComputeSettings = ComputeSettings()
     datasets: dict[Name, DatasetSettings] = {}
     versions: dict[Name, VersionSettings] = {}
     archived: list[Name] = []
+    cases: list[Name] = []
 
     @property
     def active_versions(self) -> list[str]:

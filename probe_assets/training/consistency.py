@@ -17,7 +17,10 @@ _AIMED_AT_CLASSES = 0.6
 """With separation, the share of batches whose patches are aimed to confuse classes."""
 
 Batch = dict[str, Any]
-"""Ultralytics' batch, with a `View` of each image under `views`."""
+"""Ultralytics' batch, with a `View` of each image under `views`.
+
+Where there are field cases, `not_cases` has the positions of the other images.
+"""
 
 
 class ConsistencyLoss:
@@ -56,11 +59,14 @@ class ConsistencyLoss:
             answers.append(patched)
             loss = loss + self._against_labels(patched, batch)[0].sum()
             gaps += self._settings.consistency * disagreement(patched, clean, slice(None))
-        if self._settings.distillation and self._known:
+        # The parent is wrong on a field case, so there the child is not held to it.
+        held = batch.get("not_cases", slice(None))
+        if self._settings.distillation and self._known and held != []:
             with torch.no_grad():
-                _, parents = self._parent(images)
+                _, parents = self._parent(images[held])
             for answer in answers:
-                gaps += self._settings.distillation * disagreement(answer, parents, self._known)
+                gap = disagreement(_of_images(answer, held), parents, self._known)
+                gaps += self._settings.distillation * gap
         return loss + len(images) * gaps, items
 
     def update(self) -> None:
@@ -82,6 +88,12 @@ def disagreement(answer: Any, reference: Any, classes: list[int] | slice) -> tor
     rescored = (scores - wanted_scores).abs().sum()
     gap: torch.Tensor = (_BOX_GAIN * moved + _CLASS_GAIN * rescored) / seen.sum().clamp(min=1)
     return gap
+
+
+def _of_images(answer: Any, images: list[int] | slice) -> Any:
+    if "boxes" not in answer:
+        return {head: _of_images(answer[head], images) for head in answer}
+    return {part: answer[part][images] for part in ("boxes", "scores")}
 
 
 def _edges(boxes: torch.Tensor) -> torch.Tensor:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from probe_assets.faults.registry import ChosenFaults, choose_faults
 from probe_assets.settings.measuring import PatchBounds
-from probe_assets.settings.project import VersionSettings
+from probe_assets.settings.project import PerturbationSettings
 from probe_assets.training.everyday import EverydayPatcher, Source, found_sources, random_sources
 from probe_assets.training.patchers import FailurePatcher, Patcher, RandomPatcher
 from probe_assets.training.scenarios import ScenarioPainter
@@ -14,25 +14,24 @@ from probe_assets.training.trainer import Retraining
 
 
 def retraining_on(
-    failures: pd.DataFrame, version: VersionSettings, bounds: PatchBounds, seed: int
+    failures: pd.DataFrame, wanted: PerturbationSettings, bounds: PatchBounds, seed: int
 ) -> Retraining:
-    patcher = FailurePatcher(failures, bounds, seed) if _faults(version).has_patch else None
+    patcher = FailurePatcher(failures, bounds, seed) if _faults(wanted).has_patch else None
     return Retraining(
         _with_everyday(patcher, found_sources(failures), seed), ScenarioPainter(failures, seed)
     )
 
 
 def controls_for(
-    version: VersionSettings, bounds: PatchBounds, seed: int
+    wanted: PerturbationSettings, bounds: PatchBounds, seed: int
 ) -> tuple[Retraining, Retraining]:
     """With nothing painted, and with as much painted at random."""
-    faults = _faults(version)
+    faults = _faults(wanted)
     patcher = RandomPatcher(bounds, seed) if faults.has_patch else None
     return Retraining(), Retraining(_with_everyday(patcher, random_sources(faults.everyday), seed))
 
 
-def _faults(version: VersionSettings) -> ChosenFaults:
-    wanted = version.perturbations
+def _faults(wanted: PerturbationSettings) -> ChosenFaults:
     return choose_faults(wanted.faults, wanted.fault_limits, Path.cwd())
 
 

@@ -6,6 +6,7 @@ import io
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -21,7 +22,7 @@ from probe_assets.detectors.checkpoint import load_network, prepare_ultralytics,
 from probe_assets.detectors.class_map import is_class_agnostic, renamed_classes
 from probe_assets.settings.model import ModelSettings
 from probe_assets.settings.project import TrainingSettings
-from probe_assets.training.training_set import write_scratch_dataset
+from probe_assets.training.training_set import case_repeats, write_scratch_dataset
 
 prepare_ultralytics()
 
@@ -56,11 +57,18 @@ class TrainingJob:
     retraining: Retraining | None = None
     device: str = "cpu"
     model: ModelSettings = field(default_factory=ModelSettings)
+    cases: Sequence[Sample] = ()
+
+    @cached_property
+    def epoch(self) -> list[Sample]:
+        """Every sample once, and then the cases, each several times."""
+        repeats = case_repeats(len(self.samples), len(self.cases), self.settings.case_share)
+        return [*self.samples, *list(self.cases) * repeats]
 
 
 def train(job: TrainingJob, weights: Path, progress: Progress) -> dict[str, int]:
     """Write the last epoch's weights: choosing the best epoch would spend held-out images."""
-    start = _trainable_network(job.start, job.model) if job.start else None
+    start = trainable_network(job.start, job.model) if job.start else None
     imgsz = job.settings.imgsz or (trained_size(start) if start else _DEFAULT_SIZE)
     threads = torch.get_num_threads()
     with (
@@ -72,7 +80,7 @@ def train(job: TrainingJob, weights: Path, progress: Progress) -> dict[str, int]
             "ultralytics.data.augment.Albumentations", lambda *_, **__: lambda labels: labels
         ),
     ):
-        data = write_scratch_dataset(job.samples, job.names, imgsz, Path(scratch, "data"))
+        data = write_scratch_dataset(job.epoch, job.names, imgsz, Path(scratch, "data"))
         arguments = _arguments(job, data, imgsz, Path(scratch, "run"))
         arguments["single_cls"] = start is not None and is_class_agnostic(start.names, job.names)
         trainer: Any = _Trainer(job, start, arguments)
@@ -132,6 +140,9 @@ class _Trainer(DetectionTrainer):
     def preprocess_batch(self, batch: Batch) -> Batch:
         batch = super().preprocess_batch(batch)
         images = batch["img"] = batch["img"].contiguous(memory_format=torch.channels_last)
+        if self._job.cases:
+            samples = map(self._sample_in, batch["im_file"])
+            batch["not_cases"] = [n for n, one in enumerate(samples) if one not in self._job.cases]
         if self._job.retraining and (patcher := self._job.retraining.patcher):
             images.requires_grad_(patcher.needs_gradient)
             side, owners = images.shape[-1], batch["batch_idx"].cpu().numpy()
@@ -143,7 +154,7 @@ class _Trainer(DetectionTrainer):
         return batch
 
     def _sample_in(self, file: str) -> Sample:
-        return self._job.samples[int(Path(file).stem)]
+        return self._job.epoch[int(Path(file).stem)]
 
     def validate(self) -> tuple[dict[str, float], float]:
         return {}, 0.0
@@ -155,7 +166,7 @@ class _Trainer(DetectionTrainer):
         return
 
 
-def _trainable_network(path: Path, settings: ModelSettings) -> Any:
+def trainable_network(path: Path, settings: ModelSettings) -> Any:
     remedy = "Start from a colour YOLOv8, YOLOv10, YOLO11 or YOLO26 detection checkpoint."
     network = load_network(path, trust=settings.trust, origin=str(path))
     is_grey = network.yaml.get("channels", 3) == 1

@@ -1,6 +1,7 @@
 """Choose the images to train on, and lay them out as a scratch YOLO dataset."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -8,7 +9,12 @@ import yaml
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.images import shrink_to
+from probe_assets.datasets.cases import Case
 from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.merging import with_kin
+
+_HELD_OUT = ("val", "test")
+_MOST_REPEATS = 20
 
 
 def training_images(dataset: Dataset) -> list[Sample]:
@@ -20,6 +26,44 @@ def training_images(dataset: Dataset) -> list[Sample]:
         cause = "has no labelled training image that is unrelated to the held-out ones"
         raise ProbeError(dataset.root, cause, "Add images, or divide groups.csv more finely.")
     return samples
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    images: list[Sample]
+    """The dataset's."""
+    cases: list[Sample]
+    notes: list[str]
+
+
+def with_cases(dataset: Dataset, cases: Sequence[Case]) -> TrainingSet:
+    """Nothing is learnt from a held-out case or its kin. A case's labels beat the dataset's."""
+    samples = with_kin([case.sample for case in cases], dataset.samples)
+    marked = list(zip(samples, cases, strict=True))
+    barred = {tie for sample, case in marked if case.held_out for tie in sample.ties}
+    learnt = [sample for sample in samples if barred.isdisjoint(sample.ties)]
+    pictures, ties = {s.picture for s in learnt}, {tie for s in learnt for tie in s.ties}
+    usual = training_images(dataset)
+    allowed = [sample for sample in usual if barred.isdisjoint(sample.ties)]
+    if not allowed:
+        cause = "has no training image that is unrelated to the held-out cases"
+        raise ProbeError(dataset.root, cause, "Hold out photographs of other scenes.")
+    spent = [s for s in dataset.samples if s.split in _HELD_OUT and not ties.isdisjoint(s.ties)]
+    counts = {
+        "training images are kin to a held-out case, and are left out": len(usual) - len(allowed),
+        "cases are kin to a held-out case, and are held out with it": (
+            sum(not case.held_out for case in cases) - len(learnt)
+        ),
+        "of the dataset's held-out images are cases or their kin, so this model will not be "
+        "tested on them": len(spent),
+    }
+    notes = [f"{count} {what}." for what, count in counts.items() if count]
+    return TrainingSet([s for s in allowed if s.picture not in pictures], learnt, notes)
+
+
+def case_repeats(images: int, cases: int, share: float) -> int:
+    """How often an epoch shows each case. One photograph must not fill a large run by itself."""
+    return min(max(round(share * images / cases), 1), _MOST_REPEATS) if cases else 0
 
 
 def without_gaps(names: dict[int, str]) -> dict[int, int]:

@@ -1,0 +1,105 @@
+"""What a retrain makes of field cases, beside the same retrain without them. It can be resumed.
+
+The cases are validation images that the model gets wrong, chosen by seed.
+"""
+
+import argparse
+from pathlib import Path
+
+import pandas as pd
+
+from probe_assets.analysis.intervals import mean_interval
+from probe_assets.catalogue.columns import FAILURES, gather
+from probe_assets.cli.progress import TerminalProgress
+from probe_assets.datasets.cases import Case, write_cases
+from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.splits import pick
+from probe_assets.detectors.model import find_model
+from probe_assets.execution.context import Context
+from probe_assets.execution.engine import Engine
+from probe_assets.execution.unit import Unit
+from probe_assets.search.clean_job import CleanJob
+from probe_assets.settings.files import load_settings
+from probe_assets.settings.root import Settings
+from probe_assets.storage.results import writing
+from probe_assets.workflows.retrain import retrain
+
+DEFAULTS = Settings()
+HEADER = (
+    "| model | cases right | their objects right | other wrong validation images right "
+    "| test objects right | change from the parent | change from no cases |"
+)
+
+
+def look(engine: Engine, weights: Path, dataset: Dataset) -> tuple[pd.DataFrame, set[str]]:
+    """Every held-out object, and the images on which something is wrong or spurious."""
+    samples = [*dataset.in_split("val"), *dataset.in_split("test")]
+    model = engine.load(find_model(weights, DEFAULTS.model), dataset.names)
+    results = engine.run(model, [Unit(s, CleanJob(DEFAULTS.verdicts)) for s in samples], "Judging")
+    objects = gather(samples, results, "objects", FAILURES)
+    objects["right"] = (objects["verdict"] == "correct").astype(float)
+    haunted = {s.name for s, tables in zip(samples, results, strict=True) if tables["spurious"]}
+    return objects, {*objects.loc[objects["right"] == 0, "image"], *haunted}
+
+
+def on(objects: pd.DataFrame, samples: list[Sample]) -> pd.DataFrame:
+    return objects[objects["image"].isin([sample.name for sample in samples])]
+
+
+def change(new: pd.DataFrame, old: pd.DataFrame) -> str:
+    """Paired by object, and resampled by scene."""
+    gains = new["right"] - old["right"]
+    low, high = mean_interval(gains, new["group"])
+    return f"{gains.mean():+.3f} ({low:+.3f} to {high:+.3f})"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--cases", type=int, default=10)
+    parser.add_argument("--epochs", type=int, default=6)
+    parser.add_argument("--workers", type=int)
+    parser.add_argument("--out", type=Path, default=Path(".probe/benchmarks/cases"))
+    options = parser.parse_args()
+    out, overrides = options.out, {"retrain.epochs": options.epochs}
+    settings = load_settings(None, overrides | {"compute.workers": options.workers})
+
+    with TerminalProgress() as progress:
+        dataset = read_dataset(options.data, progress)
+        with Engine(settings.compute, out / "units", progress) as engine:
+            _, wrong = look(engine, options.model, dataset)
+        failed = [sample for sample in dataset.in_split("val") if sample.name in wrong]
+        cases = pick(failed, options.cases, DEFAULTS.seed)
+        others = [sample for sample in failed if sample not in cases]
+        with writing(out / "cases", "snapshot") as result:
+            write_cases([Case(s, "", False, options.data) for s in cases], dataset.names, result)
+
+        models = {"the parent": options.model}
+        for name, given in (("with cases", [out / "cases"]), ("without cases", [])):
+            folder = out / name.replace(" ", "-")
+            if not folder.exists():
+                retrain(
+                    options.model, options.data, folder, Context(settings, progress, out), given
+                )
+            models[name] = folder / "weights.pt"
+        with Engine(settings.compute, out / "units", progress) as engine:
+            looks = {name: look(engine, weights, dataset) for name, weights in models.items()}
+
+    tests = {name: on(objects, dataset.in_split("test")) for name, (objects, _) in looks.items()}
+    print(HEADER, "| --- " * 7 + "|", sep="\n")
+    for name, (objects, wrong) in looks.items():
+        own, test = on(objects, cases)["right"], tests[name]
+        cells = [
+            f"{sum(s.name not in wrong for s in cases)} of {len(cases)}",
+            f"{own.sum():.0f} of {len(own)}",
+            f"{sum(s.name not in wrong for s in others)} of {len(others)}",
+            f"{test['right'].sum():.0f} of {len(test)} ({test['right'].mean():.3f})",
+            *(change(test, tests[rival]) for rival in ("the parent", "without cases")),
+        ]
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()

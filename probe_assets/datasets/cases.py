@@ -1,0 +1,113 @@
+"""Field cases: labelled photographs on which a model failed, each with a note."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.progress import Progress
+from probe_assets.datasets.csv_files import read_columns
+from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.file_names import file_key, portable_path
+from probe_assets.datasets.leaks import LEAKS
+from probe_assets.datasets.lost_labels import missing_boxes
+from probe_assets.datasets.merging import with_class_ids
+from probe_assets.datasets.problems import one_line_a_kind, raise_first_error
+from probe_assets.datasets.reader import inspect_dataset
+from probe_assets.datasets.snapshot import write_snapshot
+from probe_assets.storage.results import ResultWriter, read_table
+
+SHEET = "cases.csv"
+_ABOUT_A_WHOLE_DATASET = (*LEAKS, "same_split", "no_split", "rare_class")
+_ANSWERS = {
+    **dict.fromkeys(("yes", "y", "true", "1", "x"), True),
+    **dict.fromkeys(("no", "n", "false", "0", ""), False),
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    sample: Sample
+    note: str
+    held_out: bool
+    """No retrain may learn from it."""
+    data: Path
+    """The dataset that holds its image."""
+
+
+def read_cases(sources: Sequence[Path], names: dict[int, str], progress: Progress) -> list[Case]:
+    """With the class ids of `names`. A picture that comes again replaces its earlier self."""
+    cases = {}
+    for data in sources:
+        dataset = with_class_ids(read_photographs(data, progress), names)
+        for name in (name for class_id, name in dataset.names.items() if class_id not in names):
+            cause = f"has the class {name!r}, but the dataset has {', '.join(names.values())}"
+            remedy = "Spell it as the dataset does, or first add the class to the dataset."
+            raise ProbeError(data, cause, remedy)
+        notes, held_out = _remarks(data, dataset)
+        for sample in dataset.samples:
+            note, is_held_out = notes.get(sample.name, ""), sample.name in held_out
+            cases[sample.picture] = Case(replace(sample, split=None), note, is_held_out, data)
+    return list(cases.values())
+
+
+def read_photographs(data: Path, progress: Progress) -> Dataset:
+    """Stricter than with a dataset: each case counts, so none is left out or guessed at."""
+    dataset = inspect_dataset(data, progress)
+    problems = [one for one in dataset.problems if one.code not in _ABOUT_A_WHOLE_DATASET]
+    raise_first_error(problems)
+    # Photographs of nothing, on which a model saw something, have labels and no box.
+    if not dataset.names or (problems and not any(len(s.truth) for s in dataset.samples)):
+        raise missing_boxes(dataset)[0].as_error()
+    for problem in (one for one in problems if one.code == "no_label"):
+        remedy = "Label it, or add an empty label file if it shows no object."
+        raise ProbeError(problem.file, "has no label file", remedy)
+    for line in one_line_a_kind(problems):
+        progress.note(line)
+    return dataset
+
+
+def write_cases(cases: Sequence[Case], names: dict[int, str], result: ResultWriter) -> None:
+    """As a snapshot, so that every command can read it, with one more table."""
+    write_snapshot(Dataset(Path(), "cases", names, tuple(case.sample for case in cases)), result)
+    rows = [(case.sample.name, case.note, case.held_out) for case in cases]
+    result.table("cases", pd.DataFrame(rows, columns=["image", "note", "held_out"]))
+
+
+def _remarks(data: Path, dataset: Dataset) -> tuple[dict[str, str], set[str]]:
+    """The notes by image, and the images that are held out."""
+    if (dataset.root / "cases.parquet").exists():
+        rows = read_table(dataset.root, "cases").set_index("image")
+        return dict(zip(rows.index, rows["note"], strict=True)), set(rows.index[rows["held_out"]])
+    folders = dataset.root, data if data.is_dir() else data.parent
+    files = (file for folder in folders for file in sorted(folder.iterdir()))
+    if not (sheet := next((file for file in files if file.name.lower() == SHEET), None)):
+        return {}, set()
+    notes = _column(sheet, ("note", "notes"), dataset)
+    marks = _column(sheet, ("heldout", "holdout"), dataset)
+    if not notes and not marks:
+        remedy = "Write a header `image,note,held_out`, then a row for each image."
+        raise ProbeError(sheet, "has no row under `image` and `note` or `held_out`", remedy)
+    for image, mark in marks.items():
+        if mark.lower() not in _ANSWERS:
+            raise ProbeError(sheet, f"`held_out` is {mark!r} for {image}", "Write yes or no.")
+    return notes, {image for image, mark in marks.items() if _ANSWERS[mark.lower()]}
+
+
+def _column(sheet: Path, titles: Sequence[str], dataset: Dataset) -> dict[str, str]:
+    """Rows name an image by its path from the root, or by its file name alone."""
+    known: dict[str, list[str]] = {}
+    for name in (sample.name for sample in dataset.samples):
+        for key in {file_key(name), file_key(PurePosixPath(name).name)}:
+            known.setdefault(key, []).append(name)
+    values: dict[str, str] = {}
+    for line, image, value in read_columns(sheet, ["image"], titles) or ():
+        matches = known.get(file_key(str(portable_path(image))), [])
+        if len(matches) != 1:
+            cause = f"{image!r} names {len(matches) or 'none'} of the images"
+            raise ProbeError(f"{sheet}:{line}", cause, "Give its path from the root.")
+        if values.setdefault(matches[0], value) != value:
+            raise ProbeError(f"{sheet}:{line}", f"{image!r} has two rows", "Keep one of them.")
+    return values

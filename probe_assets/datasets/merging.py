@@ -1,0 +1,41 @@
+"""Fit images from another export into a dataset: its class ids, and its groups."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from probe_assets.core.arrays import CLASS
+from probe_assets.core.text_files import name_key
+from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.reexport import same_pictures
+
+
+def with_class_ids(dataset: Dataset, names: dict[int, str]) -> Dataset:
+    """Classes are matched by name. One that has boxes, and that `names` lacks, is added."""
+    names, ids = dict(names), {}
+    known = {name_key(name): class_id for class_id, name in names.items()}
+    counts = dataset.boxes_per_class()
+    for class_id, name in dataset.names.items():
+        if counts[name]:
+            ids[class_id] = known.get(name_key(name), max(names, default=-1) + 1)
+            names.setdefault(ids[class_id], name)
+
+    def renumbered(sample: Sample) -> Sample:
+        truth = sample.truth.copy()
+        truth[:, CLASS] = [ids[int(class_id)] for class_id in truth[:, CLASS]]
+        return replace(sample, truth=truth)
+
+    return replace(dataset, names=names, samples=tuple(map(renumbered, dataset.samples)))
+
+
+def with_kin(samples: Sequence[Sample], known: Sequence[Sample]) -> list[Sample]:
+    """A copy or sibling of a known image takes its source and group, and brings its own along."""
+    twins = zip(samples, same_pictures(samples, known), strict=True)
+    kin = {image.source: image for image in known}
+    kin |= {sample.source: known[row] for sample, row in twins if row is not None}
+    groups = {s.group: kin[s.source].group for s in samples if s.source in kin}
+    return [
+        replace(s, source=kin[s.source].source, group=kin[s.source].group)
+        if s.source in kin
+        else replace(s, group=groups.get(s.group, s.group))
+        for s in samples
+    ]

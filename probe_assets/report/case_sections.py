@@ -1,0 +1,46 @@
+"""Field cases on a page: each one's state on each model, and what is still wrong."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from probe_assets.datasets.cases import Case
+from probe_assets.datasets.dataset import Dataset
+from probe_assets.report.case_sentences import Cases, case_state
+from probe_assets.report.gallery import Gallery, make_gallery
+from probe_assets.report.page import Section, Table
+
+
+def cases_table(cases: Cases) -> Table:
+    models = list(cases[0]["by_model"])
+    rows = [
+        [
+            case["image"],
+            "yes" if case["held_out"] else "no",
+            *(case_state(case["by_model"][name]) for name in models),
+            case["note"],
+        ]
+        for case in cases
+    ]
+    return Table(["field case", "held out", *(f"on {name}" for name in models), "note"], rows)
+
+
+def cases_section(cases: Cases, lines: Sequence[str] = ()) -> Section:
+    return Section(
+        "Field cases",
+        "A case is right when every labelled object is, and nothing else is detected. One that a "
+        "model was trained on shows only that it was learnt; the others show what carries over.",
+        tables=[cases_table(cases)],
+        lines=lines,
+    )
+
+
+def cases_gallery(
+    tables: Sequence[pd.DataFrame], cases: Sequence[Case], shown_at: float, result: Path
+) -> Gallery:
+    """Wrong objects and spurious detections together."""
+    images = Dataset(Path(), "cases", {}, tuple(case.sample for case in cases))
+    galleries = [make_gallery(table, images, shown_at, result) for table in tables]
+    cards = [card for gallery in galleries for card in gallery.cards]
+    return Gallery(cards, sum(gallery.total for gallery in galleries))

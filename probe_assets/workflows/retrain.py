@@ -1,0 +1,71 @@
+"""`probe retrain`: the loop's retrain, with no project."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from probe_assets.catalogue.columns import count_by_fault
+from probe_assets.core.errors import ProbeError
+from probe_assets.datasets.cases import read_cases
+from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.splits import with_all_splits
+from probe_assets.detectors.model import find_model
+from probe_assets.execution.context import Context, describe_data
+from probe_assets.execution.lineage import lineage_of
+from probe_assets.faults.registry import choose_faults
+from probe_assets.report.case_sections import cases_section
+from probe_assets.report.gallery import make_gallery
+from probe_assets.report.page import write_page
+from probe_assets.report.sections import MILDEST_FIRST, gallery_section
+from probe_assets.search.field_cases import judge_cases, summarise_cases
+from probe_assets.settings.project import WEIGHTS
+from probe_assets.storage.results import Summary
+from probe_assets.training.perturbation_set import find_training_failures
+from probe_assets.training.training_set import training_images, with_cases
+
+
+def retrain(
+    model: str | Path, data: Path, out: Path, context: Context, case_data: Sequence[Path] = ()
+) -> Summary:
+    settings, wanted = context.settings, context.settings.retrain
+    faults = choose_faults(wanted.faults, wanted.fault_limits, Path.cwd())
+    parent = find_model(model, settings.model)
+    if not parent.is_file or parent.path.suffix.lower() != ".pt":
+        remedy = "Give the .pt checkpoint that it was made from."
+        raise ProbeError(model, "can be searched, but not trained further", remedy)
+    if parent.path.resolve() == (out / WEIGHTS).resolve():
+        raise ProbeError(model, "would be replaced by its child", "Choose another --out.")
+    dataset = with_all_splits(read_dataset(data, context.progress), context.progress)
+    cases = read_cases(case_data, dataset.names, context.progress)
+    learnt = with_cases(dataset, cases)
+    from probe_assets.training.run import TrainingRun, run_training
+    from probe_assets.training.trainer import trainable_network
+
+    trainable_network(parent.path, settings.model)  # Refused now, and not after the search.
+    with context.producing(out, "version") as (result, engine):
+        old = engine.load(parent, dataset.names)
+        failures = find_training_failures(engine, old, training_images(dataset), wanted, settings)
+        result.table("failures", failures)
+        run = TrainingRun(parent, learnt, dataset.names, wanted, failures, wanted)
+        lineage = run_training(run, result, context)
+        result.summarise(
+            {
+                "parent": parent.origin,
+                "faults": faults.names,
+                "failures_by_fault": count_by_fault(failures),
+                "model": old.provenance(),
+                "data": describe_data(data, learnt.images, dataset),
+                **context.recorded("retrain", "patch", "verdicts", "model"),
+            }
+        )
+        gallery = make_gallery(failures, dataset, settings.verdicts.confidence, out)
+        sections = gallery_section("The parent's failures", MILDEST_FIRST, gallery)
+        if cases:
+            new = engine.load(find_model(result.folder / WEIGHTS, settings.model), dataset.names)
+            judged = {
+                "parent": judge_cases(engine, old, lineage_of(parent), cases, settings.verdicts),
+                "child": judge_cases(engine, new, lineage, cases, settings.verdicts),
+            }
+            result.summarise({"field_cases": summarise_cases(cases, judged)})
+            sections.insert(0, cases_section(result.summary["field_cases"]))
+        write_page(result, f"{parent.origin}, retrained", sections)
+    return result.summary
