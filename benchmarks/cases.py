@@ -11,7 +11,7 @@ import pandas as pd
 from probe_assets.analysis.intervals import mean_interval
 from probe_assets.catalogue.columns import FAILURES, gather
 from probe_assets.cli.progress import TerminalProgress
-from probe_assets.datasets.cases import Case, write_cases
+from probe_assets.datasets.cases import Case, Cases, write_cases
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import pick
@@ -39,8 +39,8 @@ def look(engine: Engine, weights: Path, dataset: Dataset) -> tuple[pd.DataFrame,
     results = engine.run(model, [Unit(s, CleanJob(DEFAULTS.verdicts)) for s in samples], "Judging")
     objects = gather(samples, results, "objects", FAILURES)
     objects["right"] = (objects["verdict"] == "correct").astype(float)
-    haunted = {s.name for s, tables in zip(samples, results, strict=True) if tables["spurious"]}
-    return objects, {*objects.loc[objects["right"] == 0, "image"], *haunted}
+    with_spurious = {s.name for s, tables in zip(samples, results, strict=True) if tables["spurious"]}
+    return objects, {*objects.loc[objects["right"] == 0, "image"], *with_spurious}
 
 
 def on(objects: pd.DataFrame, samples: list[Sample]) -> pd.DataFrame:
@@ -59,11 +59,14 @@ def main() -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("data", type=Path)
     parser.add_argument("--cases", type=int, default=10)
-    parser.add_argument("--epochs", type=int, default=6)
+    parser.add_argument("--epochs", type=int, default=4)
+    parser.add_argument("--images", type=int, default=30, help="training images to search")
+    parser.add_argument("--evaluations", type=int, default=64)
     parser.add_argument("--workers", type=int)
     parser.add_argument("--out", type=Path, default=Path(".probe/benchmarks/cases"))
     options = parser.parse_args()
-    out, overrides = options.out, {"retrain.epochs": options.epochs}
+    out = options.out
+    overrides = {f"retrain.{key}": vars(options)[key] for key in ("epochs", "images", "evaluations")}
     settings = load_settings(None, overrides | {"compute.workers": options.workers})
 
     with TerminalProgress() as progress:
@@ -74,7 +77,8 @@ def main() -> None:
         cases = pick(failed, options.cases, DEFAULTS.seed)
         others = [sample for sample in failed if sample not in cases]
         with writing(out / "cases", "snapshot") as result:
-            write_cases([Case(s, "", False, options.data) for s in cases], dataset.names, result)
+            members = tuple(Case(sample, "", False, options.data) for sample in cases)
+            write_cases(Cases(dataset.names, members), result)
 
         models = {"the parent": options.model}
         for name, given in (("with cases", [out / "cases"]), ("without cases", [])):

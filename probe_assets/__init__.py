@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from probe_assets.api import (
+        add_cases,
         add_version,
         archive_version,
         failure_history,
         init_project,
         load_failures,
+        project_cases,
         project_report,
         project_status,
         promote_version,
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
         run_gate,
         run_metamorphic,
         run_replay,
+        run_retrain,
         run_search,
         run_study,
     )
@@ -41,6 +44,7 @@ __all__ = [
     "ProbeError",
     "SurfaceFault",
     "Verdict",
+    "add_cases",
     "add_version",
     "archive_version",
     "failure_history",
@@ -49,6 +53,7 @@ __all__ = [
     "limit",
     "load_failures",
     "parameter",
+    "project_cases",
     "project_report",
     "project_status",
     "promote_version",
@@ -59,6 +64,7 @@ __all__ = [
     "run_gate",
     "run_metamorphic",
     "run_replay",
+    "run_retrain",
     "run_search",
     "run_study",
 ]

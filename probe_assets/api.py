@@ -13,11 +13,11 @@ from typing import Any
 from probe_assets.catalogue.reading import Catalogue
 from probe_assets.core.progress import Progress
 from probe_assets.execution.context import Context
-from probe_assets.pipeline import params, reporting, scaffold, status
+from probe_assets.pipeline import new_cases, params, reporting, scaffold, status
 from probe_assets.pipeline.project import Project
 from probe_assets.settings.files import load_settings, validate_settings
 from probe_assets.settings.root import Settings
-from probe_assets.workflows import audit, check, export, gate, metamorphic, search, study
+from probe_assets.workflows import audit, check, export, gate, metamorphic, retrain, search, study
 
 AnyPath = str | os.PathLike[str]
 AnySettings = AnyPath | Mapping[str, Any] | None
@@ -133,6 +133,19 @@ def run_study(
     return study.study_on_one_dataset(models, Path(data), Path(out), _context(settings))
 
 
+def run_retrain(
+    model: AnyPath,
+    data: AnyPath,
+    *,
+    out: AnyPath,
+    settings: AnySettings = None,
+    cases: Sequence[AnyPath] = (),
+) -> dict[str, Any]:
+    """Retrain a checkpoint on its own failures and on any `cases`, and write `out/weights.pt`."""
+    given, context = [*map(Path, cases)], _context(settings)
+    return retrain.retrain(os.fspath(model), Path(data), Path(out), context, given)
+
+
 def init_project(directory: AnyPath, *, data: AnyPath, weights: AnyPath | None = None) -> None:
     """Make a git, DVC and Dagster project, whose first version is `v1`."""
     first = params.NewVersion("v1", weights=_path(weights), data=Path(data))
@@ -147,10 +160,28 @@ def add_version(
     weights: AnyPath | None = None,
     data: AnyPath | None = None,
     controls: bool = False,
+    append: AnyPath | None = None,
 ) -> None:
     """Add a version to a project's `params.yaml`."""
-    new = params.NewVersion(name, parent, _path(weights), _path(data), controls=controls)
+    new = params.NewVersion(
+        name, parent, _path(weights), _path(data), controls=controls, append=_path(append)
+    )
     params.add_version(Path(project), new, _LoggedNotes())
+
+
+def add_cases(
+    data: AnyPath, *, project: AnyPath = ".", note: str = "", held_out: bool = False
+) -> None:
+    """Keep labelled photographs on which a model failed, as a project's field cases."""
+    new = new_cases.NewCases(Path(data), note, held_out)
+    new_cases.add_cases(Path(project), new, _LoggedNotes())
+
+
+def project_cases(project: AnyPath = ".", *, out: AnyPath) -> dict[str, Any]:
+    """Each field case's state on every finished version."""
+    opened = Project.open(Path(project))
+    context = Context(opened.settings, _LoggedNotes(), opened.state)
+    return reporting.case_states(opened, Path(out), context)
 
 
 def remove_version(name: str, *, project: AnyPath = ".") -> None:

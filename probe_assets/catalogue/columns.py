@@ -14,6 +14,9 @@ from probe_assets.faults.stored import fault_name
 
 Columns = Mapping[str, str]
 
+CLEAN_FAILURES, CLEAN_SPURIOUS = "clean_failures", "clean_spurious"
+"""The tables of what is wrong with no fault. Their rows have a catalogue's columns."""
+
 OBJECT_KEY = ["image", "object"]
 FAULT_KEY = [*OBJECT_KEY, "fault"]
 IMAGE = {"image": "str", "image_sha256": "str", "group": "str"}

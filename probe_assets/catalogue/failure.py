@@ -19,6 +19,7 @@ from probe_assets.faults.scenarios.geometry import moved_boxes
 from probe_assets.faults.stored import candidate_to_json, kind_of, load_candidate
 
 StoredRow = Mapping[Hashable, Any]
+NO_CHANGE = "no change"
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ def perturbation_columns(candidate: Candidate, class_name: str) -> Row:
 
 
 def describe_faults(candidate: Candidate, class_name: str) -> str:
-    return " and ".join(fault.describe(class_name) for fault in candidate) or "no change"
+    return " and ".join(fault.describe(class_name) for fault in candidate) or NO_CHANGE
 
 
 def _number(value: float) -> float | None:

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from probe_assets.cli import cache, checking, failures, measuring, projects
+from probe_assets.cli import cache, cases, checking, failures, measuring, projects, retraining
 from probe_assets.core.errors import ProbeError
 from probe_assets.execution.start_up import collect_garbage_rarely
 
@@ -28,6 +28,7 @@ for command in (
     measuring.audit,
     measuring.gate,
     measuring.study,
+    retraining.retrain,
     failures.replay,
     failures.history,
     failures.export,
@@ -41,6 +42,7 @@ for command in (
     cache.cache,
 ):
     app.command()(command)
+app.add_typer(cases.app, name="cases")
 app.command(hidden=True)(projects.stage)
 
 

@@ -57,3 +57,7 @@ Failures = Annotated[
 Trust = Annotated[
     bool, Option("--trust-model", help="Let a checkpoint run its own code on loading.")
 ]
+Cases = Annotated[
+    list[Path] | None,
+    Option(metavar="DATA", help="Labelled photographs on which a model failed; repeatable."),
+]

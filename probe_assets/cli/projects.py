@@ -45,7 +45,10 @@ def add(
     ] = None,
     weights: Weights = None,
     data: Annotated[
-        Path | None, Option("--data", metavar="DATA", help="New images, for a new snapshot.")
+        Path | None, Option("--data", metavar="DATA", help="A whole new dataset.")
+    ] = None,
+    append: Annotated[
+        Path | None, Option(metavar="DATA", help="New images, to add to the parent's dataset.")
     ] = None,
     controls: Annotated[
         bool, Option("--controls", help="Also train with no patches, and with random ones.")
@@ -60,8 +63,9 @@ def add(
     from probe_assets.cli.progress import TerminalProgress
     from probe_assets.pipeline.params import NewVersion, add_version
 
+    new = NewVersion(name, parent, weights, data, settings, controls, append)
     with TerminalProgress() as progress:
-        add_version(Path(), NewVersion(name, parent, weights, data, settings, controls), progress)
+        add_version(Path(), new, progress)
     _print_added(name, Path(), as_json)
 
 

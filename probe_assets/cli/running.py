@@ -38,13 +38,14 @@ def measure(
     models: Sequence[str],
     section: str,
     flags: Mapping[str, Any],
+    by_key: Mapping[str, object] | None = None,
 ) -> dict[str, Any]:
     """`flags` are the command's parameters by name; some of them are keys of `section`."""
     from probe_assets.cli.progress import TerminalProgress
     from probe_assets.pipeline.inputs import resolve_inputs
 
     keys = _FLAG_KEYS | {flag: f"{section}.{flag}" for flag in _SECTION_FLAGS}
-    overrides = {key: flags.get(flag) for flag, key in keys.items()}
+    overrides = {key: flags.get(flag) for flag, key in keys.items()} | dict(by_key or {})
     overrides["model.trust"] = flags["trust"] or None
     with TerminalProgress() as progress:
         summary = workflow(
@@ -68,10 +69,12 @@ def print_json(content: Mapping[str, Any]) -> None:
 
 
 def print_summary(summary: Mapping[str, Any], *pages: Path) -> None:
+    from probe_assets.report.case_sections import cases_table
     from probe_assets.report.fault_sections import table_by_fault
     from probe_assets.report.headlines import headline
 
-    table = table_by_fault(summary)
+    is_of_cases = summary["kind"] in ("cases", "version") and summary.get("field_cases")
+    table = cases_table(summary["field_cases"]) if is_of_cases else table_by_fault(summary)
     lines = ["", *_aligned([table.header, *table.rows]), ""] if table else []
     for line in (*headline(summary), *lines, *(f"Open {page}" for page in pages)):
         print(printable(line))

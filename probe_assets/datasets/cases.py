@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import pandas as pd
 
@@ -11,9 +11,10 @@ from probe_assets.core.progress import Progress
 from probe_assets.datasets.csv_files import read_columns
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.file_names import file_key, portable_path
+from probe_assets.datasets.groups import by_path_or_name
 from probe_assets.datasets.leaks import LEAKS
 from probe_assets.datasets.lost_labels import missing_boxes
-from probe_assets.datasets.merging import with_class_ids
+from probe_assets.datasets.merging import new_classes, with_class_ids, with_kin
 from probe_assets.datasets.problems import one_line_a_kind, raise_first_error
 from probe_assets.datasets.reader import inspect_dataset
 from probe_assets.datasets.snapshot import write_snapshot
@@ -37,23 +38,41 @@ class Case:
     """The dataset that holds its image."""
 
 
-def read_cases(sources: Sequence[Path], names: dict[int, str], progress: Progress) -> list[Case]:
-    """With the class ids of `names`. A picture that comes again replaces its earlier self."""
-    cases = {}
-    for data in sources:
-        dataset = with_class_ids(read_photographs(data, progress), names)
-        for name in (name for class_id, name in dataset.names.items() if class_id not in names):
-            cause = f"has the class {name!r}, but the dataset has {', '.join(names.values())}"
+@dataclass(frozen=True)
+class Cases:
+    names: dict[int, str]
+    members: tuple[Case, ...] = ()
+
+    @property
+    def samples(self) -> list[Sample]:
+        return [case.sample for case in self.members]
+
+
+def read_cases(sources: Sequence[Path], beside: Dataset | None, progress: Progress) -> Cases:
+    """With the class ids and groups of `beside`. A picture that comes again replaces itself."""
+    datasets = {data: _read_photographs(data, progress) for data in sources}
+    names = beside.names if beside else datasets[sources[-1]].names
+    cases: dict[str, Case] = {}
+    for data, as_read in datasets.items():
+        dataset = with_class_ids(as_read, names)
+        # A project's own sets were checked when added, perhaps against a newer dataset.
+        if beside and not _is_stored(data) and (added := new_classes(dataset, names)):
+            cause = f"has the class {added[0]!r}, but the dataset has {', '.join(names.values())}"
             remedy = "Spell it as the dataset does, or first add the class to the dataset."
             raise ProbeError(data, cause, remedy)
-        notes, held_out = _remarks(data, dataset)
-        for sample in dataset.samples:
-            note, is_held_out = notes.get(sample.name, ""), sample.name in held_out
-            cases[sample.picture] = Case(replace(sample, split=None), note, is_held_out, data)
-    return list(cases.values())
+        names, (notes, held_out) = dataset.names, _remarks(data, dataset)
+        known = [*(beside.samples if beside else ()), *(case.sample for case in cases.values())]
+        taken = {case.sample.name: picture for picture, case in cases.items()}
+        for sample in with_kin(dataset.samples, known):
+            name, earlier = sample.name, cases.get(sample.picture)
+            note = notes.get(name) or (earlier.note if earlier else "")
+            is_free = taken.get(name, sample.picture) == sample.picture
+            named = replace(sample, split=None, name=name if is_free else f"{data.name}/{name}")
+            cases[sample.picture] = Case(named, note, name in held_out, data)
+    return Cases(names, tuple(cases.values()))
 
 
-def read_photographs(data: Path, progress: Progress) -> Dataset:
+def _read_photographs(data: Path, progress: Progress) -> Dataset:
     """Stricter than with a dataset: each case counts, so none is left out or guessed at."""
     dataset = inspect_dataset(data, progress)
     problems = [one for one in dataset.problems if one.code not in _ABOUT_A_WHOLE_DATASET]
@@ -69,17 +88,21 @@ def read_photographs(data: Path, progress: Progress) -> Dataset:
     return dataset
 
 
-def write_cases(cases: Sequence[Case], names: dict[int, str], result: ResultWriter) -> None:
+def write_cases(cases: Cases, result: ResultWriter) -> None:
     """As a snapshot, so that every command can read it, with one more table."""
-    write_snapshot(Dataset(Path(), "cases", names, tuple(case.sample for case in cases)), result)
-    rows = [(case.sample.name, case.note, case.held_out) for case in cases]
+    write_snapshot(Dataset(Path(), "cases", cases.names, tuple(cases.samples)), result)
+    rows = [(case.sample.name, case.note, case.held_out) for case in cases.members]
     result.table("cases", pd.DataFrame(rows, columns=["image", "note", "held_out"]))
+
+
+def _is_stored(data: Path) -> bool:
+    return (data / "cases.parquet").exists()
 
 
 def _remarks(data: Path, dataset: Dataset) -> tuple[dict[str, str], set[str]]:
     """The notes by image, and the images that are held out."""
-    if (dataset.root / "cases.parquet").exists():
-        rows = read_table(dataset.root, "cases").set_index("image")
+    if _is_stored(data):
+        rows = read_table(data, "cases").set_index("image")
         return dict(zip(rows.index, rows["note"], strict=True)), set(rows.index[rows["held_out"]])
     folders = dataset.root, data if data.is_dir() else data.parent
     files = (file for folder in folders for file in sorted(folder.iterdir()))
@@ -97,11 +120,7 @@ def _remarks(data: Path, dataset: Dataset) -> tuple[dict[str, str], set[str]]:
 
 
 def _column(sheet: Path, titles: Sequence[str], dataset: Dataset) -> dict[str, str]:
-    """Rows name an image by its path from the root, or by its file name alone."""
-    known: dict[str, list[str]] = {}
-    for name in (sample.name for sample in dataset.samples):
-        for key in {file_key(name), file_key(PurePosixPath(name).name)}:
-            known.setdefault(key, []).append(name)
+    known = by_path_or_name([sample.name for sample in dataset.samples])
     values: dict[str, str] = {}
     for line, image, value in read_columns(sheet, ["image"], titles) or ():
         matches = known.get(file_key(str(portable_path(image))), [])

@@ -38,17 +38,22 @@ def assign_groups(
     return [labels[sets[picture]] for picture in pictures]
 
 
+def by_path_or_name(names: Sequence[str]) -> dict[str, list[str]]:
+    """A table's row names an image by its path from the root, or by its file name alone."""
+    known: dict[str, list[str]] = {}
+    for name in names:
+        for key in {file_key(name), file_key(PurePosixPath(name).name)}:
+            known.setdefault(key, []).append(name)
+    return known
+
+
 def read_groups(path: Path, names: Sequence[str], problems: Problems) -> dict[str, str]:
-    """Rows name an image by its path from the root, or by its file name alone."""
     if not path.exists():
         return {}
     if (rows := read_columns(path, ["image"], ["group"])) is None:
         remedy = "Write a header `image,group`, then a row an image."
         raise ProbeError(path, "has no `image` and `group` columns", remedy)
-    known: dict[str, list[str]] = {}
-    for name in names:
-        for key in {file_key(name), file_key(PurePosixPath(name).name)}:
-            known.setdefault(key, []).append(name)
+    known = by_path_or_name(names)
     groups: dict[str, str] = {}
     for line, image, group in rows:
         matches = known.get(file_key(str(portable_path(image))), [])

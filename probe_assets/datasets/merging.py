@@ -27,8 +27,14 @@ def with_class_ids(dataset: Dataset, names: dict[int, str]) -> Dataset:
     return replace(dataset, names=names, samples=tuple(map(renumbered, dataset.samples)))
 
 
+def new_classes(fitted: Dataset, names: dict[int, str]) -> list[str]:
+    return [name for class_id, name in fitted.names.items() if class_id not in names]
+
+
 def with_kin(samples: Sequence[Sample], known: Sequence[Sample]) -> list[Sample]:
     """A copy or sibling of a known image takes its source and group, and brings its own along."""
+    if not known:
+        return list(samples)
     twins = zip(samples, same_pictures(samples, known), strict=True)
     kin = {image.source: image for image in known}
     kin |= {sample.source: known[row] for sample, row in twins if row is not None}

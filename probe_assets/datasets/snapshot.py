@@ -44,6 +44,7 @@ def write_snapshot(dataset: Dataset, result: ResultWriter) -> None:
         result.table("crowds", pd.DataFrame(crowds, columns=["image", *BOX_COLUMNS]))
     columns = [field.name for field in fields(EarlierImage)]
     result.table("earlier", pd.DataFrame(map(asdict, dataset.earlier), columns=columns))
+    named = {str(sample.path): sample.name for sample in dataset.samples}
     result.summarise(
         {
             "source_format": dataset.format,
@@ -53,8 +54,8 @@ def write_snapshot(dataset: Dataset, result: ResultWriter) -> None:
             "boxes_per_class": dataset.boxes_per_class(),
             "data_sha256": content_digest(dataset.samples, dataset.names),
             "problems": [
-                replace(problem, file=_from_root(problem.file, dataset.root)).as_row()
-                for problem in dataset.problems
+                replace(one, file=named.get(one.file) or _from_root(one.file, dataset.root)).as_row()
+                for one in dataset.problems
             ],
         }
     )

@@ -39,6 +39,17 @@ def with_all_splits(dataset: Dataset, progress: Progress) -> Dataset:
     return replace(dataset, samples=tuple(samples))
 
 
+def with_some_split(dataset: Dataset, progress: Progress) -> Dataset:
+    """For images that join a dataset, so that they may all be of one split."""
+    if not any(sample.split for sample in dataset.samples):
+        return with_all_splits(dataset, progress) if dataset.samples else dataset
+    unused = {None, "test"} if _has_no_test_labels(dataset) else {None}
+    samples = tuple(sample for sample in dataset.samples if sample.split not in unused)
+    if left_out := len(dataset.samples) - len(samples):
+        progress.note(f"{left_out} images are in no labelled split, and are not used.")
+    return replace(dataset, samples=samples)
+
+
 def images_to_test(dataset: Dataset, split: str | None, progress: Progress) -> list[Sample]:
     """The named split; by default a labelled `test`, or else `val`, or else every image."""
     if split is None:

@@ -21,6 +21,11 @@ class Inputs:
     project: Project | None
     """If a version was named."""
 
+    def cases(self, given: Sequence[Path] | None) -> list[Path]:
+        """A project's own field cases, and then the `given` ones."""
+        own = self.project.case_sets(self.project.settings.cases) if self.project else []
+        return [*own, *(given or ())]
+
 
 def resolve_model(name: str) -> str:
     if not _could_be_a_version(name):

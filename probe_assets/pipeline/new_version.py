@@ -8,7 +8,9 @@ from typing import Any
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.core.text_files import read_yaml_map
+from probe_assets.datasets.appending import in_classes_of
 from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.snapshot import read_snapshot
 from probe_assets.faults.registry import choose_faults
 from probe_assets.pipeline import yaml_edits
 from probe_assets.pipeline.checkpoints import import_entry
@@ -16,6 +18,7 @@ from probe_assets.pipeline.project import PARAMS, Project
 from probe_assets.settings.files import validate_settings
 from probe_assets.settings.names import NONE
 from probe_assets.settings.project import PerturbationSettings, TrainingSettings
+from probe_assets.storage.results import stored_kind
 from probe_assets.workflows.snapshot import source_digest
 
 _EPOCHS_FROM_SCRATCH = 50
@@ -30,6 +33,8 @@ class NewVersion:
     settings: Path | None = None
     """A file whose keys are merged into `params.yaml`."""
     controls: bool = False
+    append: Path | None = None
+    """Images to add to the dataset that it would have had."""
 
 
 def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> str:
@@ -41,19 +46,7 @@ def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> 
     if new.parent is not None:
         project.version(new.parent)
 
-    if new.data is not None:
-        dataset = next(key for n in range(1, 10_000) if (key := f"d{n}") not in settings.datasets)
-        entry = {
-            "source": project.relative(new.data),
-            "source_sha256": source_digest(read_dataset(new.data, progress)),
-            "follows": [NONE, *settings.datasets][-1],
-        }
-        text = yaml_edits.merged(text, {"datasets": {dataset: entry}})
-    elif settings.versions:
-        dataset = settings.versions[new.parent or [*settings.versions][-1]].dataset
-    else:
-        raise ProbeError(root / PARAMS, "has no version to take a dataset from", "Pass --data.")
-
+    text, dataset = _with_dataset(text, project, new, progress)
     version: dict[str, Any] = {"dataset": dataset, "parent": new.parent or NONE}
     if new.weights is not None:
         version |= import_entry(project, new.weights, progress)
@@ -62,6 +55,8 @@ def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> 
         version["training"] = {"epochs": TrainingSettings().epochs}
     else:
         version["training"] = {"epochs": _EPOCHS_FROM_SCRATCH}
+    if settings.cases and new.weights is None:
+        version["cases"] = list(settings.cases)
     if new.controls:
         version["controls"] = True
     text = yaml_edits.merged(text, {"versions": {new.name: version}})
@@ -72,6 +67,44 @@ def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> 
         text = yaml_edits.merged(text, read_yaml_map(new.settings))
     settings = validate_settings(yaml_edits.load(text), new.settings or root / PARAMS)
     return _with_faults(text, Project(root, settings), new.name)
+
+
+def _with_dataset(
+    text: str, project: Project, new: NewVersion, progress: Progress
+) -> tuple[str, str]:
+    """The text, and the key of the new version's dataset."""
+    settings = project.settings
+    if new.data and new.append:
+        raise ProbeError("--append", "adds to a dataset, and --data replaces it", "Give only one.")
+    if new.data:
+        follows = [NONE, *settings.datasets][-1]
+    elif settings.versions:
+        follows = settings.versions[new.parent or [*settings.versions][-1]].dataset
+    else:
+        cause = "has no version to take a dataset from"
+        raise ProbeError(project.root / PARAMS, cause, "Pass --data.")
+    if not (data := new.data or new.append):
+        return text, follows
+
+    dataset = read_dataset(data, progress)
+    entry: dict[str, Any] = {
+        "source": project.relative(data),
+        "source_sha256": source_digest(dataset),
+        "follows": follows,
+    }
+    earlier = project.snapshot(follows)
+    previous = read_snapshot(earlier) if stored_kind(earlier) else None
+    if new.append:
+        entry["appends"] = True
+        if previous:
+            in_classes_of(previous, dataset)  # Refused now, and not when the stage runs.
+    elif previous and 2 * len(dataset.samples) < len(previous.samples):
+        progress.note(
+            f"These {len(dataset.samples)} images replace the {len(previous.samples)} of {follows}. "
+            f"To add to those instead, run `probe remove {new.name}`, and use --append."
+        )
+    key = next(key for n in range(1, 10_000) if (key := f"d{n}") not in settings.datasets)
+    return yaml_edits.merged(text, {"datasets": {key: entry}}), key
 
 
 def _with_faults(text: str, project: Project, name: str) -> str:

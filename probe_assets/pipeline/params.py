@@ -21,7 +21,7 @@ from probe_assets.storage.results import read_summary, stored_kind, write_atomic
 
 
 def add_version(root: Path, new: NewVersion, progress: Progress) -> None:
-    _edit(root, lambda text, _: with_version(text, root, new, progress))
+    edit_params(root, lambda text, _: with_version(text, root, new, progress))
     keep_checkpoint(Project.open(root), new.name)
 
 
@@ -30,7 +30,7 @@ def promote_version(root: Path, name: str, progress: Progress) -> None:
         project.version(name)
         return yaml_edits.merged(text, {"gate": {"baseline": name}})
 
-    before = _edit(root, pinned)
+    before = edit_params(root, pinned)
     if baseline := before.baseline_for(name):
         result = before.result("gate", name)
         verdict = read_summary(result, "gate").get("verdict") if stored_kind(result) else None
@@ -48,7 +48,7 @@ def archive_version(root: Path, name: str) -> None:
         names = dict.fromkeys([*project.settings.archived, name])
         return yaml_edits.merged(text, {"archived": list(names)})
 
-    _edit(root, archived)
+    edit_params(root, archived)
 
 
 def remove_version(root: Path, name: str) -> Path:
@@ -70,7 +70,7 @@ def remove_version(root: Path, name: str) -> Path:
         text = yaml_edits.without_entries(text, "datasets", _own_dataset(project, name))
         return yaml_edits.without_entries(text, "versions", [name])
 
-    project = _edit(root, removed)
+    project = edit_params(root, removed)
     datasets = _own_dataset(project, name)
     stages = [f"{stage}@{name}" for stage in ("model", *VERSION_RESULTS)]
     _forget_stages(root / "dvc.lock", [*stages, *(f"snapshot@{one}" for one in datasets)])
@@ -83,10 +83,10 @@ def remove_version(root: Path, name: str) -> Path:
 
 def record_source(root: Path, dataset: str, sha256: str) -> None:
     change = {"datasets": {dataset: {"source_sha256": sha256}}}
-    _edit(root, lambda text, _: yaml_edits.merged(text, change))
+    edit_params(root, lambda text, _: yaml_edits.merged(text, change))
 
 
-def _edit(root: Path, change: Callable[[str, Project], str]) -> Project:
+def edit_params(root: Path, change: Callable[[str, Project], str]) -> Project:
     state = Project.open(root).state
     state.mkdir(exist_ok=True)
     with FileLock(state / "params.lock"):  # The inbox's sensor may be adding a version too.

@@ -1,6 +1,7 @@
 """Where things lie in a project. `dvc.yaml` names the same paths."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,6 +59,15 @@ class Project:
 
     def data(self, version: str) -> Path:
         return self.snapshot(self.version(version).dataset)
+
+    def case_set(self, name: str) -> Path:
+        return self.root / "data" / "cases" / name
+
+    def case_sets(self, names: Sequence[str]) -> list[Path]:
+        for folder in map(self.case_set, names):
+            if not folder.exists():
+                raise ProbeError(folder, "these field cases are not here", "Run `dvc pull`.")
+        return [*map(self.case_set, names)]
 
     def model(self, version: str) -> Path:
         return self.root / "models" / version

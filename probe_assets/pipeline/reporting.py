@@ -9,10 +9,11 @@ from probe_assets.detectors.hub import needs_download
 from probe_assets.execution.context import Context
 from probe_assets.pipeline.checkpoints import model_of
 from probe_assets.pipeline.inputs import resolve_model
-from probe_assets.pipeline.project import Project
+from probe_assets.pipeline.project import PARAMS, PULL_OR_REPRO, Project
 from probe_assets.pipeline.status import version_summaries
 from probe_assets.settings.files import override
 from probe_assets.storage.results import Summary
+from probe_assets.workflows.cases import cases
 from probe_assets.workflows.overview import Results, overview
 from probe_assets.workflows.replay import ReplayTarget, StoredFailure, find_failure, replay
 
@@ -46,28 +47,51 @@ def replay_failure(
     if not models and (absent := next(filter(needs_download, targets), None)):
         cause = f"was found on {absent}, which is not on this machine"
         raise ProbeError(failure_id, cause, "Name it with --model to download it.")
-    data = data or Path(failure.summary["data"]["name"])
-    return replay(failure, targets, data, out, _as_recorded(failure, context))
+    return replay(failure, targets, data or failure.data, out, _as_recorded(failure, context))
 
 
 def history(project: Project, failure_id: str, out: Path, context: Context) -> Summary:
     failure = find_failure(failure_id, _catalogues(project))
-    data, datasets = project.root / failure.summary["data"]["name"], [*project.settings.datasets]
-    later = datasets[datasets.index(data.name) + 1 :]
-    active = project.settings.active_versions
+    data, datasets = project.root / failure.data, [*project.settings.datasets]
+    later = [] if "data" in failure.row else datasets[datasets.index(data.name) + 1 :]
     targets = {
         name: ReplayTarget(
-            model_of(project, name), project.data(name) if one.dataset in later else None
+            model, project.data(name) if project.version(name).dataset in later else None
         )
-        for name, one in project.settings.versions.items()
-        # Only a file is kept in the project, so any other archived model may be gone.
-        if project.model(name).exists() and (one.weights_file or name in active)
+        for name, model in _finished_models(project).items()
     }
     return replay(failure, targets, data, out, context)
 
 
+def case_states(
+    project: Project, out: Path, context: Context, case_data: Sequence[Path] = ()
+) -> Summary:
+    case_data = case_data or own_cases(project)
+    if not (models := _finished_models(project)):
+        raise ProbeError(project.model(""), "holds no finished version", PULL_OR_REPRO)
+    return cases(models, case_data, out, context)
+
+
+def own_cases(project: Project) -> list[Path]:
+    if not project.settings.cases:
+        remedy = "Add some with `probe cases add DATA`."
+        raise ProbeError(project.root / PARAMS, "has no field cases", remedy)
+    return project.case_sets(project.settings.cases)
+
+
+def _finished_models(project: Project) -> dict[str, Path]:
+    """Only a file is kept in the project, so any other archived model may be gone."""
+    active = project.settings.active_versions
+    return {
+        name: model_of(project, name)
+        for name, one in project.settings.versions.items()
+        if project.model(name).exists() and (one.weights_file or name in active)
+    }
+
+
 def _catalogues(project: Project) -> list[Path]:
-    return [project.result(kind, v) for kind in _CATALOGUES for v in project.settings.versions]
+    results = [project.result(kind, v) for kind in _CATALOGUES for v in project.settings.versions]
+    return [*results, project.result("cases"), project.root / "probe-cases"]
 
 
 def _as_recorded(failure: StoredFailure, context: Context) -> Context:

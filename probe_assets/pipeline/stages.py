@@ -82,6 +82,7 @@ def _model(project: Project, name: str, context: Context) -> Summary:
         perturbations=project.result("perturbations", name)
         if version.learns_from_failures
         else None,
+        cases=project.case_sets(version.cases),
     )
     make = import_version if version.is_imported else train_version
     return make(version, inputs, project.model(name), context)
@@ -132,6 +133,14 @@ def _gate(project: Project, name: str, context: Context) -> Summary:
     return gate(new, old, data, out, context, waiver_file=waivers, lineage=lineage)
 
 
+def _cases(project: Project, _: str, context: Context) -> Summary:
+    if not project.settings.cases:
+        return write_skipped(project.result("cases"), "cases", "There are no field cases.")
+    from probe_assets.pipeline.reporting import case_states
+
+    return case_states(project, project.result("cases"), context)
+
+
 def _transfer(project: Project, _: str, context: Context) -> Summary:
     from probe_assets.workflows.transfer import Searched, transfer
 
@@ -176,6 +185,7 @@ _STAGES: dict[str, Stage] = {
     "metamorphic": _measure("metamorphic"),
     "audit": _audit,
     "gate": _gate,
+    "cases": _cases,
     "transfer": _transfer,
     "study": _study,
     "report": _report,

@@ -5,14 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from probe_assets.datasets.cases import Case
+from probe_assets.datasets.cases import Cases
 from probe_assets.datasets.dataset import Dataset
-from probe_assets.report.case_sentences import Cases, case_state
+from probe_assets.report.case_sentences import Record, case_state
 from probe_assets.report.gallery import Gallery, make_gallery
 from probe_assets.report.page import Section, Table
 
 
-def cases_table(cases: Cases) -> Table:
+def cases_table(cases: Sequence[Record]) -> Table:
+    """The held-out cases come last."""
     models = list(cases[0]["by_model"])
     rows = [
         [
@@ -21,26 +22,26 @@ def cases_table(cases: Cases) -> Table:
             *(case_state(case["by_model"][name]) for name in models),
             case["note"],
         ]
-        for case in cases
+        for case in sorted(cases, key=lambda case: case["held_out"])
     ]
     return Table(["field case", "held out", *(f"on {name}" for name in models), "note"], rows)
 
 
-def cases_section(cases: Cases, lines: Sequence[str] = ()) -> Section:
-    return Section(
-        "Field cases",
+def cases_section(cases: Sequence[Record], lines: Sequence[str] = ()) -> list[Section]:
+    how_to_read = (
         "A case is right when every labelled object is, and nothing else is detected. One that a "
-        "model was trained on shows only that it was learnt; the others show what carries over.",
-        tables=[cases_table(cases)],
-        lines=lines,
+        "model was trained on shows only that it was learnt; the others show what carries over."
     )
+    if not cases:
+        return []
+    return [Section("Field cases", how_to_read, tables=[cases_table(cases)], lines=lines)]
 
 
 def cases_gallery(
-    tables: Sequence[pd.DataFrame], cases: Sequence[Case], shown_at: float, result: Path
+    tables: Sequence[pd.DataFrame], cases: Cases, shown_at: float, result: Path
 ) -> Gallery:
     """Wrong objects and spurious detections together."""
-    images = Dataset(Path(), "cases", {}, tuple(case.sample for case in cases))
+    images = Dataset(Path(), "cases", cases.names, tuple(cases.samples))
     galleries = [make_gallery(table, images, shown_at, result) for table in tables]
     cards = [card for gallery in galleries for card in gallery.cards]
     return Gallery(cards, sum(gallery.total for gallery in galleries))

@@ -3,26 +3,30 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-Cases = Sequence[Mapping[str, Any]]
+Record = Mapping[str, Any]
+
+TRAINED_ON, HELD_OUT, OTHER = ROLES = ("trained on", "held out", "not trained on yet")
 
 
-def case_counts(cases: Cases) -> list[str]:
+def role_of(case: Record, model: str) -> str:
+    if case["by_model"][model]["trained_on"]:
+        return TRAINED_ON
+    return HELD_OUT if case["held_out"] else OTHER
+
+
+def case_counts(cases: Sequence[Record]) -> list[str]:
     """A sentence for each model."""
     lines = []
-    for name in cases[0]["by_model"] if cases else ():
-        states = [case["by_model"][name] for case in cases]
+    for model in cases[0]["by_model"] if cases else ():
         parts = [
-            f"{sum(state['right'] for state in some)} of the {len(some)} {which}"
-            for which, was_trained in (
-                ("that it was trained on", True),
-                ("that it never saw", False),
-            )
-            if (some := [state for state in states if state["trained_on"] == was_trained])
+            f"{sum(case['by_model'][model]['right'] for case in some)} of {len(some)} {role}"
+            for role in ROLES
+            if (some := [case for case in cases if role_of(case, model) == role])
         ]
-        lines.append(f"Field cases that {name} gets right: {', and '.join(parts)}.")
+        lines.append(f"Field cases right on {model}: {'; '.join(parts)}.")
     return lines
 
 
-def case_state(state: Mapping[str, Any]) -> str:
+def case_state(state: Record) -> str:
     said = "right" if state["right"] else f"open: {state['wrong']}"
     return said + " (trained on)" * state["trained_on"]

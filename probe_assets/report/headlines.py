@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from probe_assets.analysis.audit import BETTER, UNCLEAR, WORSE, finding
+from probe_assets.catalogue.failure import NO_CHANGE
 from probe_assets.faults.patch import PATCH
 from probe_assets.report.case_sentences import case_counts
 from probe_assets.report.gate_sentences import gate_headline
@@ -51,8 +52,14 @@ def _version(summary: Summary) -> list[str]:
     if summary["origin"] == "retrained":
         sentence += f", with {summary['failures']} failures of {summary['parent']}"
     if cases := summary.get("cases_trained_on"):
-        sentence += f", and on {cases} field cases, each {summary['case_repeats']} times per epoch"
+        sentence += f". Field cases: {cases}, each shown {summary['case_repeats']} times per epoch"
     return [f"{sentence}.", *case_counts(summary.get("field_cases", ()))]
+
+
+def _cases(summary: Summary) -> list[str]:
+    cases = summary["field_cases"]
+    held_out = sum(case["held_out"] for case in cases)
+    return [f"Field cases: {len(cases)}, with {held_out} held out.", *case_counts(cases)]
 
 
 def _perturbations(summary: Summary) -> list[str]:
@@ -62,11 +69,25 @@ def _perturbations(summary: Summary) -> list[str]:
     ]
 
 
+def _wrong_when_clean(summary: Summary) -> list[str]:
+    if not (count := summary.get("clean_failures")):
+        return []
+    return [
+        f"{count} {'object is' if count == 1 else 'objects are'} wrong with no fault at all: "
+        f"{_counted(summary['clean_failures_by_type'])}.",
+        *(
+            f"  {one['id']}: {one['true_class']} is {one['verdict']} in {one['image']}."
+            for one in summary["first_clean_failures"]
+        ),
+    ]
+
+
 def _search(summary: Summary) -> list[str]:
     faults = summary["by_fault"]
     culprit = "a patch" if list(faults) == [PATCH] else "a fault"
     score = with_interval(summary["robustness"], summary["robustness_interval"])
     lines = [
+        *_wrong_when_clean(summary),
         f"{summary['clean_correct']} of {summary['objects']} objects on {summary['images']} images "
         f"are right when clean; {culprit} broke {summary['broken']} of those.",
         f"Robustness score {score}{f', the mean of {len(faults)} faults' * (len(faults) > 1)}.",
@@ -180,11 +201,13 @@ def _study(summary: Summary) -> list[str]:
 
 def _replay(summary: Summary) -> list[str]:
     lines = [f"{summary['id']}: {summary['class']} was {summary['verdict']} in {summary['image']}."]
-    if description := summary.get("description"):
+    if is_untouched := summary.get("description") == NO_CHANGE:
+        lines[0] += " The image is untouched."
+    elif description := summary.get("description"):
         lines[0] += f" The perturbation is {description}."
     for name, outcome in summary["by_model"].items():
         verdict, clean = (outcome[key].replace("_", " ") for key in ("verdict", "clean_verdict"))
-        said = verdict if clean == "correct" else f"{verdict} ({clean} when clean)"
+        said = verdict if clean == "correct" or is_untouched else f"{verdict} ({clean} when clean)"
         if outcome["retired"]:
             said = f"retired, for its data lack the object; on the old image, {said}"
         lines.append(f"  {name}: {said}")
@@ -221,6 +244,7 @@ def _indented(lines: list[str]) -> list[str]:
 _BY_KIND: dict[str, Callable[[Summary], list[str]]] = {
     "snapshot": _snapshot,
     "version": _version,
+    "cases": _cases,
     "perturbations": _perturbations,
     "search": _search,
     "stability": _stability,

@@ -14,6 +14,10 @@ from probe_assets.report.headlines import Summary, percent
 from probe_assets.report.page import Section, Table
 
 MILDEST_FIRST = "The mildest fault comes first, and then the smallest patch."
+WITH_NO_FAULT = (
+    "The model gets these wrong on the untouched image, so they happen today. Check each label, "
+    "then mend these first."
+)
 _SCORE_COLUMNS = {
     "objects": "objects",
     "clean_correct": "right when clean",

@@ -1,56 +1,55 @@
 """Field cases before a model. A case is right when every object is, and nothing else is seen."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
 
-from probe_assets.catalogue.columns import FAILURES, SPURIOUS, gather
 from probe_assets.core.arrays import CLASS
-from probe_assets.core.verdicts import Thresholds, Verdict
-from probe_assets.datasets.cases import Case
-from probe_assets.execution.engine import Engine, LoadedModel
-from probe_assets.execution.lineage import Lineage
-from probe_assets.execution.unit import Tables, Unit
-from probe_assets.search.clean_job import CleanJob
+from probe_assets.core.verdicts import Thresholds
+from probe_assets.datasets.cases import Cases
+from probe_assets.datasets.dataset import Sample
+from probe_assets.detectors.class_map import ClassMap
+from probe_assets.detectors.model import Model
+from probe_assets.execution.engine import Engine
+from probe_assets.execution.lineage import Lineage, lineage_of
+from probe_assets.search.clean_failures import find_clean_failures
 from probe_assets.storage.results import Summary
 
 
 @dataclass(frozen=True)
 class JudgedCases:
     states: list[Summary]
-    """For each case: whether it is `right`, what is `wrong`, and whether it was `trained_on`."""
+    """For each case: whether it is `right`, what is `wrong`, the `ids`, and `trained_on`."""
     failures: pd.DataFrame
     spurious: pd.DataFrame
+    provenance: Summary
 
 
 def judge_cases(
     engine: Engine,
-    model: LoadedModel,
-    lineage: Lineage,
-    cases: Sequence[Case],
+    model: Model,
+    cases: Cases,
     thresholds: Thresholds,
+    lineage: Lineage | None = None,
 ) -> JudgedCases:
-    samples = [case.sample for case in cases]
-    units = [Unit(sample, CleanJob(thresholds)) for sample in samples]
-    results = engine.run(model, units, "Field cases")
-    unseen = set(lineage.unseen(samples))
-    states = [
-        {"right": not wrong, "wrong": wrong, "trained_on": case.sample not in unseen}
-        for case, tables in zip(cases, results, strict=True)
-        for wrong in [_what_is_wrong(case, tables, model)]
-    ]
-    homes = {case.sample.sha256: str(case.data) for case in cases}
-    objects, spurious = (
-        rows.assign(data=rows["image_sha256"].map(homes).astype("str"))
-        for name, columns in (("objects", FAILURES), ("spurious", SPURIOUS))
-        for rows in [gather(samples, results, name, columns)]
+    """`lineage` is for a model whose own record is not written yet."""
+    loaded = engine.load(model, cases.names)
+    homes = {case.sample.name: str(case.data) for case in cases.members}
+    failures, spurious = (
+        rows.assign(data=rows["image"].map(homes).astype("str"))
+        for rows in find_clean_failures(engine, loaded, cases.samples, thresholds)
     )
-    return JudgedCases(states, objects[objects["verdict"] != Verdict.CORRECT], spurious)
+    unseen = set((lineage or lineage_of(model)).unseen(cases.samples))
+    states = [
+        _state(sample, failures, spurious, loaded.classes) | {"trained_on": sample not in unseen}
+        for sample in cases.samples
+    ]
+    return JudgedCases(states, failures, spurious, loaded.provenance())
 
 
-def summarise_cases(cases: Sequence[Case], judged: Mapping[str, JudgedCases]) -> list[Summary]:
+def summarise_cases(cases: Cases, judged: Mapping[str, JudgedCases]) -> list[Summary]:
     return [
         {
             "image": case.sample.name,
@@ -59,22 +58,24 @@ def summarise_cases(cases: Sequence[Case], judged: Mapping[str, JudgedCases]) ->
             "held_out": case.held_out,
             "by_model": {name: one.states[row] for name, one in judged.items()},
         }
-        for row, case in enumerate(cases)
+        for row, case in enumerate(cases.members)
     ]
 
 
-def _what_is_wrong(case: Case, tables: Tables, model: LoadedModel) -> str:
-    truth, names = case.sample.truth, model.classes.names
-    unknown = truth[~model.classes.in_scope(truth), CLASS]
+def _state(
+    sample: Sample, failures: pd.DataFrame, spurious: pd.DataFrame, classes: ClassMap
+) -> Summary:
+    wrong, extra = (rows[rows["image"] == sample.name] for rows in (failures, spurious))
+    unknown = sample.truth[~classes.in_scope(sample.truth), CLASS]
     counts = Counter(
         [
-            *(f"{row['true_class']} {row['verdict']}" for row in _wrong(tables["objects"])),
-            *(f"{names[int(class_id)]} of an unknown class" for class_id in unknown),
-            *(f"spurious {row['detected_class']}" for row in tables["spurious"]),
+            *(wrong["true_class"] + " " + wrong["verdict"]),
+            *(f"{classes.names[int(class_id)]} unknown to the model" for class_id in unknown),
+            *("spurious " + extra["detected_class"]),
         ]
     )
-    return ", ".join(f"{count} {what}" for what, count in counts.items())
-
-
-def _wrong(objects: list[Summary]) -> list[Summary]:
-    return [row for row in objects if row["verdict"] != Verdict.CORRECT]
+    return {
+        "right": not counts,
+        "wrong": ", ".join(f"{count} {what}" for what, count in counts.items()),
+        "ids": [*wrong["id"], *extra["id"]],
+    }

@@ -27,11 +27,14 @@ class DatasetSettings(Section):
     source_sha256: str | None = None
     render: RenderSettings | None = None
     follows: str
+    appends: bool = False
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
         if (self.source is None) == (self.render is None):
             raise ValueError("a dataset needs either `source` or `render`")
+        if self.appends and self.follows == NONE:
+            raise ValueError("a dataset that `appends` needs one that it `follows`")
         return self
 
 

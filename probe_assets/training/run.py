@@ -33,8 +33,6 @@ class TrainingRun:
 
 def run_training(run: TrainingRun, result: ResultWriter, context: Context) -> Lineage:
     settings, images, cases = context.settings, run.learnt.images, run.learnt.cases
-    for note in run.learnt.notes:
-        context.progress.note(note)
     failures = pd.DataFrame(columns=list(FAILURES)) if run.failures is None else run.failures
     failures = failures[failures["image_sha256"].isin([s.sha256 for s in (*images, *cases)])]
     training = with_separation(run.training, failures)
@@ -73,6 +71,7 @@ def run_training(run: TrainingRun, result: ResultWriter, context: Context) -> Li
             "failures": len(failures),
             "cases_trained_on": len(cases),
             "case_repeats": case_repeats(len(images), len(cases), training.case_share),
+            "notes": run.learnt.notes,
             "training": training.model_dump(include=set(TrainingSettings.model_fields)),
             **effort,
             **context.recorded("patch"),

@@ -7,11 +7,11 @@ from pathlib import Path
 import cv2
 import yaml
 
+from probe_assets.core.arrays import CLASS
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.images import shrink_to
-from probe_assets.datasets.cases import Case
+from probe_assets.datasets.cases import Cases
 from probe_assets.datasets.dataset import Dataset, Sample
-from probe_assets.datasets.merging import with_kin
 
 _HELD_OUT = ("val", "test")
 _MOST_REPEATS = 20
@@ -36,12 +36,11 @@ class TrainingSet:
     notes: list[str]
 
 
-def with_cases(dataset: Dataset, cases: Sequence[Case]) -> TrainingSet:
+def with_cases(dataset: Dataset, cases: Cases) -> TrainingSet:
     """Nothing is learnt from a held-out case or its kin. A case's labels beat the dataset's."""
-    samples = with_kin([case.sample for case in cases], dataset.samples)
-    marked = list(zip(samples, cases, strict=True))
-    barred = {tie for sample, case in marked if case.held_out for tie in sample.ties}
-    learnt = [sample for sample in samples if barred.isdisjoint(sample.ties)]
+    barred = {tie for case in cases.members if case.held_out for tie in case.sample.ties}
+    free = [sample for sample in cases.samples if barred.isdisjoint(sample.ties)]
+    learnt = [sample for sample in free if set(sample.truth[:, CLASS]) <= set(dataset.names)]
     pictures, ties = {s.picture for s in learnt}, {tie for s in learnt for tie in s.ties}
     usual = training_images(dataset)
     allowed = [sample for sample in usual if barred.isdisjoint(sample.ties)]
@@ -50,14 +49,16 @@ def with_cases(dataset: Dataset, cases: Sequence[Case]) -> TrainingSet:
         raise ProbeError(dataset.root, cause, "Hold out photographs of other scenes.")
     spent = [s for s in dataset.samples if s.split in _HELD_OUT and not ties.isdisjoint(s.ties)]
     counts = {
-        "training images are kin to a held-out case, and are left out": len(usual) - len(allowed),
-        "cases are kin to a held-out case, and are held out with it": (
-            sum(not case.held_out for case in cases) - len(learnt)
+        "Training images that are left out, as kin of a held-out case": len(usual) - len(allowed),
+        "Cases that are left out, as kin of a held-out case": (
+            sum(not case.held_out for case in cases.members) - len(free)
         ),
-        "of the dataset's held-out images are cases or their kin, so this model will not be "
-        "tested on them": len(spent),
+        "Cases that are left out, for a class that the dataset lacks": len(free) - len(learnt),
+        "Held-out images that cannot test this model, as it learns from them or their kin": (
+            len(spent)
+        ),
     }
-    notes = [f"{count} {what}." for what, count in counts.items() if count]
+    notes = [f"{what}: {count}." for what, count in counts.items() if count]
     return TrainingSet([s for s in allowed if s.picture not in pictures], learnt, notes)
 
 

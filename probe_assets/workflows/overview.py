@@ -5,10 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from probe_assets.catalogue.columns import CLEAN_FAILURES
 from probe_assets.core.errors import ProbeError
 from probe_assets.datasets.snapshot import read_snapshot
 from probe_assets.report import plots, sections
 from probe_assets.report.audit_sections import audit_gallery, audit_gallery_section
+from probe_assets.report.case_sections import cases_section
+from probe_assets.report.case_sentences import case_counts
 from probe_assets.report.fault_sections import audited_faults_section, faults_section
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.gate_outputs import checks_section
@@ -53,6 +56,7 @@ def overview(results: Results, out: Path) -> Summary:
     }
     page = [
         _lineage(results.versions, searched),
+        *_real_failures(results, [*active][-1]),
         *faults_section({name: one["search"] for name, one in compared.items()}),
         sections.hold_section(
             {name: read_table(results.of("search", name), "hold_curve") for name in compared},
@@ -92,6 +96,21 @@ def _lineage(versions: Mapping[str, Summary], searched: Mapping[str, Summary]) -
             f"{n}: {headline(one['version'])[0]}" for n, one in versions.items() if "version" in one
         ],
     )
+
+
+def _real_failures(results: Results, name: str) -> list[Section]:
+    """The field cases, and what the newest version gets wrong on its own held-out images."""
+    page, version, folder = [], results.versions[name], results.of("search", name)
+    if stored_kind(results.of("cases")):
+        cases = read_summary(results.of("cases"), "cases").get("field_cases", ())
+        page += cases_section(cases, case_counts(cases))
+    if version["search"].get("clean_failures"):
+        dataset = read_snapshot(results.snapshots / version["dataset"])
+        shown_at = version["search"]["settings"]["verdicts"]["confidence"]
+        gallery = make_gallery(read_table(folder, CLEAN_FAILURES), dataset, shown_at, folder)
+        title = f"What {name} gets wrong with no fault"
+        page += sections.gallery_section(title, sections.WITH_NO_FAULT, gallery)
+    return page
 
 
 def _latest(results: Results, name: str) -> list[Section]:

@@ -9,6 +9,7 @@ import cv2
 import pandas as pd
 
 from probe_assets.analysis.audit import RETIRED
+from probe_assets.catalogue.columns import CLEAN_FAILURES, CLEAN_SPURIOUS
 from probe_assets.catalogue.failure import class_of, describe_faults, faults_of
 from probe_assets.catalogue.relocation import relocate
 from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
@@ -42,7 +43,13 @@ class StoredFailure:
 
     @property
     def models(self) -> list[Summary]:
-        return [self.summary[key] for key in _MODEL_KEYS if key in self.summary]
+        named = [self.summary[key] for key in _MODEL_KEYS if key in self.summary]
+        return named or list(self.summary.get("models", ()))
+
+    @property
+    def data(self) -> Path:
+        """A field case names its own."""
+        return Path(self.row["data"].iloc[0] if "data" in self.row else self.summary["data"]["name"])
 
     @property
     def has_label(self) -> bool:
@@ -59,7 +66,7 @@ class ReplayTarget:
 def find_failure(failure_id: str, places: Iterable[Path]) -> StoredFailure:
     folders = [place.parent if place.suffix == ".parquet" else place for place in places]
     for folder in folders:
-        for table in ("failures", "spurious"):
+        for table in ("failures", "spurious", CLEAN_FAILURES, CLEAN_SPURIOUS):
             if (kind := stored_kind(folder)) and (folder / f"{table}.parquet").exists():
                 rows = read_table(folder, table)
                 if len(row := rows[rows["id"] == failure_id]):
@@ -120,7 +127,8 @@ def replay(
         )
         gallery = Gallery(cards, len(cards))
         write_picture(result, gallery, most=len(cards))
-        section = gallery_section("Replayed", "The same perturbation on each model.", gallery)
+        shown = f"The same {'perturbation' if faults else 'image'} on each model."
+        section = gallery_section("Replayed", shown, gallery)
         write_page(result, f"Failure {stored['id']}", section)
     return result.summary
 

@@ -1,6 +1,7 @@
 """`probe retrain`: the loop's retrain, with no project."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from probe_assets.catalogue.columns import count_by_fault
@@ -10,7 +11,6 @@ from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import with_all_splits
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context, describe_data
-from probe_assets.execution.lineage import lineage_of
 from probe_assets.faults.registry import choose_faults
 from probe_assets.report.case_sections import cases_section
 from probe_assets.report.gallery import make_gallery
@@ -35,7 +35,7 @@ def retrain(
     if parent.path.resolve() == (out / WEIGHTS).resolve():
         raise ProbeError(model, "would be replaced by its child", "Choose another --out.")
     dataset = with_all_splits(read_dataset(data, context.progress), context.progress)
-    cases = read_cases(case_data, dataset.names, context.progress)
+    cases = read_cases(case_data, dataset, context.progress)
     learnt = with_cases(dataset, cases)
     from probe_assets.training.run import TrainingRun, run_training
     from probe_assets.training.trainer import trainable_network
@@ -59,13 +59,15 @@ def retrain(
         )
         gallery = make_gallery(failures, dataset, settings.verdicts.confidence, out)
         sections = gallery_section("The parent's failures", MILDEST_FIRST, gallery)
-        if cases:
-            new = engine.load(find_model(result.folder / WEIGHTS, settings.model), dataset.names)
+        if cases.members:
+            child = find_model(result.folder / WEIGHTS, settings.model)
             judged = {
-                "parent": judge_cases(engine, old, lineage_of(parent), cases, settings.verdicts),
-                "child": judge_cases(engine, new, lineage, cases, settings.verdicts),
+                "the parent": judge_cases(engine, parent, cases, settings.verdicts),
+                "the child": judge_cases(
+                    engine, replace(child, origin=str(out / WEIGHTS)), cases, settings.verdicts, lineage
+                ),
             }
             result.summarise({"field_cases": summarise_cases(cases, judged)})
-            sections.insert(0, cases_section(result.summary["field_cases"]))
+            sections = [*cases_section(result.summary["field_cases"]), *sections]
         write_page(result, f"{parent.origin}, retrained", sections)
     return result.summary

@@ -7,6 +7,7 @@ from probe_assets.analysis.caveats import caveats
 from probe_assets.analysis.guard import guard
 from probe_assets.analysis.robustness import hold_curve, summarise_search
 from probe_assets.analysis.suites import catalogue_suites
+from probe_assets.catalogue.columns import CLEAN_FAILURES
 from probe_assets.catalogue.reading import read_catalogue
 from probe_assets.core.errors import ProbeError
 from probe_assets.datasets.reader import read_dataset
@@ -21,12 +22,20 @@ from probe_assets.report.fault_sections import faults_section
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.page import write_page
 from probe_assets.report.picture import write_picture
-from probe_assets.report.sections import MILDEST_FIRST, gallery_section, hold_section, where_section
+from probe_assets.report.sections import (
+    MILDEST_FIRST,
+    WITH_NO_FAULT,
+    gallery_section,
+    hold_section,
+    where_section,
+)
+from probe_assets.search.clean_failures import find_clean_failures
 from probe_assets.search.own_labels import labelled_by_model
 from probe_assets.search.plan import SearchPlan, median_side_share
 from probe_assets.search.tables import search_images
 from probe_assets.storage.results import Summary
 
+_NAMING, _MOST_NAMED = ["id", "image", "true_class", "verdict"], 3
 _NO_LABELS = (
     "There are no labels, so the model's own clean detections at a confidence of {:g} or more "
     "stand in for them; {} of {} images have some. Objects that it never finds are not counted, "
@@ -60,11 +69,16 @@ def search(
         tables = search_images(engine, loaded, samples, plan)
         tables = replace(tables, failures=tables.failures.assign(labelled=is_labelled))
         curve = hold_curve(tables.objects)
-        for name, table in (vars(tables) | {"hold_curve": curve}).items():
+        # Where the model's own detections are the labels, none of them shows a real failure.
+        wrong, _ = find_clean_failures(engine, loaded, samples * is_labelled, settings.verdicts)
+        for name, table in (vars(tables) | {"hold_curve": curve, CLEAN_FAILURES: wrong}).items():
             result.table(name, table)
         result.summarise(
             {
                 **summarise_search(tables),
+                "clean_failures": len(wrong),
+                "clean_failures_by_type": wrong["verdict"].value_counts(sort=False).to_dict(),
+                "first_clean_failures": wrong[_NAMING].head(_MOST_NAMED).to_dict("records"),
                 "out_of_scope": sum(len(sample.truth) for sample in samples) - len(tables.objects),
                 "labelled": is_labelled,
                 "warm_start": warm_start is not None,
@@ -76,12 +90,13 @@ def search(
         )
         guard(catalogue_suites(tables.failures, dataset), result, out, context)
 
-        failures, spurious = (
+        clean, failures, spurious = (
             make_gallery(table, dataset, settings.verdicts.confidence, out)
-            for table in (tables.failures, tables.spurious)
+            for table in (wrong, tables.failures, tables.spurious)
         )
-        write_picture(result, failures)
+        write_picture(result, replace(failures, cards=[*clean.cards[:1], *failures.cards]))
         sections = [
+            *gallery_section("Wrong with no fault", WITH_NO_FAULT, clean),
             *faults_section({found.origin: result.summary}),
             hold_section({found.origin: curve}, {found.origin: result.summary}),
             where_section(result.summary),

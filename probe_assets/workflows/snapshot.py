@@ -7,6 +7,7 @@ from pathlib import Path
 from probe_assets.analysis.guard import guard
 from probe_assets.analysis.suites import snapshot_suites
 from probe_assets.core.identity import digest
+from probe_assets.datasets.appending import appended
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.leaks import FATAL_LEAKS
 from probe_assets.datasets.reader import read_dataset
@@ -28,9 +29,13 @@ def snapshot(
             counts = {"train": scenes.train, "val": scenes.val, "test": scenes.test}
             render_dataset(data, counts, holders=scenes.holders, seed=scenes.seed)
         as_read = read_dataset(data, context.progress)
-        dataset = with_all_splits(as_read, context.progress)
-        if previous:
-            dataset = following(dataset, read_snapshot(previous), context.progress)
+        earlier = read_snapshot(previous) if previous else None
+        if earlier and source.appends:
+            dataset = appended(earlier, as_read, f"appended-{out.name}", context.progress)
+        else:
+            dataset = with_all_splits(as_read, context.progress)
+        if earlier:
+            dataset = following(dataset, earlier, context.progress)
         dataset = replace(dataset, samples=tuple(s for s in dataset.samples if s.split))
         leak = next((p.as_error() for p in dataset.problems if p.code in FATAL_LEAKS), None)
         with writing(out, "snapshot") as result:

@@ -47,7 +47,7 @@ def import_version(
                 "parent": version.parent,
                 "sha256": model.sha256,
                 "training_images_known": lineage.is_complete,
-                **version.model_dump(include={"added", "cases"}, exclude_defaults=True),
+                **version.model_dump(include={"added"}, exclude_defaults=True),
             }
         )
     return result.summary
@@ -58,7 +58,7 @@ def train_version(
 ) -> Summary:
     start = find_checkpoint(str(inputs.start), context.settings.model) if inputs.start else None
     dataset = read_dataset(inputs.data, context.progress)
-    learnt = with_cases(dataset, read_cases(inputs.cases, dataset.names, context.progress))
+    learnt = with_cases(dataset, read_cases(inputs.cases, dataset, context.progress))
     failures = read_catalogue(inputs.perturbations) if inputs.perturbations else None
 
     with context.producing(out, "version") as (result, _):
@@ -77,5 +77,7 @@ def train_version(
         )
         result.summarise({"parent": version.parent})
         result.summarise(version.model_dump(include={"cases"}, exclude_defaults=True))
+        for note in learnt.notes:
+            context.progress.note(note)
         run_training(run, result, context)
     return result.summary

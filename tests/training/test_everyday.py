@@ -7,7 +7,7 @@ import torch
 from probe_assets.catalogue.failure import perturbation_columns
 from probe_assets.faults.registry import choose_faults
 from probe_assets.settings.measuring import PatchBounds
-from probe_assets.settings.project import VersionSettings
+from probe_assets.settings.project import PerturbationSettings
 from probe_assets.training.everyday import EverydayPatcher, found_sources
 from probe_assets.training.patchers import RandomPatcher, View
 from probe_assets.training.recipe import controls_for, retraining_on
@@ -51,9 +51,9 @@ def test_a_found_failure_is_moved_varied_and_never_made_milder():
 
 
 def test_a_child_and_its_control_see_only_the_faults_that_were_asked_for():
-    version = VersionSettings(dataset="d", parent="p", perturbations={"faults": "sticker"})
-    child = retraining_on(failures_of("sticker"), version, PatchBounds(), seed=0)
-    for patcher in (child.patcher, controls_for(version, PatchBounds(), seed=0)[1].patcher):
+    wanted = PerturbationSettings(faults="sticker")
+    child = retraining_on(failures_of("sticker"), wanted, PatchBounds(), seed=0)
+    for patcher in (child.patcher, controls_for(wanted, PatchBounds(), seed=0)[1].patcher):
         changed = (patcher.paint(RGB, VIEW, None) - RGB).abs().sum(dim=0) > 1e-6
         assert changed[14:46, 59:81].sum() == changed.sum() > 0 and not patcher.needs_gradient
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import dagster as dg
 
+from probe_assets.report.case_sections import cases_table
 from probe_assets.report.fault_sections import table_by_fault
 from probe_assets.report.gate_outputs import checks_table
 from probe_assets.report.headlines import headline
@@ -50,6 +51,8 @@ def _table(summary: Summary) -> Table | None:
             return checks_table(summary)
         case {"kind": "metamorphic", "by_transformation": shares}:
             return Table(["transformation", "robustness"], list(shares.items()))
+        case {"kind": "cases", "field_cases": cases}:
+            return cases_table(cases)
         case {"kind": "snapshot"}:
             return Table(["class", "boxes"], list(summary["boxes_per_class"].items()))
         case {"kind": "project"}:

@@ -1,0 +1,121 @@
+"""`probe cases add`: freeze photographs as a set of cases, which DVC keeps.
+
+A set is named by its content and never changes, so a stage that tracks the name tracks the set.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.identity import digest
+from probe_assets.core.progress import Progress
+from probe_assets.core.text_files import read_yaml_map, read_yaml_text
+from probe_assets.datasets.cases import Cases, read_cases, write_cases
+from probe_assets.datasets.dataset import Dataset
+from probe_assets.datasets.merging import with_class_ids
+from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.snapshot import read_snapshot
+from probe_assets.pipeline import yaml_edits
+from probe_assets.pipeline.params import edit_params
+from probe_assets.pipeline.project import PULL_OR_REPRO, Project
+from probe_assets.pipeline.scaffold import template
+from probe_assets.pipeline.tools import DVC, run_tool
+from probe_assets.storage.results import stored_kind, write_atomically, writing
+from probe_assets.workflows.snapshot import source_digest
+
+
+@dataclass(frozen=True)
+class NewCases:
+    data: Path
+    note: str = ""
+    """For each case that has none of its own."""
+    held_out: bool = False
+
+
+def add_cases(root: Path, new: NewCases, progress: Progress) -> Cases:
+    project = Project.open(root)
+    cases = read_cases([new.data], _all_images(project), progress)
+    members = (
+        replace(case, note=case.note or new.note, held_out=case.held_out or new.held_out)
+        for case in cases.members
+    )
+    cases = replace(cases, members=tuple(members))
+    _note_replaced(project, cases, progress)
+    stages = _with_stage(root / "dvc.yaml")
+
+    content = source_digest(Dataset(Path(), "cases", cases.names, tuple(cases.samples)))
+    name = f"c{digest(content, [(case.note, case.held_out) for case in cases.members])[:10]}"
+    with writing(project.case_set(name), "snapshot") as result:
+        write_cases(cases, result)
+    run_tool(root, *DVC, "add", project.relative(project.case_set(name)))
+    edit_params(root, lambda text, project: _with_set(text, project, name))
+    write_atomically(root / "dvc.yaml", stages.encode())
+    return cases
+
+
+def _all_images(project: Project) -> Dataset:
+    """Of every dataset, for their classes and groups. A snapshot may be yet to be made."""
+    names: dict[int, str] = {}
+    samples = []
+    for key, entry in project.settings.datasets.items():
+        source = project.root / Path(entry.source or "").expanduser()
+        if stored_kind(project.snapshot(key)):
+            dataset = read_snapshot(project.snapshot(key))
+        elif entry.source and source.exists():
+            dataset = read_dataset(source, Progress())
+        else:
+            raise ProbeError(project.snapshot(key), "is not here yet", PULL_OR_REPRO)
+        names = with_class_ids(dataset, names).names if names else dataset.names
+        samples += dataset.samples
+    return Dataset(project.root, "snapshot", names, tuple(samples))
+
+
+def _note_replaced(project: Project, cases: Cases, progress: Progress) -> None:
+    if not (sets := project.case_sets(project.settings.cases)):
+        return
+    known = {case.sample.picture: case for case in read_cases(sets, None, Progress()).members}
+    pairs = [(known[c.sample.picture], c) for c in cases.members if c.sample.picture in known]
+    if pairs:
+        progress.note(f"Cases that were there already, and are replaced: {len(pairs)}.")
+    if freed := sum(old.held_out and not new.held_out for old, new in pairs):
+        progress.note(
+            f"Cases that are no longer held out: {freed}. To undo that, add them with --held-out."
+        )
+
+
+def _with_set(text: str, project: Project, name: str) -> str:
+    """A version that has been trained keeps its own list, so that it is not trained again."""
+
+    def appended(names: list[str]) -> dict[str, list[str]]:
+        return {"cases": [*(one for one in names if one != name), name]}
+
+    lock = project.root / "dvc.lock"
+    finished = read_yaml_map(lock).get("stages", {}) if lock.exists() else {}
+    waiting = {
+        key: appended(version.cases)
+        for key, version in project.settings.versions.items()
+        if not version.is_imported and f"model@{key}" not in finished
+    }
+    changes = appended(project.settings.cases) | ({"versions": waiting} if waiting else {})
+    return yaml_edits.merged(text, changes)
+
+
+def _with_stage(path: Path) -> str:
+    """Only a project that has cases has their stage, so that no other one goes stale."""
+    text = read_yaml_text(path)
+    try:
+        stages = yaml_edits.load(text)["stages"]
+        if str(stages.get("cases", {}).get("cmd")).startswith("probe stage cases"):
+            return text
+        tracked, needed = stages["gate"]["do"]["params"], stages["report"]["deps"]
+    except (KeyError, TypeError) as error:
+        remedy = "Restore them as `probe init` wrote them."
+        raise ProbeError(path, "lacks the `gate` or the `report` stage", remedy) from error
+    if "cases" in stages:
+        raise ProbeError(path, "has a stage of your own named `cases`", "Rename it.")
+    changes = {
+        "gate": {"do": {"params": [*tracked, "cases"]}},
+        "report": {"deps": [*needed, "results/cases"]},
+        "cases": yaml_edits.load(template("cases.yaml")),
+    }
+    return yaml_edits.merged(text, {"stages": changes})
