@@ -39,7 +39,9 @@ def look(engine: Engine, weights: Path, dataset: Dataset) -> tuple[pd.DataFrame,
     results = engine.run(model, [Unit(s, CleanJob(DEFAULTS.verdicts)) for s in samples], "Judging")
     objects = gather(samples, results, "objects", FAILURES)
     objects["right"] = (objects["verdict"] == "correct").astype(float)
-    with_spurious = {s.name for s, tables in zip(samples, results, strict=True) if tables["spurious"]}
+    with_spurious = {
+        s.name for s, tables in zip(samples, results, strict=True) if tables["spurious"]
+    }
     return objects, {*objects.loc[objects["right"] == 0, "image"], *with_spurious}
 
 
@@ -66,7 +68,9 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path(".probe/benchmarks/cases"))
     options = parser.parse_args()
     out = options.out
-    overrides = {f"retrain.{key}": vars(options)[key] for key in ("epochs", "images", "evaluations")}
+    overrides = {
+        f"retrain.{key}": vars(options)[key] for key in ("epochs", "images", "evaluations")
+    }
     settings = load_settings(None, overrides | {"compute.workers": options.workers})
 
     with TerminalProgress() as progress:

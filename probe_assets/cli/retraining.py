@@ -11,7 +11,8 @@ from probe_assets.cli.running import measure
 
 def retrain(
     model: Annotated[
-        str, Argument(help="A .pt checkpoint, or in a project a version's name.", show_default=False)
+        str,
+        Argument(help="A .pt checkpoint, or in a project a version's name.", show_default=False),
     ],
     data: o.OptionalData = None,
     out: Annotated[

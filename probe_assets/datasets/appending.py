@@ -41,7 +41,9 @@ def in_classes_of(previous: Dataset, new: Dataset) -> Dataset:
     fitted, listed = with_class_ids(new, previous.names), set(map(name_key, new.names.values()))
     absent = [name for name in previous.names.values() if name_key(name) not in listed]
     if absent and (added := new_classes(fitted, previous.names)):
-        cause = f"has the class {added[0]!r}, but the dataset has {', '.join(previous.names.values())}"
+        cause = (
+            f"has the class {added[0]!r}, but the dataset has {', '.join(previous.names.values())}"
+        )
         remedy = "Spell it as the dataset does or, if it is new, list the dataset's classes too."
         raise ProbeError(new.root, cause, remedy)
     return fitted

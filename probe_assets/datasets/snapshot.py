@@ -54,7 +54,9 @@ def write_snapshot(dataset: Dataset, result: ResultWriter) -> None:
             "boxes_per_class": dataset.boxes_per_class(),
             "data_sha256": content_digest(dataset.samples, dataset.names),
             "problems": [
-                replace(one, file=named.get(one.file) or _from_root(one.file, dataset.root)).as_row()
+                replace(
+                    one, file=named.get(one.file) or _from_root(one.file, dataset.root)
+                ).as_row()
                 for one in dataset.problems
             ],
         }

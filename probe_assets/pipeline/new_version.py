@@ -100,8 +100,8 @@ def _with_dataset(
             in_classes_of(previous, dataset)  # Refused now, and not when the stage runs.
     elif previous and 2 * len(dataset.samples) < len(previous.samples):
         progress.note(
-            f"These {len(dataset.samples)} images replace the {len(previous.samples)} of {follows}. "
-            f"To add to those instead, run `probe remove {new.name}`, and use --append."
+            f"These {len(dataset.samples)} images replace the {len(previous.samples)} of "
+            f"{follows}. To add to those instead, run `probe remove {new.name}`, and use --append."
         )
     key = next(key for n in range(1, 10_000) if (key := f"d{n}") not in settings.datasets)
     return yaml_edits.merged(text, {"datasets": {key: entry}}), key

@@ -49,7 +49,9 @@ class StoredFailure:
     @property
     def data(self) -> Path:
         """A field case names its own."""
-        return Path(self.row["data"].iloc[0] if "data" in self.row else self.summary["data"]["name"])
+        return Path(
+            self.row["data"].iloc[0] if "data" in self.row else self.summary["data"]["name"]
+        )
 
     @property
     def has_label(self) -> bool:

@@ -61,11 +61,10 @@ def retrain(
         sections = gallery_section("The parent's failures", MILDEST_FIRST, gallery)
         if cases.members:
             child = find_model(result.folder / WEIGHTS, settings.model)
+            child = replace(child, origin=str(out / WEIGHTS))
             judged = {
                 "the parent": judge_cases(engine, parent, cases, settings.verdicts),
-                "the child": judge_cases(
-                    engine, replace(child, origin=str(out / WEIGHTS)), cases, settings.verdicts, lineage
-                ),
+                "the child": judge_cases(engine, child, cases, settings.verdicts, lineage),
             }
             result.summarise({"field_cases": summarise_cases(cases, judged)})
             sections = [*cases_section(result.summary["field_cases"]), *sections]
