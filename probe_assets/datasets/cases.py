@@ -60,7 +60,7 @@ def read_cases(sources: Sequence[Path], beside: Dataset | None, progress: Progre
             cause = f"has the class {added[0]!r}, but the dataset has {', '.join(names.values())}"
             remedy = "Spell it as the dataset does, or first add the class to the dataset."
             raise ProbeError(data, cause, remedy)
-        names, (notes, held_out) = dataset.names, _remarks(data, dataset)
+        names, (notes, held_out) = dataset.names, _remarks(data, dataset, progress)
         known = [*(beside.samples if beside else ()), *(case.sample for case in cases.values())]
         taken = {case.sample.name: picture for picture, case in cases.items()}
         for sample in with_kin(dataset.samples, known):
@@ -99,7 +99,7 @@ def _is_stored(data: Path) -> bool:
     return (data / "cases.parquet").exists()
 
 
-def _remarks(data: Path, dataset: Dataset) -> tuple[dict[str, str], set[str]]:
+def _remarks(data: Path, dataset: Dataset, progress: Progress) -> tuple[dict[str, str], set[str]]:
     """The notes by image, and the images that are held out."""
     if _is_stored(data):
         rows = read_table(data, "cases").set_index("image")
@@ -113,6 +113,8 @@ def _remarks(data: Path, dataset: Dataset) -> tuple[dict[str, str], set[str]]:
     if not notes and not marks:
         remedy = "Write a header `image,note,held_out`, then a row for each image."
         raise ProbeError(sheet, "has no row under `image` and `note` or `held_out`", remedy)
+    for title in (title for title, found in (("note", notes), ("held_out", marks)) if not found):
+        progress.note(f"{sheet} has no `{title}` column.")
     for image, mark in marks.items():
         if mark.lower() not in _ANSWERS:
             raise ProbeError(sheet, f"`held_out` is {mark!r} for {image}", "Write yes or no.")

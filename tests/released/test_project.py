@@ -7,12 +7,17 @@ import json
 import shutil
 from pathlib import Path
 
+import dagster as dg
 import pandas as pd
 import pytest
 
-from probe_assets import failure_history, project_status
+from probe_assets import add_cases, add_version, failure_history, project_cases, project_status
+from probe_assets.demo.scenes import render_dataset
+from probe_assets.pipeline.orchestration import build_definitions
+from probe_assets.pipeline.project import Project
 from probe_assets.pipeline.tools import DVC
-from tests.projects import stages_run, stale_stages
+from tests.field import field_photographs
+from tests.projects import settings_file, stages_run, stale_stages
 from tests.released.archives import unpack
 from tests.released.comparing import (
     assert_holds,
@@ -99,3 +104,48 @@ def test_a_stage_takes_the_old_results_and_keeps_its_form(stored, root, probe, s
     status, _, errors = probe("stage", *stage.split(), "--revision", 1)
     assert status == 0, errors
     assert_same_form(root / out, stored / out)
+
+
+def test_field_cases_join_it_and_reach_only_the_next_retrain(root, probe, tmp_path):
+    field = field_photographs(tmp_path / "field")
+    (field / "cases.csv").write_text("image,note,held_out\nright.jpg,by night,yes\n")
+    assert probe("cases", "add", field, "--note", "line 2")[0] == 0
+    (field / "cases.csv").unlink()
+    assert set(project_status()["stale"]) == {"cases", "gate@v1", "gate@v2", "report"}
+    assert len([*root.glob("data/cases/*.dvc")]) == 1
+
+    asset = build_definitions(root).resolve_assets_def("cases")
+    (made,) = dg.materialize([asset]).asset_materializations_for_node("cases")
+    rows = {row.data["field case"]: row.data for row in made.metadata["table"].records}
+    assert rows["images/missed.jpg"]["on v1"] == "open: 1 screw missed"
+    assert [rows[f"images/{n}.jpg"]["note"] for n in ("missed", "right")] == ["line 2", "by night"]
+    missed = pd.read_parquet("results/cases/clean_failures.parquet")["id"][0]
+    outcomes = failure_history(missed, out="followed")["by_model"]
+    assert {name: one["verdict"] for name, one in outcomes.items()} == {
+        "v1": "missed",
+        "v2": "missed",
+    }
+
+    more = render_dataset(tmp_path / "more", {"train": 2}, holders=True, seed=10)
+    effort = {
+        "training": {"epochs": 1, "imgsz": 64},
+        "perturbations": {"images": 1, "evaluations": 8},
+    }
+    file = settings_file(tmp_path, {"versions": {"v3": effort}})
+    assert probe("add", "v3", "--parent", "v2", "--append", more, "--settings", file)[0] == 0
+    assert stages_run(root, "model@v3") == {"snapshot@d2", "perturbations@v3", "model@v3"}
+    parent, child = (summary_of(root / "models" / name) for name in ("v2", "v3"))
+    assert (child["images"], child["cases_trained_on"]) == (parent["images"] + 2, 2)
+    trained_on = {
+        (Path(case["image"]).stem, name)
+        for case in project_cases(out="listed")["field_cases"]
+        for name, state in case["by_model"].items()
+        if state["trained_on"]
+    }
+    assert trained_on == {("missed", "v3"), ("spurious", "v3")}
+
+    add_version("v4", parent="v3")
+    add_cases(field, held_out=True)
+    versions = Project.open().settings.versions
+    assert [len(versions[name].cases) for name in ("v2", "v3", "v4")] == [0, 1, 2]
+    assert "model@v3" not in project_status()["stale"]
