@@ -78,6 +78,8 @@ def main() -> None:
         with Engine(settings.compute, out / "units", progress) as engine:
             _, wrong = look(engine, options.model, dataset)
         failed = [sample for sample in dataset.in_split("val") if sample.name in wrong]
+        if not failed:
+            parser.error("the model is wrong on no validation image")
         cases = pick(failed, options.cases, DEFAULTS.seed)
         others = [sample for sample in failed if sample not in cases]
         with writing(out / "cases", "snapshot") as result:

@@ -32,6 +32,7 @@ TINY = {
         "generations": 2,
         "population": 4,
     },
+    "retrain": {"epochs": 1, "imgsz": 64, "images": 1, "evaluations": 8, "faults": ["patch"]},
     "compute": {"workers": 1},
 }
 CHILD = {

@@ -5,13 +5,7 @@ from typing import Any
 
 Record = Mapping[str, Any]
 
-TRAINED_ON, HELD_OUT, OTHER = ROLES = ("trained on", "held out", "not trained on yet")
-
-
-def role_of(case: Record, model: str) -> str:
-    if case["by_model"][model]["trained_on"]:
-        return TRAINED_ON
-    return HELD_OUT if case["held_out"] else OTHER
+_TRAINED_ON, _HELD_OUT, _OTHER = "that it was trained on", "held out", "that it was not trained on"
 
 
 def case_counts(cases: Sequence[Record]) -> list[str]:
@@ -19,9 +13,9 @@ def case_counts(cases: Sequence[Record]) -> list[str]:
     lines = []
     for model in cases[0]["by_model"] if cases else ():
         parts = [
-            f"{sum(case['by_model'][model]['right'] for case in some)} of {len(some)} {role}"
-            for role in ROLES
-            if (some := [case for case in cases if role_of(case, model) == role])
+            f"{sum(case['by_model'][model]['right'] for case in some)} of the {len(some)} {role}"
+            for role in (_TRAINED_ON, _HELD_OUT, _OTHER)
+            if (some := [case for case in cases if _role(case, model) == role])
         ]
         lines.append(f"Field cases right on {model}: {'; '.join(parts)}.")
     return lines
@@ -30,3 +24,9 @@ def case_counts(cases: Sequence[Record]) -> list[str]:
 def case_state(state: Record) -> str:
     said = "right" if state["right"] else f"open: {state['wrong']}"
     return said + " (trained on)" * state["trained_on"]
+
+
+def _role(case: Record, model: str) -> str:
+    if case["by_model"][model]["trained_on"]:
+        return _TRAINED_ON
+    return _HELD_OUT if case["held_out"] else _OTHER

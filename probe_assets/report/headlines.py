@@ -52,7 +52,9 @@ def _version(summary: Summary) -> list[str]:
     if summary["origin"] == "retrained":
         sentence += f", with {summary['failures']} failures of {summary['parent']}"
     if cases := summary.get("cases_trained_on"):
-        sentence += f". Field cases: {cases}, each shown {summary['case_repeats']} times per epoch"
+        sentence += (
+            f". Field cases: {cases}, each with a weight of {summary['case_repeats']} images"
+        )
     return [f"{sentence}.", *case_counts(summary.get("field_cases", ()))]
 
 

@@ -56,7 +56,7 @@ def test_each_case_is_listed_with_what_is_wrong_and_that_replays(field, probe):
     assert (status, states["right"]["right"]) == (0, True)
     assert states["missed"]["wrong"] == "1 screw missed"
     assert states["spurious"]["wrong"].startswith("1 spurious ")
-    assert "1 of 1 held out; 0 of 2 not trained on yet" in out
+    assert "1 of the 1 held out; 0 of the 2 that it was not trained on" in out
     page = Path("probe-cases/report.html").read_text()
     assert "<td>&lt;b&gt;</td>" in page
     for name in ("missed", "spurious"):
@@ -77,7 +77,7 @@ def test_a_retrain_learns_from_the_cases_that_are_not_held_out(field, scenes, pr
     assert (summary["images"], summary["case_repeats"], summary["steps"]) == (8, 2, 3)
     learnt = pd.read_parquet("child/training_set.parquet").query("case")
     assert set(learnt["image"]) == {"images/missed.jpg", "images/spurious.jpg"}
-    assert re.search(r"on the child: \d of 2 trained on; \d of 1 held out", out)
+    assert re.search(r"child: \d of the 2 that it was trained on; \d of the 1 held out", out)
     assert Path("child/weights.pt").read_bytes() != STARTER.read_bytes()
     assert fingerprint(field) == before
 

@@ -13,6 +13,7 @@ from probe_assets.settings.files import known_keys, load_settings
 from probe_assets.settings.model import ModelSettings
 from probe_assets.settings.root import Settings
 from probe_assets.settings.waivers import Waiver, read_waivers
+from tests.field import field_photographs
 from tests.projects import TINY, settings_file
 from tests.support import REPOSITORY, STARTER, fenced_blocks, run
 
@@ -57,6 +58,7 @@ def test_the_yaml_examples_are_valid(tmp_path):
 def test_the_commands_run_at_a_tiny_size(block, finished, probe, tmp_path, monkeypatch):
     folder = shutil.copytree(finished, tmp_path / "manual")
     shutil.copy(STARTER, folder / "last-week.pt")
+    field_photographs(folder / "from-the-line")
     is_in_project = block.startswith("# in a project")
     monkeypatch.chdir(folder / "screws" if is_in_project else folder)
     tiny = [] if is_in_project else ["--settings", settings_file(tmp_path, TINY)]

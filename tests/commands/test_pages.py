@@ -21,6 +21,11 @@ def visit(page, path):
     return troubles
 
 
+def gallery_under(page, title):
+    heading = page.get_by_role("heading", name=title, exact=True)
+    return page.locator("section").filter(has=heading).locator(".gallery")
+
+
 def test_every_page_of_a_project_opens_offline_and_without_errors(finished, page):
     pages = sorted(finished.glob("screws/results/**/report.html"))
     assert len(pages) == 11
@@ -30,7 +35,7 @@ def test_every_page_of_a_project_opens_offline_and_without_errors(finished, page
 
 def test_filters_work_by_keyboard_and_a_cards_command_runs(project, page, tmp_path):
     troubles = visit(page, project / "results/report/report.html")
-    gallery = page.locator(".gallery").first
+    gallery = gallery_under(page, "v2's failures")
     cards = gallery.locator(".card:visible")
     total, by_type = cards.count(), gallery.get_by_label("type")
     by_type.focus()
@@ -52,8 +57,9 @@ def test_class_and_file_names_stay_text(own_scenes, page, tmp_path):
     settings = {"search": {"evaluations": 40}, "model": {"classes": {"screw": hostile}}}
     run_search(STARTER, own_scenes, out=tmp_path / "it's", settings=settings)
     troubles = visit(page, tmp_path / "it's/report.html")
-    page.get_by_label("class").first.select_option(hostile)
-    card = page.locator(".card:visible").first
+    gallery = gallery_under(page, "Failures")
+    gallery.get_by_label("class").select_option(hostile)
+    card = gallery.locator(".card:visible").first
     assert hostile in card.inner_text() and "<b>" in card.inner_text()
     assert shlex.split(card.locator("code").inner_text())[-1] == str(tmp_path / "it's")
     assert troubles == []
