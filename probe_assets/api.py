@@ -82,6 +82,7 @@ def run_gate(
     failures: Sequence[AnyPath] = (),
     waivers: AnyPath | None = None,
     cache: AnyPath | None = None,
+    cases: Sequence[AnyPath] = (),
 ) -> dict[str, Any]:
     """The result's `verdict` is `passed`, `failed` or `inconclusive`; none of them raises."""
     new, old, earlier = os.fspath(candidate), os.fspath(baseline), [*map(Path, failures)]
@@ -94,6 +95,7 @@ def run_gate(
         earlier=earlier,
         waiver_file=_path(waivers),
         cache=_path(cache),
+        case_data=[*map(Path, cases)],
     )
 
 

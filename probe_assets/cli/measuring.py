@@ -125,6 +125,7 @@ def gate(
     waivers: Annotated[
         Path | None, Option(metavar="FILE", help="Accepted failures; in a project, waivers.yaml.")
     ] = None,
+    cases: o.Cases = None,
     cache: Annotated[
         Path | None, Option(metavar="DIR", help="Keep both models' measurements here, for reuse.")
     ] = None,
@@ -169,6 +170,7 @@ def gate(
             waiver_file=waivers or own_waivers,
             lineage=lineage,
             cache=cache,
+            case_data=i.cases(cases),
         )
 
     summary = measure(run, [candidate, baseline], "gate", flags)

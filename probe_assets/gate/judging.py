@@ -33,8 +33,10 @@ def judge_candidate(
     faults: ChosenFaults,
     floors: Sequence[PlannedFloor] = (),
     waivers: Sequence[Waiver] = (),
+    case_rules: Sequence[Rule] = (),
 ) -> Judgement:
-    rules, pairs = apply_rules(comparison, floors, waivers), Pairs(comparison, waivers)
+    rules = [*apply_rules(comparison, floors, waivers), *case_rules]
+    pairs = Pairs(comparison, waivers)
     broken = [rule for rule in rules if rule["status"] == FAILED]
     known = FAILED if broken else PASSED if comparison.are_identical else None
     outcomes = judge_checks(

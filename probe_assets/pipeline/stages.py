@@ -130,7 +130,8 @@ def _gate(project: Project, name: str, context: Context) -> Summary:
 
     new, old, data = model_of(project, name), model_of(project, baseline), project.data(name)
     waivers, lineage = project.root / WAIVERS, project.history(baseline)
-    return gate(new, old, data, out, context, waiver_file=waivers, lineage=lineage)
+    cases = project.case_sets(project.settings.cases)
+    return gate(new, old, data, out, context, waiver_file=waivers, lineage=lineage, case_data=cases)
 
 
 def _cases(project: Project, _: str, context: Context) -> Summary:

@@ -5,6 +5,7 @@ from typing import Any
 
 from probe_assets.gate.checks import CHECKS
 from probe_assets.gate.outcomes import FAILED, INCONCLUSIVE, PASSED, UNFINISHED, WARNING
+from probe_assets.report.case_sentences import case_counts
 
 Record = Mapping[str, Any]
 
@@ -47,6 +48,8 @@ _BROKEN = {
     "lacked_class": "has lost a class",
     "lost_class": "has lost a class",
     "floor": "is below a floor",
+    "lost_case": "gets a field case wrong that the baseline gets right",
+    "open_case": "leaves a field case open",
 }
 
 
@@ -58,6 +61,7 @@ def findings(summary: Record) -> list[str]:
         lines += [describe_check(one) for one in summary["checks"] if one["status"] == status]
     if len(lines) > _MOST_FINDINGS:
         lines[_MOST_FINDINGS:] = [f"The report lists {len(lines) - _MOST_FINDINGS} more findings."]
+    lines += case_counts(summary.get("field_cases", ()))
     if unjudged := summary["unjudged"]:
         counts = ", ".join(f"{count} {name}" for name, count in [*unjudged.items()][:_MOST_NAMED])
         lines.append(
@@ -91,6 +95,7 @@ def worst_regressions(summary: Record) -> list[Record]:
     """The first of each check in turn, and those of a mere warning last."""
     regressions = summary["regressions"]
     failed = {check["check"] for check in summary["checks"] if check["status"] == FAILED}
+    failed.add("cases")  # Only those that fail the gate are among the regressions.
 
     def turn(one: Record) -> tuple[bool, int]:
         alike = [other for other in regressions if other["check"] == one["check"]]
@@ -135,6 +140,10 @@ def describe_regression(one: Record) -> str:
     match one["check"]:
         case "spurious":
             return f"A spurious {one['class']} appears in {place}."
+        case "cases" if one["object"] is None:
+            return f"In a field case: a spurious {one['class']} appears in {place}."
+        case "cases":
+            opening = "In a field case"
         case "clean":
             opening = "On the clean image"
         case "fixed":

@@ -21,7 +21,7 @@ from probe_assets.storage.results import Summary
 @dataclass(frozen=True)
 class JudgedCases:
     states: list[Summary]
-    """For each case: whether it is `right`, what is `wrong`, the `ids`, and `trained_on`."""
+    """For each case: whether it is `right`, what is `wrong`, and whether it was `trained_on`."""
     failures: pd.DataFrame
     spurious: pd.DataFrame
     provenance: Summary
@@ -77,5 +77,6 @@ def _state(
     return {
         "right": not counts,
         "wrong": ", ".join(f"{count} {what}" for what, count in counts.items()),
+        "unknown": len(unknown),
         "ids": [*wrong["id"], *extra["id"]],
     }

@@ -72,6 +72,7 @@ class GateSettings(Effort):
     tolerances: Tolerances = Tolerances()
     limits: Limits = Limits()
     floors: tuple[Floor, ...] = ()
+    cases_must_pass: bool = False
 
     def tolerance(self, check: str) -> float:
         return float(getattr(self.tolerances, check))

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import add
 from pathlib import Path
 
 import pandas as pd
 
-from probe_assets.catalogue.columns import FAILURES, gather
+from probe_assets.catalogue.columns import CLEAN_FAILURES, CLEAN_SPURIOUS, FAILURES, gather
 from probe_assets.catalogue.reading import read_catalogue
 from probe_assets.catalogue.relocation import relocate
 from probe_assets.core.errors import ProbeError
+from probe_assets.datasets.cases import read_cases
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.detectors.model import find_model
@@ -18,9 +20,11 @@ from probe_assets.execution.lineage import unseen_images, with_objects
 from probe_assets.faults.registry import ChosenFaults, choose_faults
 from probe_assets.gate.checks.metamorphic import gate_scenarios
 from probe_assets.gate.comparison import Comparison
+from probe_assets.gate.field_cases import gate_cases
 from probe_assets.gate.floors import plan_floors
 from probe_assets.gate.judging import judge_candidate
 from probe_assets.gate.scope import count_unjudged, refuse_near_names
+from probe_assets.report.case_sections import cases_gallery
 from probe_assets.report.gallery import make_gallery, replay_command
 from probe_assets.report.gate_outputs import gate_sections, junit, markdown
 from probe_assets.report.page import write_page
@@ -43,6 +47,7 @@ def gate(
     waiver_file: Path | None = None,
     lineage: Path | None = None,
     cache: Path | None = None,
+    case_data: Sequence[Path] = (),
 ) -> Summary:
     """`earlier` are catalogues; those of their failures that the baseline withstands are fixed.
 
@@ -64,6 +69,10 @@ def gate(
         if len(catalogues[path]) and not catalogues[path]["id"].isin(history["id"]).any():
             cause = "none of its failures is on a held-out image of this dataset"
             raise ProbeError(path, cause, "Give the dataset and --split that it was made on.")
+    cases = read_cases(case_data, dataset, context.progress)
+    if settings.gate.cases_must_pass and not cases.members:
+        remedy = "Give them with --cases or, in a project, `probe cases add`."
+        raise ProbeError("gate.cases_must_pass", "is set, but there are no field cases", remedy)
     floors = plan_floors(settings, held_out, dataset.names)
 
     with context.producing(out, "gate") as (result, engine):
@@ -76,13 +85,17 @@ def gate(
         )
         drawn = faults.everyday or everyday.everyday
         comparison = Comparison(engine, old, new, held_out, history, plan, drawn)
-        judged = judge_candidate(comparison, faults, floors, waivers)
+        gated = gate_cases(comparison, cases, waivers)
+        judged = judge_candidate(comparison, faults, floors, waivers, gated.rules)
 
         failures, spurious, pairs = judged.failures, judged.spurious, judged.pairs
         result.table("pairs", pairs.table())
         result.table("failures", failures)
         result.table("spurious", spurious)
-        covered = pairs.count_waived()
+        for name, table in zip((CLEAN_FAILURES, CLEAN_SPURIOUS), gated.tables, strict=True):
+            result.table(name, table)
+        covered = [*map(add, pairs.count_waived(), gated.waived)]
+        of_cases = [table.assign(check="cases") for table in gated.failing]
         if unused := covered.count(0):
             notes.append(f"{unused} of {len(waivers)} waivers match nothing that was checked.")
         result.summarise(
@@ -92,7 +105,11 @@ def gate(
                 "rules": judged.rules,
                 "checks": judged.outcomes,
                 "unjudged": count_unjudged(held_out, [old, new]),
-                "regressions": _named(failures, spurious, out),
+                "regressions": [
+                    *_named(of_cases[0], of_cases[1], out),
+                    *_named(failures, spurious, out),
+                ],
+                "field_cases": gated.states,
                 "waivers": [
                     waiver.model_dump() | {"covers": count}
                     for waiver, count in zip(waivers, covered, strict=True)
@@ -111,10 +128,14 @@ def gate(
             make_gallery(table, dataset, settings.verdicts.confidence, out)
             for table in (failures, spurious)
         ]
-        write_picture(result, galleries[0] if galleries[0].cards else galleries[1])
+        failing, still_open = (
+            cases_gallery(tables, cases, settings.verdicts.confidence, out)
+            for tables in (gated.failing, gated.tables)
+        )
+        write_picture(result, next((one for one in (failing, *galleries) if one.cards), failing))
         result.text("junit.xml", junit(result.summary))
         result.text("summary.md", markdown(result.summary, (result.folder / PICTURE).exists()))
-        sections = gate_sections(result.summary, *galleries)
+        sections = gate_sections(result.summary, still_open, *galleries)
         write_page(result, f"{candidate} at the gate, against {baseline}", sections)
     return result.summary
 

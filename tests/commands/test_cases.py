@@ -10,8 +10,9 @@ import cv2
 import pandas as pd
 import pytest
 
-from probe_assets import ProbeError, load_failures, run_replay, run_retrain, run_search
+from probe_assets import ProbeError, load_failures, run_gate, run_replay, run_retrain, run_search
 from tests.field import field_photographs
+from tests.planting import forget_class
 from tests.support import STARTER, fingerprint
 
 SEARCH = {"search": {"evaluations": 8}, "compute": {"workers": 1}}
@@ -88,3 +89,60 @@ def test_a_retrain_learns_from_the_cases_that_are_not_held_out(field, scenes, pr
         assert case["by_model"]["child/weights.pt"]["trained_on"] != case["held_out"]
     with pytest.raises(ProbeError, match="would be replaced by its child"):
         run_retrain("child/weights.pt", scenes, out="child")
+
+
+@pytest.fixture
+def gate(field, scenes, tmp_path):
+    def call(candidate, waivers="", **settings):
+        (tmp_path / "waivers.yaml").write_text(f"waivers: [{waivers}]")
+        summary = run_gate(
+            candidate,
+            STARTER,
+            scenes,
+            out=tmp_path / "out",
+            settings={"gate": settings, "compute": {"workers": 1}},
+            waivers=tmp_path / "waivers.yaml",
+            cases=[field],
+            cache=field.parent / "gate-cache",
+        )
+        rules = (rule for rule in summary["rules"] if rule["rule"].endswith("_case"))
+        return summary, {Path(r["subject"]).stem: (r["rule"], r["status"]) for r in rules}
+
+    return call
+
+
+def test_the_gate_names_open_cases_and_passes_unless_they_must_pass(gate, tmp_path):
+    summary, rules = gate(STARTER)
+    assert summary["verdict"] == "passed"
+    assert rules == dict.fromkeys(("missed", "spurious"), ("open_case", "warning"))
+    text = (tmp_path / "out/summary.md").read_text().partition("<details>")[0]
+    assert "images/missed.jpg is still open: 1 screw missed. Its note: <b>" in text
+
+    summary, rules = gate(STARTER, cases_must_pass=True)
+    assert (summary["verdict"], rules["missed"]) == ("failed", ("open_case", "failed"))
+    spurious = summary["regressions"][-1]["id"]
+    waivers = f"{{image: images/missed.jpg, object: 0, reason: a}}, {{id: {spurious}, reason: b}}"
+    summary, _ = gate(STARTER, waivers, cases_must_pass=True)
+    assert (summary["verdict"], [one["covers"] for one in summary["waivers"]]) == ("passed", [1, 1])
+
+
+def test_one_lost_case_fails_a_gate_that_statistics_could_not_decide(gate, dataset, tmp_path):
+    forgetful = forget_class(STARTER, tmp_path / "forgetful.pt", 0)
+    whole_split = ", ".join(f"{{image: {s.name}, reason: a}}" for s in dataset.in_split("test"))
+    summary, rules = gate(forgetful, whole_split)
+    assert (summary["verdict"], rules["right"]) == ("failed", ("lost_case", "failed"))
+    failed = [one for one in summary["rules"] + summary["checks"] if one["status"] == "failed"]
+    assert len(failed) == 1
+    named = summary["regressions"][0]
+    replayed = run_replay(
+        named["id"], failures=tmp_path / "out", out=tmp_path / "again", settings=SEARCH
+    )
+    assert [one["verdict"] for one in replayed["by_model"].values()] == ["correct", "missed"]
+    assert 'name="lost_case: images/right.jpg"' in (tmp_path / "out/junit.xml").read_text()
+
+
+def test_cases_that_must_pass_cannot_be_forgotten(scenes, tmp_path):
+    with pytest.raises(ProbeError, match="there are no field cases"):
+        run_gate(
+            STARTER, STARTER, scenes, out=tmp_path, settings={"gate": {"cases_must_pass": True}}
+        )
