@@ -11,7 +11,7 @@ from probe_assets.core.identity import digest
 from probe_assets.core.progress import Progress
 from probe_assets.core.text_files import read_yaml_map, read_yaml_text
 from probe_assets.datasets.cases import Cases, read_cases, write_cases
-from probe_assets.datasets.dataset import Dataset
+from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.merging import with_class_ids
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.snapshot import read_snapshot
@@ -56,7 +56,7 @@ def add_cases(root: Path, new: NewCases, progress: Progress) -> Cases:
 def _all_images(project: Project) -> Dataset:
     """Of every dataset, for their classes and groups. A snapshot may be yet to be made."""
     names: dict[int, str] = {}
-    samples = []
+    samples: list[Sample] = []
     for key, entry in project.settings.datasets.items():
         source = project.root / Path(entry.source or "").expanduser()
         if stored_kind(project.snapshot(key)):

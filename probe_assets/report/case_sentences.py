@@ -23,7 +23,7 @@ def case_counts(cases: Sequence[Record]) -> list[str]:
 
 def case_state(state: Record) -> str:
     said = "right" if state["right"] else f"open: {state['wrong']}"
-    return said + " (trained on)" * state["trained_on"]
+    return f"{said} (trained on)" if state["trained_on"] else said
 
 
 def _role(case: Record, model: str) -> str:
