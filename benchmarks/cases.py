@@ -19,6 +19,7 @@ from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context
 from probe_assets.execution.engine import Engine
 from probe_assets.execution.unit import Unit
+from probe_assets.report.headlines import with_interval
 from probe_assets.search.clean_job import CleanJob
 from probe_assets.settings.files import load_settings
 from probe_assets.settings.root import Settings
@@ -26,9 +27,13 @@ from probe_assets.storage.results import writing
 from probe_assets.workflows.retrain import retrain
 
 DEFAULTS = Settings()
-HEADER = (
-    "| model | cases right | their objects right | other wrong validation images right "
-    "| test objects right | change from the parent | change from no cases |"
+COLUMNS = (
+    "model",
+    "cases right",
+    "their objects right",
+    "other wrong validation images right",
+    "their objects right",
+    "test objects right",
 )
 
 
@@ -49,11 +54,17 @@ def on(objects: pd.DataFrame, samples: list[Sample]) -> pd.DataFrame:
     return objects[objects["image"].isin([sample.name for sample in samples])]
 
 
+def counted(samples: list[Sample], objects: pd.DataFrame, wrong: set[str]) -> list[str]:
+    """The images that are wholly right, and their objects that are."""
+    right = on(objects, samples)["right"]
+    images = sum(sample.name not in wrong for sample in samples)
+    return [f"{images} of {len(samples)}", f"{right.sum():.0f} of {len(right)}"]
+
+
 def change(new: pd.DataFrame, old: pd.DataFrame) -> str:
     """Paired by object, and resampled by scene."""
     gains = new["right"] - old["right"]
-    low, high = mean_interval(gains, new["group"])
-    return f"{gains.mean():+.3f} ({low:+.3f} to {high:+.3f})"
+    return with_interval(gains.mean(), mean_interval(gains, new["group"]), "+.3f")
 
 
 def main() -> None:
@@ -64,6 +75,7 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=4)
     parser.add_argument("--images", type=int, default=30, help="training images to search")
     parser.add_argument("--evaluations", type=int, default=64)
+    parser.add_argument("--no-control", action="store_true", help="skip the retrain without cases")
     parser.add_argument("--workers", type=int)
     parser.add_argument("--out", type=Path, default=Path(".probe/benchmarks/cases"))
     options = parser.parse_args()
@@ -87,7 +99,8 @@ def main() -> None:
             write_cases(Cases(dataset.names, members), result)
 
         models = {"the parent": options.model}
-        for name, given in (("with cases", [out / "cases"]), ("without cases", [])):
+        control: dict[str, list[Path]] = {} if options.no_control else {"without cases": []}
+        for name, given in ({"with cases": [out / "cases"]} | control).items():
             folder = out / name.replace(" ", "-")
             if not folder.exists():
                 retrain(
@@ -98,15 +111,16 @@ def main() -> None:
             looks = {name: look(engine, weights, dataset) for name, weights in models.items()}
 
     tests = {name: on(objects, dataset.in_split("test")) for name, (objects, _) in looks.items()}
-    print(HEADER, "| --- " * 7 + "|", sep="\n")
+    rivals = ["the parent", *control]
+    header = [*COLUMNS, *(f"change from {rival}" for rival in rivals)]
+    print(f"| {' | '.join(header)} |", "| --- " * len(header) + "|", sep="\n")
     for name, (objects, wrong) in looks.items():
-        own, test = on(objects, cases)["right"], tests[name]
+        test = tests[name]
         cells = [
-            f"{sum(s.name not in wrong for s in cases)} of {len(cases)}",
-            f"{own.sum():.0f} of {len(own)}",
-            f"{sum(s.name not in wrong for s in others)} of {len(others)}",
+            *counted(cases, objects, wrong),
+            *counted(others, objects, wrong),
             f"{test['right'].sum():.0f} of {len(test)} ({test['right'].mean():.3f})",
-            *(change(test, tests[rival]) for rival in ("the parent", "without cases")),
+            *(change(test, tests[rival]) for rival in rivals),
         ]
         print(f"| {name} | {' | '.join(cells)} |")
 
