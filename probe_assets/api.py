@@ -14,6 +14,7 @@ from probe_assets.catalogue.reading import Catalogue
 from probe_assets.core.progress import Progress
 from probe_assets.execution.context import Context
 from probe_assets.pipeline import new_cases, params, reporting, scaffold, status
+from probe_assets.pipeline.github import init_with_workflow
 from probe_assets.pipeline.project import Project
 from probe_assets.settings.files import load_settings, validate_settings
 from probe_assets.settings.root import Settings
@@ -148,10 +149,14 @@ def run_retrain(
     return retrain.retrain(os.fspath(model), Path(data), Path(out), context, given)
 
 
-def init_project(directory: AnyPath, *, data: AnyPath, weights: AnyPath | None = None) -> None:
+def init_project(
+    directory: AnyPath, *, data: AnyPath, weights: AnyPath | None = None, github: bool = False
+) -> None:
     """Make a git, DVC and Dagster project, whose first version is `v1`."""
     first = params.NewVersion("v1", weights=_path(weights), data=Path(data))
-    scaffold.init_project(Path(directory), first, _LoggedNotes())
+    (init_with_workflow if github else scaffold.init_project)(
+        Path(directory), first, _LoggedNotes()
+    )
 
 
 def add_version(

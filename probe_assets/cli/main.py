@@ -9,6 +9,7 @@ import typer
 
 from probe_assets.cli import cache, cases, checking, failures, measuring, projects, retraining
 from probe_assets.core.errors import ProbeError
+from probe_assets.core.libraries import LEFT_OUT, not_installed
 from probe_assets.execution.start_up import collect_garbage_rarely
 
 _BAD_INPUT = 2
@@ -62,6 +63,8 @@ def main() -> None:
         remedy = "Check the path, its permissions and the free space."
         _refuse(ProbeError(error.filename or "probe", error.strerror or str(error), remedy))
     except ImportError as error:
+        if isinstance(error, ModuleNotFoundError) and error.name in LEFT_OUT:
+            _refuse(not_installed(error.name, f"probe {sys.argv[1]}"))
         if "libGL" not in str(error) and "libgthread" not in str(error):
             raise
         _refuse(ProbeError("OpenCV", str(error), "Run `apt-get install libgl1 libglib2.0-0`."))

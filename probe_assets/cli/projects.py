@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from probe_assets.cli import options as o
 from probe_assets.cli.running import print_json, print_result, print_summary
-from probe_assets.core.errors import printable
+from probe_assets.core.errors import ProbeError, printable
 from probe_assets.execution.orphans import exit_with
 
 Version = Annotated[str, Argument(help="A version of the project in this folder.")]
@@ -20,8 +20,14 @@ Weights = Annotated[
 
 def init(
     directory: Annotated[Path, Argument(metavar="DIR", help="A new or existing folder.")],
-    data: Annotated[Path, Option("--data", metavar="DATA", help="The first dataset.")],
+    data: Annotated[
+        Path | None, Option("--data", metavar="DATA", help="The first dataset.")
+    ] = None,
     weights: Weights = None,
+    github: Annotated[
+        bool,
+        Option("--github", help="Write a GitHub workflow for the gate; without --data, only that."),
+    ] = False,
     settings: o.SettingsFile = None,
     as_json: o.Json = False,
 ) -> None:
@@ -30,12 +36,23 @@ def init(
     Example: probe init screws --data data.yaml --weights best.pt
     """
     from probe_assets.cli.progress import TerminalProgress
+    from probe_assets.pipeline.github import init_with_workflow
     from probe_assets.pipeline.params import NewVersion
     from probe_assets.pipeline.scaffold import init_project
 
+    if data is None and (weights or settings or not github):
+        remedy = "Name the first dataset, or give --github alone for only the workflow."
+        raise ProbeError("--data", "is missing", remedy)
+    first, sentences = NewVersion("v1", None, weights, data, settings), []
     with TerminalProgress() as progress:
-        init_project(directory, NewVersion("v1", None, weights, data, settings), progress)
-    _print_added("v1", directory, as_json)
+        if github:
+            written = init_with_workflow(directory, first if data else None, progress)
+            sentences.append(f"Commit {' and '.join(map(os.path.relpath, written))}.")
+        else:
+            init_project(directory, first, progress)
+    if data:
+        sentences.insert(0, _added("v1", directory))
+    _print_change("v1" if data else None, " ".join(sentences), as_json)
 
 
 def add(
@@ -66,7 +83,7 @@ def add(
     new = NewVersion(name, parent, weights, data, settings, controls, append)
     with TerminalProgress() as progress:
         add_version(Path(), new, progress)
-    _print_added(name, Path(), as_json)
+    _print_change(name, _added(name, Path()), as_json)
 
 
 def remove(name: Version, settings: o.SettingsFile = None, as_json: o.Json = False) -> None:
@@ -166,12 +183,11 @@ def _check(settings: Path | None) -> None:
     load_settings(settings)
 
 
-def _print_added(name: str, root: Path, as_json: bool) -> None:
-    sentence = f"{name} is in {root / 'params.yaml'}. Run `dvc repro` or `dagster dev` there."
-    _print_change(name, sentence, as_json)
+def _added(name: str, root: Path) -> str:
+    return f"{name} is in {root / 'params.yaml'}. Run `dvc repro` or `dagster dev` there."
 
 
-def _print_change(name: str, sentence: str, as_json: bool) -> None:
+def _print_change(name: str | None, sentence: str, as_json: bool) -> None:
     if as_json:
         print_json({"version": name, "message": sentence})
     else:

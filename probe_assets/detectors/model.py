@@ -10,6 +10,7 @@ from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import digest, file_digest
+from probe_assets.core.libraries import require
 from probe_assets.core.offline import go_offline
 from probe_assets.core.plugins import is_plugin
 from probe_assets.detectors.base import Detector
@@ -78,6 +79,7 @@ class Model:
             from probe_assets.detectors.onnx_detector import OnnxDetector
 
             return OnnxDetector(path, self.origin, self.settings, device)
+        require("ultralytics", self.origin, ", or give its ONNX export")
         from probe_assets.detectors.ultralytics_detector import UltralyticsDetector
 
         return UltralyticsDetector(path, self.origin, self.settings, device)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,6 +23,7 @@ from probe_assets.storage.results import write_atomically
 
 REVISION = 2
 """Raise this when a change to any job would change its result."""
+_SHAPE_RESULTS = ("probe-assets", "ultralytics", "onnxruntime", "onnxruntime-gpu")
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Engine:
     def __init__(self, compute: ComputeSettings, cache: Path, progress: Progress) -> None:
         self.progress = progress
         self._compute, self._cache = compute, cache
-        self._release = [REVISION, version("probe-assets"), version("ultralytics"), compute.device]
+        self._release = [REVISION, compute.device, *map(_installed, _SHAPE_RESULTS)]
         self._cards: dict[str, Any] = {}
         self._running: dict[Future[Tables], int] = {}
 
@@ -142,3 +143,10 @@ class Engine:
                 remedy = "If memory ran out, lower --workers. Run again to resume."
                 raise ProbeError("--workers", "a worker was killed", remedy) from error
             raise
+
+
+def _installed(package: str) -> str | None:
+    try:
+        return version(package)
+    except PackageNotFoundError:
+        return None

@@ -6,6 +6,7 @@ from typing import Any
 
 from probe_assets.core.errors import ProbeError, describe
 from probe_assets.core.identity import digest
+from probe_assets.core.libraries import require
 from probe_assets.core.offline import go_offline
 from probe_assets.core.text_files import read_yaml_map
 from probe_assets.pipeline.project import PARAMS
@@ -42,6 +43,7 @@ class Stage:
 def read_stages(root: Path, *, check: bool = False) -> list[Stage]:
     """Each comes after the stages that it needs."""
     go_offline()
+    require("dvc", "a project")
     from dvc.exceptions import DvcException
     from dvc.repo import Repo
 

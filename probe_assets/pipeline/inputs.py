@@ -9,7 +9,7 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.execution.context import Context
 from probe_assets.pipeline.checkpoints import model_of
-from probe_assets.pipeline.project import PARAMS, PULL_OR_REPRO, WAIVERS, Project
+from probe_assets.pipeline.project import PARAMS, PULL_OR_REPRO, WAIVERS, Project, is_project
 from probe_assets.settings.files import load_settings
 
 
@@ -79,4 +79,4 @@ def resolve_perturbations(name: str, data: Path | None) -> tuple[Path, Path]:
 
 def _could_be_a_version(name: str) -> bool:
     is_bare = not set(name) & set("./\\:") and not os.path.isfile(name)
-    return is_bare and Path(PARAMS).exists() and Path("dvc.yaml").exists()
+    return is_bare and is_project(Path())

@@ -18,6 +18,10 @@ PROJECT_RESULTS = ("transfer", "study", "report")
 PULL_OR_REPRO = "Run `dvc pull` in a fresh clone, or else `dvc repro`."
 
 
+def is_project(folder: Path) -> bool:
+    return (folder / PARAMS).exists() and (folder / "dvc.yaml").exists()
+
+
 @dataclass(frozen=True)
 class Project:
     root: Path

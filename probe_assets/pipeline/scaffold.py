@@ -4,6 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
+from probe_assets.core.libraries import require
 from probe_assets.core.progress import Progress
 from probe_assets.pipeline.checkpoints import keep_checkpoint
 from probe_assets.pipeline.new_version import NewVersion, with_version
@@ -37,6 +38,7 @@ def template(name: str) -> str:
 
 
 def init_project(root: Path, first: NewVersion, progress: Progress) -> None:
+    require("dvc", "a project")
     if root.exists() and not root.is_dir():
         raise ProbeError(root, "is a file, not a folder", "Name a folder.")
     for name in (PARAMS, *OWN_FILES, *_OUTPUTS):
