@@ -132,6 +132,8 @@ def run_study(
     also: Sequence[AnyPath] = (),
 ) -> dict[str, Any]:
     """Repeat the PROBE paper's experiments on a model, and on any others in `also`."""
+    from probe_assets.workflows import study  # The gate's small install has no pymoo.
+
     models = [os.fspath(one) for one in (model, *also)]
     return study.study_on_one_dataset(models, Path(data), Path(out), _context(settings))
 
@@ -154,9 +156,8 @@ def init_project(
 ) -> None:
     """Make a git, DVC and Dagster project, whose first version is `v1`."""
     first = params.NewVersion("v1", weights=_path(weights), data=Path(data))
-    (init_with_workflow if github else scaffold.init_project)(
-        Path(directory), first, _LoggedNotes()
-    )
+    make = init_with_workflow if github else scaffold.init_project
+    make(Path(directory), first, _LoggedNotes())
 
 
 def add_version(

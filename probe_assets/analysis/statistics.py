@@ -4,7 +4,6 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pymoo.indicators.hv import HV
 from scipy import stats
 
 from probe_assets.core.arrays import Floats
@@ -14,6 +13,8 @@ _REFERENCE = 1.05
 
 
 def hypervolume(front: Floats, low: Floats, high: Floats) -> float:
+    from pymoo.indicators.hv import HV  # The gate's small install has no pymoo.
+
     scaled = (front - low) / np.where(high > low, high - low, 1)
     return float(HV(ref_point=np.full(front.shape[1], _REFERENCE))(scaled))
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 
 from probe_assets.analysis.stability import summarise_stability
 from probe_assets.analysis.statistics import budget_test, hypervolume, paired_test
@@ -17,6 +16,8 @@ TYPES = [str(verdict) for verdict in FAILURE_TYPES]
 
 
 def front_of(objectives: Floats) -> Floats:
+    from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
+
     return np.asarray(
         objectives[NonDominatedSorting().do(objectives, only_non_dominated_front=True)]
     )

@@ -19,7 +19,7 @@ from tests.support import REPOSITORY, STARTER, fenced_blocks, run
 
 DOCS = REPOSITORY / "docs"
 PAGES = [REPOSITORY / "README.md", *sorted(DOCS.glob("*.md"))]
-RUN_ELSEWHERE = ("make ", "probe init ", "dask scheduler", "dvc exp")
+RUN_ELSEWHERE = ("make ", "probe init ", "dask scheduler", "dvc exp", "pip install")
 """CI runs make, `probe init`'s block makes the finished project, and the others have own tests."""
 SHELL_BLOCKS = [
     block

@@ -21,6 +21,12 @@ def released(request):
 def test_everything_that_was_offered_still_is(released, part):
     kept = {name: one for name, one in released[part].items() if name not in CORRECTED}
     assert released[part].keys() <= offered()[part].keys()
+    for entry in kept.values() if part == "commands" else ():
+        for parameter in entry.get("parameters", {}).values():
+            if parameter["default"] == REQUIRED and "takes_value" in parameter:
+                del parameter[
+                    "default"
+                ]  # Every old call gives this flag, so it may gain a default.
     assert_holds(offered()[part], kept)
 
 
