@@ -132,8 +132,6 @@ def run_study(
     also: Sequence[AnyPath] = (),
 ) -> dict[str, Any]:
     """Repeat the PROBE paper's experiments on a model, and on any others in `also`."""
-    from probe_assets.workflows import study  # The gate's small install has no pymoo.
-
     models = [os.fspath(one) for one in (model, *also)]
     return study.study_on_one_dataset(models, Path(data), Path(out), _context(settings))
 

@@ -12,7 +12,6 @@ from probe_assets.execution.unit import Job, Row, Subject, Tables
 from probe_assets.faults.stored import candidate_to_json
 from probe_assets.search.driver import Search, steps
 from probe_assets.search.evaluator import Evaluation, Evaluator
-from probe_assets.search.methods.population import PAPER_METHODS, Nsga2, fittest
 from probe_assets.search.patch_space import PatchSpace
 from probe_assets.settings.measuring import PatchBounds
 
@@ -35,6 +34,8 @@ class StudyJob(Job):
         return self.generations * self.population
 
     def run(self, subject: Subject) -> Tables:
+        from probe_assets.search.methods.population import PAPER_METHODS, Nsga2, fittest
+
         evaluator = Evaluator(subject, self.thresholds)
         space = PatchSpace.around(subject.sample, self.bounds)
         seed = seed_for(self.seed, subject.sample.sha256, self.method, self.run_number)

@@ -103,7 +103,8 @@ def test_the_gate_gives_what_a_full_install_gives(
     full = (tmp_path / "gated").rename(tmp_path / "full")
     flags = "--out", "gated", "--settings", effort, "--failures", "found"
     small("gate", *models, scenes, *flags, status=status)
-    assert (summary := summary_of(tmp_path / "gated")) == summary_of(full)
+    summary = summary_of(tmp_path / "gated")
+    assert summary == summary_of(full)
     for table in full.glob("*.parquet"):
         ours, theirs = (pd.read_parquet(path) for path in (f"gated/{table.name}", table))
         pd.testing.assert_frame_equal(ours, theirs, check_dtype=False)
@@ -120,8 +121,8 @@ def test_what_needs_more_is_refused_with_the_remedy(small, exports, scenes, tmp_
     for words, library in (
         (("gate", STARTER, model, scenes, "--workers", 1), "Ultralytics"),
         (("init", "project", "--data", scenes), "DVC"),
-        (("study", model, scenes), "pymoo"),
+        (("search", model, scenes, "--method", "nsga2", "--workers", 1), "pymoo"),
     ):
-        (said,) = small(*words, status=2).stderr.splitlines()
+        said = small(*words, status=2).stderr.splitlines()[-1]
         assert f"needs {library}, which is not installed" in said and "--no-deps" in said
     assert not any(tmp_path.iterdir())

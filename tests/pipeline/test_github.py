@@ -17,7 +17,8 @@ def written(top, folder="."):
     """The workflow, its job's steps by name, and the requirements by name."""
     workflow = YAML(typ="safe").load(top / WORKFLOW)
     steps = {step.get("name") or step["uses"]: step for step in workflow["jobs"]["gate"]["steps"]}
-    lines = (line.partition("#")[0] for line in (top / folder / REQUIREMENTS).open())
+    text = (top / folder / REQUIREMENTS).read_text()
+    lines = (line.partition("#")[0] for line in text.splitlines())
     return workflow, steps, {one.name: one for one in map(Requirement, filter(None, lines))}
 
 
@@ -48,8 +49,9 @@ def test_a_project_in_a_subfolder_gets_the_workflow_at_the_top(scenes, tmp_path)
 def test_a_project_that_is_there_and_ships_onnx_needs_no_pytorch(probe, tmp_path):
     (tmp_path / "dvc.yaml").touch()
     (tmp_path / "params.yaml").write_text(
-        "datasets: {d1: {source: d}}\ngate: {baseline: v1}\nversions:\n"
-        "  v1: {dataset: d1, weights: a.onnx}\n  v2: {dataset: d1, weights: b.pt}"
+        "datasets: {d1: {source: d, follows: none}}\ngate: {baseline: v1}\nversions:\n"
+        "  v1: {dataset: d1, parent: none, weights: a.onnx}\n"
+        "  v2: {dataset: d1, parent: none, weights: b.pt}"
     )
     assert probe("init", tmp_path, "--github")[0] == 0
     workflow, _, required = written(tmp_path)

@@ -24,9 +24,7 @@ def test_everything_that_was_offered_still_is(released, part):
     for entry in kept.values() if part == "commands" else ():
         for parameter in entry.get("parameters", {}).values():
             if parameter["default"] == REQUIRED and "takes_value" in parameter:
-                del parameter[
-                    "default"
-                ]  # Every old call gives this flag, so it may gain a default.
+                del parameter["default"]  # Old calls all give it, so it may gain a default.
     assert_holds(offered()[part], kept)
 
 
