@@ -31,7 +31,7 @@ def test_without_a_project_it_gates_two_onnx_files(probe, tmp_path):
     assert str(opencv.specifier) == f"=={metadata.version('opencv-python')}"
     assert '"$BASELINE" "$DATA"' in steps["Gate"]["run"]
     assert workflow["env"]["PROBE_ASSETS"] == "" and "set PROBE_ASSETS" in notes
-    refusal = run("bash", "-c", steps["Install"]["run"], status=1).stderr
+    refusal = run("bash", "-c", steps["Install"]["run"], status=127).stderr
     assert "Set it at the top" in refusal
 
 
