@@ -73,7 +73,7 @@ def print_summary(summary: Mapping[str, Any], *pages: Path) -> None:
     from probe_assets.report.fault_sections import table_by_fault
     from probe_assets.report.headlines import headline
 
-    is_of_cases = summary["kind"] in ("cases", "version") and summary.get("field_cases")
+    is_of_cases = summary.get("kind") in ("cases", "version") and summary.get("field_cases")
     table = cases_table(summary["field_cases"]) if is_of_cases else table_by_fault(summary)
     lines = ["", *_aligned([table.header, *table.rows]), ""] if table else []
     for line in (*headline(summary), *lines, *(f"Open {page}" for page in pages)):
