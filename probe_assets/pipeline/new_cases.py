@@ -8,6 +8,7 @@ from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import digest
+from probe_assets.core.libraries import require
 from probe_assets.core.progress import Progress
 from probe_assets.core.text_files import read_yaml_map, read_yaml_text
 from probe_assets.datasets.cases import Cases, read_cases, write_cases
@@ -33,6 +34,7 @@ class NewCases:
 
 
 def add_cases(root: Path, new: NewCases, progress: Progress) -> Cases:
+    require("dvc", "a project")
     project = Project.open(root)
     cases = read_cases([new.data], _all_images(project), progress)
     members = (
