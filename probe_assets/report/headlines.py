@@ -107,17 +107,25 @@ def _search(summary: Summary) -> list[str]:
                 f"Under {name}, {faults[name]['hold_rate']:.0%} of objects hold; the median "
                 f"failure is {faults[name]['median_failure']}."
             )
-    if len(classes := summary["by_class"]) > 1:
-        ranked = sorted(classes, key=lambda name: classes[name]["robustness"])
-        weakest, strongest = (
-            f"{name} ({classes[name]['robustness']:.2f})" for name in (ranked[0], ranked[-1])
-        )
-        lines.append(f"The weakest class is {weakest}, and the strongest {strongest}.")
+    lines += _weakest_class(summary["by_class"])
     if summary["spurious"]:
         lines.append(f"Patches also conjured {summary['spurious']} spurious detections.")
     if summary["out_of_scope"]:
         lines.append(f"{summary['out_of_scope']} objects are of classes that the model lacks.")
     return lines
+
+
+def _weakest_class(classes: Mapping[str, Summary]) -> list[str]:
+    """Only where its interval lies wholly below another's."""
+    intervals = {n: edges for n, one in classes.items() if (edges := one["robustness_interval"])}
+    if not intervals:
+        return []
+    weak = min(intervals, key=lambda name: intervals[name][1])
+    strong = max(intervals, key=lambda name: intervals[name][0])
+    if intervals[weak][1] >= intervals[strong][0]:
+        return []
+    first, second = (f"{name} ({classes[name]['robustness']:.2f})" for name in (weak, strong))
+    return [f"The class {first} is clearly weaker than {second}."]
 
 
 def _stability(summary: Summary) -> list[str]:
