@@ -98,7 +98,7 @@ def markdown(summary: Summary, has_picture: bool) -> str:
         f"### {_MARKS[summary['verdict']]} {sentences.verdict_sentence(summary)}",
         " against ".join(_code(summary[side]["name"]) for side in ("candidate", "baseline")),
         _listed(sentences.findings(summary)),
-        f"![The worst regressions, on both models]({PICTURE})" * has_picture,
+        f"![The worst regressions]({PICTURE})" * has_picture,
         "\n".join(
             f"- {_code(sentences.describe_regression(one))}<br>{_code(one['replay'])}"
             for one in sentences.worst_regressions(summary)
