@@ -24,7 +24,9 @@ def cases_table(cases: Sequence[Record]) -> Table:
         ]
         for case in sorted(cases, key=lambda case: case["held_out"])
     ]
-    return Table(["field case", "held out", *(f"on {name}" for name in models), "note"], rows)
+    return Table(
+        ["field case", "held out", *(f"on {name}" for name in models), "note"], rows, is_text=True
+    )
 
 
 def cases_section(cases: Sequence[Record], lines: Sequence[str] = ()) -> list[Section]:

@@ -26,6 +26,8 @@ class Plot:
 class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
+    is_text: bool = False
+    """Its cells are words, which wrap, and not figures."""
 
 
 @dataclass(frozen=True)
