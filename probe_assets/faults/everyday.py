@@ -5,6 +5,7 @@ from abc import abstractmethod
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
+import cv2
 import numpy as np
 
 from probe_assets.core.arrays import Floats, Image
@@ -153,6 +154,10 @@ class SurfaceFault(EverydayFault):
             across.astype(np.float32)[None, :],
             down.astype(np.float32)[:, None],
         )
+        if (grain := _grain(self.side, image)) > 1:
+            # A detector that shrinks a large frame skips pixels, and would see a hairline whole.
+            before = image[region.slices]
+            drawn = before + cv2.blur((drawn - before).astype(np.float32), (grain, grain))
         image[region.slices] = np.rint(drawn).clip(0, 255)
 
     def moved(self, source: Floats, target: Floats) -> Self:
@@ -172,15 +177,7 @@ class CameraFault(EverydayFault):
         """The frame as the faulty camera gives it. `image` must be left as it is."""
 
     def grain(self, image: Image) -> int:
-        """How many of the frame's pixels, each way, stand for one pixel of the sensor.
-
-        It grows with large objects, or noise and JPEG blocks would vanish when a detector
-        shrinks the frame. A frame that is small already is never made coarser.
-        """
-        if self.side <= _LARGEST_ORDINARY_SIDE:
-            return 1
-        coarsest = max(image.shape[:2]) / _FEWEST_GRAINS_A_FRAME
-        return max(1, round(min(self.side / _GRAINS_A_SIDE, coarsest)))
+        return _grain(self.side, image)
 
     def region(self, height: int, width: int) -> Window:
         return Window(0, 0, height, width)
@@ -192,3 +189,15 @@ class CameraFault(EverydayFault):
     def moved(self, source: Floats, target: Floats) -> Self:
         zoom = np.sqrt(np.prod((target[2:4] - target[:2]) / (source[2:4] - source[:2])))
         return replace(self, side=self.side * float(zoom))
+
+
+def _grain(side: float, image: Image) -> int:
+    """How many of the frame's pixels, each way, stand for one pixel of the sensor.
+
+    It grows with large objects, or noise and JPEG blocks would vanish when a detector
+    shrinks the frame. A frame that is small already is never made coarser.
+    """
+    if side <= _LARGEST_ORDINARY_SIDE:
+        return 1
+    coarsest = max(image.shape[:2]) / _FEWEST_GRAINS_A_FRAME
+    return max(1, round(min(side / _GRAINS_A_SIDE, coarsest)))

@@ -127,3 +127,13 @@ def test_the_description_follows_the_severity_and_never_says_0(name):
     texts = [draw(name, severity).describe("nut") for severity in (0.001, 0.5, 1.0)]
     assert len(set(texts)) == 3
     assert all(float(number) > 0 for text in texts for number in re.findall(r"\d[\d.]*", text))
+
+
+@pytest.mark.parametrize("name", ["scratch", "dirt"])
+def test_fine_detail_is_no_harsher_on_a_large_frame_that_is_shrunk_by_skipping_pixels(name):
+    def as_seen(zoom):
+        frame = np.full((48 * zoom, 416 * zoom, 3), 125, np.uint8)
+        changes = (change(draw(name, 0.1, BOX * zoom, seed), frame) for seed in range(6))
+        return size_of(np.stack([one[zoom // 2 :: zoom, zoom // 2 :: zoom] for one in changes]))
+
+    assert as_seen(10) == pytest.approx(as_seen(1), rel=0.2)
