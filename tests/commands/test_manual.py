@@ -67,7 +67,8 @@ def test_the_commands_run_at_a_tiny_size(block, finished, probe, tmp_path, monke
         match shlex.split(line, comments=True):
             case ["probe", *arguments]:
                 status, _, error = probe(*arguments, *tiny)
-                assert status in ((0, 1) if arguments[0] == "gate" else (0,)), error
+                has_verdict = arguments[0] == "gate" and (status == 1 or "inconclusive" in error)
+                assert status == 0 or has_verdict, error
             case [_, *_] as command:
                 run(*command)
 

@@ -58,7 +58,7 @@ def test_class_and_file_names_stay_text(own_scenes, page, tmp_path):
     run_search(STARTER, own_scenes, out=tmp_path / "it's", settings=settings)
     troubles = visit(page, tmp_path / "it's/report.html")
     gallery = gallery_under(page, "Failures")
-    gallery.get_by_label("class").select_option(hostile)
+    gallery.locator("select[name=class]").select_option(hostile)
     card = gallery.locator(".card:visible").first
     assert hostile in card.inner_text() and "<b>" in card.inner_text()
     assert shlex.split(card.locator("code").inner_text())[-1] == str(tmp_path / "it's")
