@@ -10,7 +10,8 @@ from probe_assets.detectors.class_map import match_classes
 from probe_assets.faults.registry import choose_faults
 from probe_assets.search.everyday_job import EverydayJob
 from probe_assets.search.sharing import Sharing
-from probe_assets.settings.measuring import GateSettings, SearchSettings
+from probe_assets.settings.gate import GateSettings
+from probe_assets.settings.measuring import SearchSettings
 from tests.support import subject_of
 
 GRID = [[x, y, x + 30, y + 30, 0] for x in (10, 80, 150) for y in (10, 80, 150)]
