@@ -23,6 +23,7 @@ from probe_assets import (
 )
 from probe_assets.catalogue.relocation import relocate
 from probe_assets.datasets.dataset import EarlierImage
+from probe_assets.demo.scenes import render_dataset
 from probe_assets.detectors.checkpoint import load_network
 from tests.support import STARTER
 
@@ -128,9 +129,10 @@ def timid(tmp_path_factory):
     return path
 
 
-def test_an_audit_names_the_faults_that_got_worse(scenes, timid, tmp_path):
-    effort = with_search(faults="sticker,defocus", images=4, evaluations=12)
-    by_fault = run_audit(STARTER, timid, scenes, out=tmp_path, settings=effort)["by_fault"]
+def test_an_audit_names_the_faults_that_got_worse(timid, tmp_path, tmp_path_factory):
+    data = render_dataset(tmp_path_factory.mktemp("data"), {"test": 6}, holders=True, seed=77)
+    effort = with_search(faults="sticker,defocus", images=6, evaluations=12)
+    by_fault = run_audit(STARTER, timid, data, out=tmp_path, settings=effort)["by_fault"]
     assert {name: one["finding"] for name, one in by_fault.items()} == {
         "sticker": "worse",
         "defocus": "worse",
