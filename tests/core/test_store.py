@@ -5,7 +5,7 @@ import pytest
 
 from probe_assets import ProbeError
 from probe_assets.core.identity import failure_id
-from probe_assets.storage.results import read_summary, read_table, writing
+from probe_assets.storage.results import FORMAT_VERSION, read_summary, read_table, writing
 from tests.support import fingerprint
 
 
@@ -46,9 +46,10 @@ def test_other_folders_and_a_second_writer_are_refused(tmp_path):
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    (tmp_path / "summary.json").write_text(json.dumps({"format_version": 2, "kind": "search"}))
+    newer = {"format_version": FORMAT_VERSION + 1}
+    (tmp_path / "summary.json").write_text(json.dumps(newer | {"kind": "search"}))
     frame = pd.DataFrame({"x": [1]})
-    frame.attrs["format_version"] = 2
+    frame.attrs = newer
     frame.to_parquet(tmp_path / "a.parquet")
     for attempt in (
         lambda: read_summary(tmp_path, "search"),

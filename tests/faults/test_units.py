@@ -95,8 +95,9 @@ def test_stops_are_of_linear_light_and_a_way_can_be_closed(limits, text, level):
 
 def test_the_manual_gives_every_limit_and_the_example():
     page = (REPOSITORY / "docs/faults.md").read_text()
+    limits = page.partition("## Results")[0]
     for name, fault in EVERYDAY.items():
-        (row,) = re.findall(rf"^\| `{name}` .*", page, flags=re.M)
+        (row,) = re.findall(rf"^\| `{name}` .*", limits, flags=re.M)
         for key, (default, low, high) in fault.limits().items():
             assert f"`{key}: {default:g}`" in row and f"{low:g} to {high:g}" in row
     example = fenced_blocks("docs/faults.md", "python")[0]
