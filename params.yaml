@@ -1,5 +1,5 @@
 # The demo: three versions of a screw detector, on rendered laptops.
-# docs/settings.md lists every key. The efforts here are small, to fit ten minutes on two cores.
+# docs/settings.md lists every key. The efforts here are small, to suit two cores.
 datasets:
   basic: # screws and empty holes
     render: {train: 32, test: 16, holders: false, seed: 1}
