@@ -19,7 +19,7 @@ from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context
 from probe_assets.execution.engine import Engine
 from probe_assets.execution.unit import Unit
-from probe_assets.report.headlines import with_interval
+from probe_assets.report.numbers import with_interval
 from probe_assets.search.clean_job import CleanJob
 from probe_assets.settings.files import load_settings
 from probe_assets.settings.root import Settings

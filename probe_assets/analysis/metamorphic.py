@@ -26,12 +26,14 @@ def summarise_trials(trials: pd.DataFrame, objects: pd.DataFrame, draws: Floats)
     per_image = share_matching(trials)
     by_level = trials.groupby(["transformation", "level"], sort=False)["matches"].mean()
     names = list(trials["transformation"].unique())
+    lost = objects.groupby("transformation")["first_lost_level"].count()
     return {
         "robustness": float(draws.mean()),
         "robustness_std": float(draws.std()),
         "robustness_range": [float(draws.min()), float(draws.max())],
         "robustness_interval": mean_interval(per_image, per_image.index.get_level_values("group")),
         "by_transformation": {name: float(by_level[name].mean()) for name in names},
+        "objects_lost": {name: int(lost.get(name, 0)) for name in names},
         "by_level": {name: by_level[name].to_dict() for name in names},
         "by_class": share_kept(objects, ["class"]).to_dict(),
     }

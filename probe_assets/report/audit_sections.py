@@ -11,7 +11,7 @@ from probe_assets.core.verdicts import Verdict
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.report.fault_sections import audited_faults_section
 from probe_assets.report.gallery import Gallery, make_gallery
-from probe_assets.report.headlines import Summary
+from probe_assets.report.numbers import Summary
 from probe_assets.report.page import Section
 from probe_assets.report.sections import frame_table, gallery_section, hold_section
 

@@ -10,7 +10,7 @@ from probe_assets.gate.outcomes import FAILED, INCONCLUSIVE, PASSED, WARNING
 from probe_assets.report import gate_sentences as sentences
 from probe_assets.report.case_sections import cases_section
 from probe_assets.report.gallery import Gallery
-from probe_assets.report.headlines import Summary
+from probe_assets.report.numbers import Summary
 from probe_assets.report.page import Section, Table, format_cell
 from probe_assets.report.picture import PICTURE
 from probe_assets.report.sections import gallery_section

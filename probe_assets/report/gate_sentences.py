@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from probe_assets.gate.check import within_effort
 from probe_assets.gate.checks import CHECKS
 from probe_assets.gate.outcomes import FAILED, INCONCLUSIVE, PASSED, UNFINISHED, WARNING
 from probe_assets.report.case_sentences import case_counts
@@ -81,14 +82,21 @@ def how_to_settle(summary: Record) -> str:
     missing, steps = needed - summary["images"], []
     if missing > 0:
         steps.append(f"add about {missing} held-out images, from other scenes")
-    effort = summary["settings"]["gate"]["images"]
-    capped = [c["images"] + c["more_images"] for c in still_open if c["check"] in _WITHIN_EFFORT]
-    if max(capped, default=0) > effort:
-        steps.append(f"raise --images to about {max(capped)}")
+    if effort := effort_to_settle(summary):
+        steps.append(f"raise --images to about {effort}")
     return f"To settle it, {' and '.join(steps) or 'add images from other photographs'}."
 
 
-_WITHIN_EFFORT = ("search", "metamorphic")
+def effort_to_settle(summary: Record) -> int | None:
+    """What `--images` must be raised to, if that is what holds a check back."""
+    needed = [
+        check["images"] + check["more_images"]
+        for check in summary["checks"]
+        if check["status"] == INCONCLUSIVE and check["more_images"]
+        if CHECKS[check["check"]].images is within_effort
+    ]
+    most: int = max(needed, default=0)
+    return most if most > summary["settings"]["gate"]["images"] else None
 
 
 def worst_regressions(summary: Record) -> list[Record]:
@@ -120,7 +128,9 @@ def describe_check(check: Record) -> str:
     if not check["pairs"]:
         is_skipped = status in (PASSED, UNFINISHED)
         return f"{opening}: {'it was not needed' if is_skipped else 'there is nothing to compare'}."
-    sentence = f"{opening}: from {check['baseline']:.2f} to {check['candidate']:.2f}"
+    sentence = f"{opening}: from {check['baseline']:.3g} to {check['candidate']:.3g}"
+    if check["images"]:
+        sentence += f" on {check['images']} images"
     if check["loss_interval"] is None:
         sentence += f", in only {check['groups']} of the independent groups of images"
     else:

@@ -10,7 +10,7 @@ from probe_assets.core.arrays import Floats
 from probe_assets.report import plots
 from probe_assets.report.fault_sections import table_by_fault
 from probe_assets.report.gallery import LEGEND, Gallery
-from probe_assets.report.headlines import Summary, percent
+from probe_assets.report.numbers import Summary, percent
 from probe_assets.report.page import Section, Table
 
 MILDEST_FIRST = "The mildest fault comes first, and then the smallest patch."

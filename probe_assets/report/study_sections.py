@@ -3,7 +3,7 @@
 import pandas as pd
 
 from probe_assets.report import plots, study_plots
-from probe_assets.report.headlines import Summary
+from probe_assets.report.numbers import Summary
 from probe_assets.report.page import Section, Table
 from probe_assets.report.sections import frame_table, rate_matrix, stability_section
 

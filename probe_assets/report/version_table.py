@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from probe_assets.report.headlines import Summary
+from probe_assets.report.numbers import Summary
 
 _MEASURES = {
     "robustness": "robustness",

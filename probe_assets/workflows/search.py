@@ -6,6 +6,7 @@ from pathlib import Path
 from probe_assets.analysis.caveats import caveats
 from probe_assets.analysis.guard import guard
 from probe_assets.analysis.robustness import hold_curve, summarise_search
+from probe_assets.analysis.slices import compare_slices, weak_slices
 from probe_assets.analysis.suites import catalogue_suites
 from probe_assets.catalogue.columns import CLEAN_FAILURES
 from probe_assets.catalogue.reading import read_catalogue
@@ -76,6 +77,7 @@ def search(
         result.summarise(
             {
                 **summarise_search(tables),
+                "weak_slices": weak_slices(compare_slices(tables.objects, samples, "robustness")),
                 "clean_failures": len(wrong),
                 "clean_failures_by_type": wrong["verdict"].value_counts(sort=False).to_dict(),
                 "first_clean_failures": wrong[_NAMING].head(_MOST_NAMED).to_dict("records"),

@@ -1,12 +1,16 @@
 """No sentence claims a difference that the intervals do not bear out."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from probe_assets.analysis.audit import compare_fresh_searches, pair_objects
-from probe_assets.analysis.robustness import score_by, score_objects
+from probe_assets.analysis.contrasts import against_zero
+from probe_assets.analysis.robustness import score_objects
+from probe_assets.analysis.slices import compare_slices, weak_slices
 from probe_assets.report.headlines import headline
-from tests.support import scored
+from probe_assets.report.search_sentences import describe_slice
+from tests.support import sample_of, scored
 
 
 @pytest.mark.parametrize("groups", [2, 4, 5])
@@ -16,13 +20,80 @@ def test_a_search_and_an_audit_both_need_five_groups_for_an_interval(groups):
     assert (audited is None, score_objects(old)["robustness_interval"] is None) == (groups < 5,) * 2
 
 
-@pytest.mark.parametrize(("times", "is_named"), [(1, False), (1.2, False), (100, True)])
-def test_a_class_is_called_weaker_only_beyond_chance(times, is_named):
-    budgets = np.geomspace(0.0002, 0.005, 10)
-    objects = scored([*budgets, *times * budgets])[0].assign(
-        true_class=["nut"] * 10 + ["bolt"] * 10
+def scenes_of(rng, groups=20, each=8):
+    """Objects whose scores hang on their scene, as do their class and the frame's brightness."""
+    scene = np.repeat(np.arange(groups), each)
+    corner, side = rng.uniform(0, 160, (2, len(scene))), rng.uniform(5, 40, len(scene))
+    objects = pd.DataFrame({"image": scene.astype(str), "x1": corner[0], "y1": corner[1]})
+    objects = objects.assign(
+        group=objects["image"],
+        x2=corner[0] + side,
+        y2=corner[1] + side,
+        true_class=np.where(scene % 2, "nut", "bolt"),
+        score=(rng.normal(0.6, 0.15, groups)[scene] + rng.normal(0, 0.1, len(scene))).clip(0, 1),
     )
-    summary = score_objects(objects) | {"by_class": score_by(objects, "true_class"), "by_fault": {}}
-    summary |= {"kind": "search", **dict.fromkeys(("images", "failures", "spurious"), 0)}
-    said = " ".join(headline(summary | {"out_of_scope": 0}))
-    assert ("nut (0.25) is clearly weaker than bolt" in said, "weaker" in said) == (is_named,) * 2
+    greys = rng.permutation(groups) * 10
+    return objects, [sample_of(name=str(n), appearance=bytes([greys[n]])) for n in range(groups)]
+
+
+def weak(objects, samples):
+    return weak_slices(compare_slices(objects, samples, "score"))
+
+
+def test_scenes_that_differ_by_chance_seldom_make_a_slice_weak():
+    trials = [scenes_of(np.random.default_rng(seed)) for seed in range(40)]
+    assert sum(bool(weak(*trial)) for trial in trials) <= 2
+    # The same objects, taken as independent, would give a claim in many of the trials.
+    careless = [weak(rows.assign(group=rows.index.astype(str)), s) for rows, s in trials[:5]]
+    assert sum(map(bool, careless)) >= 3
+
+
+@pytest.mark.parametrize(
+    ("planted", "said"),
+    [
+        ("true_class == 'nut'", "the class nut"),
+        ("x2 - x1 < 10", "small objects"),
+        ("x1 + x2 < 133", "the left third of the frame's width"),
+        ("y1 + y2 > 267", "the bottom third of the frame's height"),
+        ("grey < 60", "the darkest third by brightness"),
+        ("image == '7'", "the group of 7"),
+    ],
+)
+def test_a_slice_that_is_weak_is_named(planted, said):
+    objects, samples = scenes_of(np.random.default_rng(0))
+    objects["grey"] = [samples[int(image)].appearance[0] for image in objects["image"]]
+    objects["score"] = (0.5 + objects["score"] / 2).mask(objects.eval(planted), 0)
+    assert f"clearly weaker for {said}: 0." in describe_slice(weak(objects, samples)[0])
+
+
+@pytest.mark.parametrize("scores", [(0, 0), (0.33, 0.34)])
+def test_classes_that_score_alike_are_not_told_apart(scores):
+    objects, samples = scenes_of(np.random.default_rng(0))
+    noise = (objects["score"] - objects.groupby("true_class")["score"].transform("mean")) * scores[
+        0
+    ]
+    objects["score"] = np.where(objects["true_class"] == "nut", *scores) + noise
+    assert weak(objects, samples) == []
+
+
+@pytest.mark.parametrize(("groups", "is_clear"), [(4, False), (5, False), (30, True)])
+def test_a_change_that_a_few_objects_agree_on_is_not_yet_clear(groups, is_clear):
+    change = against_zero(np.full(groups, -0.1), np.arange(groups))
+    assert bool(change and change.interval(14)[1] < 0) == is_clear
+
+
+@pytest.mark.parametrize(
+    ("lost", "said"),
+    [
+        ((14, 55), "The most objects are lost under overexpose: 55."),
+        ((9, 9), "The most objects are lost under blur and overexpose: 9 each."),
+        ((0, 0), "R̂ is 0.50"),
+    ],
+)
+def test_the_metamorphic_headline_leads_with_what_loses_most_objects(lost, said):
+    shares = {"blur": 0.4, "overexpose": 0.6}
+    summary = {"kind": "metamorphic", "robustness": 0.5, "robustness_std": 0, "images": 9}
+    summary |= {"images_scored": 9, "by_transformation": shares}
+    assert headline(summary | {"objects_lost": dict(zip(shares, lost, strict=True))})[0].startswith(
+        said
+    )

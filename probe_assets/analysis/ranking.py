@@ -1,0 +1,73 @@
+"""Which failures matter most, and which are near-copies of one another."""
+
+import json
+
+import numpy as np
+import pandas as pd
+
+from probe_assets.analysis.audit import FIXED
+from probe_assets.core.arrays import Floats, Integers
+from probe_assets.core.boxes import pairwise_iou
+from probe_assets.core.verdicts import SPURIOUS, Verdict
+from probe_assets.datasets.snapshot import BOX_COLUMNS
+from probe_assets.faults.scenarios.transformations import TRANSFORMATION
+
+BY_CONSEQUENCE = (
+    Verdict.MISSED,
+    Verdict.MISCLASSIFIED,
+    SPURIOUS,
+    Verdict.AMBIGUOUS,
+    Verdict.MISLOCALIZED,
+    Verdict.CORRECT,
+)
+_SAME_OBJECT_IOU = 0.5
+
+
+def worst_first(failures: pd.DataFrame) -> pd.DataFrame:
+    """By consequence, then by mildness. Of two models, it is the newer one's verdict that counts.
+
+    Any fault tips a borderline object over, so its mildest one shows little and comes later.
+    """
+    rows = failures.reset_index(drop=True)
+    optional = rows.reindex(columns=["new_verdict", "status", "borderline"])
+    keys = pd.DataFrame(
+        {
+            "now": _consequence(optional["new_verdict"].astype(object).fillna(rows["verdict"])),
+            "is_fixed": optional["status"] == FIXED,
+            "when_found": _consequence(rows["verdict"]),
+            "is_borderline": optional["borderline"].isin([True]),
+            "mildness": mildness(rows),
+        }
+    )
+    keys.loc[keys["now"] < BY_CONSEQUENCE.index(Verdict.CORRECT), "when_found"] = 0
+    return rows.loc[keys.sort_values([*keys], kind="stable").index].reset_index(drop=True)
+
+
+def mildness(failures: pd.DataFrame) -> Floats:
+    """Only an order: no fault, then everyday faults, then patches, then transformations."""
+    levels = [
+        2 + json.loads(stored)["level"] if kind == TRANSFORMATION else np.nan
+        for kind, stored in zip(failures["kind"], failures["perturbation"], strict=True)
+    ]
+    of_patch = (1 + failures["budget"]).where(failures["budget"] != 0, 0)
+    order = failures["severity"].fillna(of_patch).fillna(pd.Series(levels, failures.index, float))
+    return order.fillna(0).to_numpy(np.float64)
+
+
+def near_copies(failures: pd.DataFrame) -> Integers:
+    """A number for each row, shared by those of one class at one place in one group of images."""
+    numbers = np.zeros(len(failures), np.int64)
+    classes = failures["true_class" if "true_class" in failures else "detected_class"]
+    boxes, taken = failures[BOX_COLUMNS].to_numpy(np.float64), 0
+    for positions in failures.groupby([failures["group"], classes]).indices.values():
+        left = np.asarray(positions)
+        while len(left):
+            is_copy = pairwise_iou(boxes[left[:1]], boxes[left])[0] >= _SAME_OBJECT_IOU
+            is_copy[0] = True
+            numbers[left[is_copy]], taken, left = taken, taken + 1, left[~is_copy]
+    return numbers
+
+
+def _consequence(verdicts: "pd.Series[str]") -> "pd.Series[float]":
+    places = {str(verdict): place for place, verdict in enumerate(BY_CONSEQUENCE)}
+    return verdicts.map(places).fillna(len(places)).astype(float)
