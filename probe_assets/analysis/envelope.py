@@ -50,10 +50,12 @@ def reach_of(sizes: "pd.Series[float]", groups: "pd.Series[str]") -> Reach:
     return Reach(most, half, edges.tolist())
 
 
-def reach_by_fault(by_fault: pd.DataFrame, firm: pd.DataFrame) -> dict[str, Reach]:
-    """The narrowest first."""
-    found = {
-        str(name): reach_of(rows["breaking_size"], rows["group"])
-        for name, rows in by_fault.merge(firm).groupby("fault")
+def reach_by_fault(
+    by_fault: pd.DataFrame, firm: pd.DataFrame, faults: Sequence[str]
+) -> dict[str, Reach]:
+    parts = dict(iter(by_fault.merge(firm).groupby("fault")))
+    return {
+        name: reach_of(parts[name]["breaking_size"], parts[name]["group"])
+        for name in faults
+        if name in parts
     }
-    return dict(sorted(found.items(), key=lambda item: item[1][:2]))

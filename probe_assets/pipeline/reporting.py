@@ -21,7 +21,8 @@ _CATALOGUES = ("search", "metamorphic", "perturbations", "gate", "audit")
 
 
 def finished_results(project: Project) -> Results:
-    return Results(version_summaries(project), project.result(""), project.snapshot(""))
+    folders = project.result(""), project.snapshot(""), project.model("")
+    return Results(version_summaries(project), *folders)
 
 
 def report(root: Path, out: Path) -> Summary:

@@ -45,5 +45,4 @@ def cases_gallery(
     """Wrong objects and spurious detections together."""
     images = Dataset(Path(), "cases", cases.names, tuple(cases.samples))
     galleries = [make_gallery(table, images, shown_at, result) for table in tables]
-    cards = [card for gallery in galleries for card in gallery.cards]
-    return Gallery(cards, sum(gallery.total for gallery in galleries))
+    return Gallery([card for gallery in galleries for card in gallery.cards])

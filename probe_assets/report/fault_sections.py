@@ -55,7 +55,7 @@ def _search_table(by_fault: Summary) -> Table:
         [
             name,
             f"{one['robustness']:.2f}",
-            percent(one.get("hold_rate")),
+            f"{one['hold_rate']:.0%}" if "hold_rate" in one else "n/a",
             one["broken"],
             one["median_failure"] or "",
         ]

@@ -8,12 +8,9 @@ from probe_assets.core.errors import printable
 from probe_assets.gate.checks import CHECKS
 from probe_assets.gate.outcomes import FAILED, INCONCLUSIVE, PASSED, WARNING
 from probe_assets.report import gate_sentences as sentences
-from probe_assets.report.case_sections import cases_section
-from probe_assets.report.gallery import Gallery
 from probe_assets.report.numbers import Summary
 from probe_assets.report.page import Section, Table, format_cell
 from probe_assets.report.picture import PICTURE
-from probe_assets.report.sections import gallery_section
 
 _COLUMNS = {
     "baseline": "baseline",
@@ -51,21 +48,6 @@ def checks_section(title: str, summary: Summary) -> Section:
         ],
         tables=[checks_table(summary)],
     )
-
-
-def gate_sections(
-    summary: Summary, cases: Gallery, failures: Gallery, spurious: Gallery
-) -> list[Section]:
-    waivers = [list(waiver.values()) for waiver in summary["waivers"]]
-    table = Table(["id", "image", "object", "reason", "pairs left out"], waivers)
-    return [
-        checks_section("Checks", summary),
-        *cases_section(summary["field_cases"]),
-        *gallery_section("Open field cases", "The candidate's, on untouched images.", cases),
-        *([Section("Waivers", "These are not counted.", tables=[table])] if waivers else []),
-        *gallery_section("Regressions", "The old model is the baseline.", failures),
-        *gallery_section("Spurious detections", "The candidate's, on clean images.", spurious),
-    ]
 
 
 def junit(summary: Summary) -> str:

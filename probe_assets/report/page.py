@@ -8,8 +8,10 @@ from typing import Any
 
 import jinja2
 
-from probe_assets.report.gallery import Gallery
+from probe_assets.report.briefing import Briefing
+from probe_assets.report.gallery import LEGEND, Gallery
 from probe_assets.report.headlines import headline
+from probe_assets.report.picture import panel_picture
 from probe_assets.storage.results import ResultWriter
 
 REPORT = "report.html"
@@ -20,6 +22,25 @@ _MOST_ROWS = 400
 class Plot:
     name: str
     svg: bytes
+
+
+@dataclass(frozen=True)
+class Shaded:
+    """A cell of a map."""
+
+    text: str
+    shade: float
+    is_marked: bool = False
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A cell of the envelope. Each length is a share of its width."""
+
+    most: float
+    half: float
+    interval: Sequence[float]
+    is_earlier: bool
 
 
 @dataclass(frozen=True)
@@ -40,8 +61,10 @@ class Section:
     lines: Sequence[str] = field(default_factory=list)
 
 
-def write_page(result: ResultWriter, title: str, sections: Sequence[Section]) -> None:
-    """The page leads with the result's headline. The first plot of each name is also a file."""
+def write_page(
+    result: ResultWriter, title: str, sections: Sequence[Section], briefing: Briefing | None = None
+) -> None:
+    """With no briefing, the headline leads. The first plot of each name is also a file."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("probe_assets.report"),
         autoescape=True,
@@ -50,10 +73,16 @@ def write_page(result: ResultWriter, title: str, sections: Sequence[Section]) ->
         lstrip_blocks=True,
     )
     environment.filters.update(
-        base64=lambda data: base64.b64encode(data).decode(), cell=format_cell
+        base64=lambda data: base64.b64encode(data).decode(), cell=format_cell, picture=panel_picture
     )
+    environment.tests.update(
+        shaded=lambda cell: isinstance(cell, Shaded), bar=lambda cell: isinstance(cell, Bar)
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = environment.get_template("page.html").render(
         title=title,
+        briefing=briefing,
+        legend=LEGEND,
         lead=headline(result.summary),
         notes=result.summary.get("notes", []),
         sections=sections,

@@ -1,4 +1,4 @@
-"""A gallery's first cards as one JPEG, for places that cannot show a page."""
+"""Cards as JPEGs with their marks drawn in, for places that run no script."""
 
 import io
 from collections.abc import Sequence
@@ -8,17 +8,22 @@ import matplotlib as mpl
 from PIL import Image, ImageDraw, ImageFont
 
 from probe_assets.core.errors import printable
-from probe_assets.report.gallery import PANEL_SIDE, Card, Gallery
+from probe_assets.report.cards import PANEL_SIDE, Card, Panel
+from probe_assets.report.gallery import Gallery
 from probe_assets.storage.results import ResultWriter
 
 PICTURE = "picture.jpg"
 _GAP, _LINE = 6, 16
 _CAPTION_LENGTH = 27
+_COLOURS = {"label": "white", "found": "#ffa51f", "ring": "#56b4e9"}
+_CASING = "#111111"
+"""Round every line, so that it shows on a background of its own colour."""
+_DASH = 6
 
 
 def write_picture(result: ResultWriter, gallery: Gallery, most: int = 3) -> None:
-    if gallery.cards:
-        (result.folder / PICTURE).write_bytes(picture_of(gallery.cards[:most]))
+    if cards := gallery.leading(most):
+        (result.folder / PICTURE).write_bytes(picture_of(cards))
 
 
 def picture_of(cards: Sequence[Card]) -> bytes:
@@ -32,10 +37,36 @@ def picture_of(cards: Sequence[Card]) -> bytes:
         pen.text((_GAP, row * down + _GAP), title, "black", font)
         for column, panel in enumerate(card.panels):
             left, top = _GAP + column * across, row * down + _LINE + 2 * _GAP
-            sheet.paste(Image.open(io.BytesIO(panel.jpeg)), (left, top))
+            sheet.paste(_marked(panel, PANEL_SIDE), (left, top))
             for line, text in enumerate((panel.title, printable(panel.caption))):
                 place = left, top + PANEL_SIDE + 2 + line * _LINE
                 pen.text(place, text[:_CAPTION_LENGTH], "#55606e", font)
+    return _encoded(sheet)
+
+
+def panel_picture(panel: Panel) -> bytes:
+    return _encoded(_marked(panel, 2 * PANEL_SIDE))
+
+
+def _marked(panel: Panel, side: int) -> Image.Image:
+    view = Image.open(io.BytesIO(panel.jpeg)).resize((side, side), Image.Resampling.BICUBIC)
+    pen, width = ImageDraw.Draw(view), 1 + side // PANEL_SIDE
+    for mark in panel.marks:
+        x1, y1, x2, y2 = (round(edge * side / 100) for edge in mark[1:])
+        shape = pen.ellipse if mark.kind == "ring" else pen.rectangle
+        shape((x1 - 2, y1 - 2, x2 + 2, y2 + 2), outline=_CASING, width=width + 2)
+        shape((x1 - 1, y1 - 1, x2 + 1, y2 + 1), outline=_COLOURS[mark.kind], width=width)
+        if mark.kind == "label":
+            for x in range(x1 + _DASH, x2 - _DASH, 2 * _DASH):
+                for y in (y1 - 1, y2 + 2 - width):
+                    pen.rectangle((x, y, x + _DASH // 2, y + width - 1), _CASING)
+            for y in range(y1 + _DASH, y2 - _DASH, 2 * _DASH):
+                for x in (x1 - 1, x2 + 2 - width):
+                    pen.rectangle((x, y, x + width - 1, y + _DASH // 2), _CASING)
+    return view
+
+
+def _encoded(picture: Image.Image) -> bytes:
     content = io.BytesIO()
-    sheet.save(content, "JPEG", quality=88)
+    picture.save(content, "JPEG", quality=88)
     return content.getvalue()

@@ -135,6 +135,31 @@ def scenario_grid(by_level: Mapping[str, Mapping[str, float]]) -> Figure:
 
 
 @plot
+def training_curves(curves: pd.DataFrame) -> Figure:
+    groups = {
+        "loss": {"box_loss": "box", "class_loss": "class"},
+        "share": {
+            "clean_share": "right when clean",
+            "hold_rate": "hold rate",
+            "map50_95": "mAP50-95",
+        },
+    }
+    filled = curves.dropna(axis="columns", how="all")
+    groups = {unit: lines for unit, lines in groups.items() if lines.keys() & set(filled)}
+    figure, sides = panels(max(len(groups), 1), (5, 3.3))
+    for axes, (unit, lines) in zip(sides, groups.items(), strict=False):
+        for index, column in enumerate(name for name in lines if name in filled):
+            style = {"marker": _MARKERS[index], "markersize": 4, "label": lines[column]}
+            axes.plot(curves["epoch"], curves[column], **style)
+        for epoch in curves.loc[curves["kept"], "epoch"]:
+            axes.axvline(epoch, color="#55606e", linestyle=":")
+        axes.set(xlabel="epoch", ylabel=unit)
+        axes.locator_params(axis="x", integer=True)
+        axes.legend()
+    return figure
+
+
+@plot
 def robustness_draws(draws: Floats) -> Figure:
     figure, (axes,) = panels(1, (3.8, 3.3))
     axes.hist(draws, bins=15, range=(draws.min() - 0.005, draws.max() + 0.005))

@@ -1,37 +1,65 @@
 """The sections that pages are made of, each with one sentence on how to read it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from probe_assets.analysis.slices import Slice, weak_slices
 from probe_assets.analysis.stability import LEVELS, RELATIONS
 from probe_assets.core.arrays import Floats
 from probe_assets.report import plots
 from probe_assets.report.fault_sections import table_by_fault
 from probe_assets.report.gallery import LEGEND, Gallery
-from probe_assets.report.numbers import Summary, percent
+from probe_assets.report.numbers import Summary, percent, two_places
 from probe_assets.report.page import Section, Table
+from probe_assets.report.search_sentences import slice_name
 
-MILDEST_FIRST = "The mildest fault comes first, and then the smallest patch."
-WITH_NO_FAULT = (
-    "The model gets these wrong on the untouched image, so they happen today. Check each label, "
-    "then mend these first."
-)
+WORST_FIRST = "Missed objects and wrong classes come first, and then the mildest fault."
+SLICES = "Weak slices"
+_MOST_SLICES = 8
 _SCORE_COLUMNS = {
     "objects": "objects",
     "clean_correct": "right when clean",
     "borderline": "of those, borderline",
     "broken": "broken",
     "median_breaking_budget": "median patch budget",
-    "robustness": "robustness score",
-    "robustness_interval": "95% interval",
 }
 
 
 def scores_table(label: str, scores: Mapping[str, Summary]) -> Table:
-    rows = [[name, *(score[key] for key in _SCORE_COLUMNS)] for name, score in scores.items()]
-    return Table([label, *_SCORE_COLUMNS.values()], rows)
+    rows = [
+        [name, *map(score.get, _SCORE_COLUMNS), *map(two_places, (score["robustness"], interval))]
+        for name, score in scores.items()
+        for interval in [score["robustness_interval"]]
+    ]
+    return Table([label, *_SCORE_COLUMNS.values(), "robustness score", "95% interval"], rows)
+
+
+def slices_section(slices: Sequence[Slice], measure: str) -> list[Section]:
+    """Those that are weak, and after them the nearest to it."""
+    how = (
+        f"The {measure}, by class, size, place in the frame, brightness and group of images. A "
+        "slice is weak when its whole interval lies below zero. The intervals allow for objects "
+        "that share a scene, and for the number of slices. Two slices may hold the same objects."
+    )
+    if not slices:
+        return [Section(SLICES, how, lines=["No slice has the five groups of images it needs."])]
+    weak = weak_slices(slices)
+    below = [one for one in slices if one["mean"] < one["rest"]]
+    rows = [
+        [
+            slice_name(one),
+            "weak" if one in weak else "may be chance",
+            one["objects"],
+            one["groups"],
+            *map(two_places, (one["mean"], one["rest"], one["interval"])),
+        ]
+        for one in below[: max(len(weak), _MOST_SLICES)]
+    ]
+    header = ["slice", "finding", "objects", "groups", "its own", "the rest's", "difference"]
+    found = f"Weak beyond chance: {len(weak) or 'none'} of {len(slices)} slices."
+    return [Section(SLICES, how, lines=[found], tables=[Table(header, rows)] if rows else [])]
 
 
 def hold_section(curves: Mapping[str, pd.DataFrame], scores: Mapping[str, Summary]) -> Section:
@@ -108,23 +136,18 @@ def transfer_section(summary: Summary) -> Section:
 def scenario_sections(summary: Summary, draws: Floats, objects: pd.DataFrame) -> list[Section]:
     first_lost = objects.groupby("transformation")["first_lost_level"]
     precision: Mapping[str, Any] = summary.get("map50_by_transformation", {})
+    kept = {name: two_places(share) for name, share in summary["by_class"].items()}
+    lost, shares = first_lost.count().to_dict(), summary["by_transformation"]
     rows = [
         [
             name,
-            share,
-            precision.get(name),
-            first_lost.count().get(name),
+            lost.get(name, 0),
             first_lost.median().get(name),
+            *map(two_places, (shares[name], precision.get(name))),
         ]
-        for name, share in summary["by_transformation"].items()
+        for name in sorted(shares, key=lambda name: -lost.get(name, 0))
     ]
-    header = [
-        "transformation",
-        "robustness",
-        "mAP50",
-        "objects ever lost",
-        "median first level lost",
-    ]
+    header = ["transformation", "objects lost", "median first level", "images that match", "mAP50"]
     return [
         Section(
             "Scenarios",
@@ -136,6 +159,6 @@ def scenario_sections(summary: Summary, draws: Floats, objects: pd.DataFrame) ->
         Section(
             "By class",
             "The share of levels at which a clean detection is kept, over all transformations.",
-            tables=[Table(["class", "kept"], list(summary["by_class"].items()))],
+            tables=[Table(["class", "kept"], [*kept.items()])],
         ),
     ]

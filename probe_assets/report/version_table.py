@@ -6,11 +6,10 @@ from probe_assets.report.numbers import Summary
 
 _MEASURES = {
     "robustness": "robustness",
-    "clean_accuracy": "clean",
     "metamorphic_robustness": "metamorphic",
     "gain_over_parent": "gain",
 }
-HEADER = ("version", "parent", "dataset", *_MEASURES.values(), "gate", "state")
+HEADER = ("version", "parent", "dataset", "right when clean", *_MEASURES.values(), "gate", "state")
 
 
 def metrics_of(version: Summary) -> dict[str, float]:
@@ -33,6 +32,8 @@ def version_rows(versions: Mapping[str, Summary]) -> list[list[str]]:
             name,
             one["parent"],
             one["dataset"],
+            # As counts, for the gate's share is of other images and would seem to contradict it.
+            "{clean_correct} of {objects}".format_map(one["search"]) if "search" in one else "",
             *(f"{metrics[key]:.2f}" if key in metrics else "" for key in _MEASURES),
             one.get("gate", {}).get("verdict", ""),
             ", ".join(state for state in ("baseline", "archived", "stale") if one.get(state)),

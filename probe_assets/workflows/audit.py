@@ -19,9 +19,7 @@ from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context, describe_data
 from probe_assets.execution.lineage import unseen_images, with_objects
 from probe_assets.faults.registry import choose_faults
-from probe_assets.report.audit_sections import audit_gallery, audit_sections
-from probe_assets.report.page import write_page
-from probe_assets.report.picture import write_picture
+from probe_assets.report.pages.audit import write_audit_page
 from probe_assets.search.plan import SearchPlan, median_side_share
 from probe_assets.search.tables import search_images
 from probe_assets.storage.results import Summary
@@ -124,7 +122,5 @@ def audit(
                 **context.recorded("search", "patch", "verdicts", "model"),
             }
         )
-        gallery = audit_gallery(result.summary, failures, dataset, out)
-        write_picture(result, gallery)
-        write_page(result, f"{new} against {old}", audit_sections(result.summary, paired, gallery))
+        write_audit_page(result, dataset, out)
     return result.summary

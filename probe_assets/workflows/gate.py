@@ -25,10 +25,9 @@ from probe_assets.gate.floors import plan_floors
 from probe_assets.gate.judging import judge_candidate
 from probe_assets.gate.scope import count_unjudged, refuse_near_names
 from probe_assets.report.case_sections import cases_gallery
-from probe_assets.report.gallery import make_gallery, replay_command
-from probe_assets.report.gate_outputs import gate_sections, junit, markdown
-from probe_assets.report.page import write_page
-from probe_assets.report.picture import PICTURE, write_picture
+from probe_assets.report.commands import commands_after
+from probe_assets.report.gallery import replay_command
+from probe_assets.report.pages.gate import GatePage, write_gate_page
 from probe_assets.search.plan import SearchPlan, median_side_share
 from probe_assets.settings.waivers import read_waivers
 from probe_assets.storage.results import Summary
@@ -124,19 +123,21 @@ def gate(
                 **context.recorded("gate", "metamorphic", "patch", "verdicts", "model"),
             }
         )
-        galleries = [
-            make_gallery(table, dataset, settings.verdicts.confidence, out)
-            for table in (failures, spurious)
-        ]
         failing, still_open = (
             cases_gallery(tables, cases, settings.verdicts.confidence, out)
             for tables in (gated.failing, gated.tables)
         )
-        write_picture(result, next((one for one in (failing, *galleries) if one.cards), failing))
-        result.text("junit.xml", junit(result.summary))
-        result.text("summary.md", markdown(result.summary, (result.folder / PICTURE).exists()))
-        sections = gate_sections(result.summary, still_open, *galleries)
-        write_page(result, f"{candidate} at the gate, against {baseline}", sections)
+        options = {
+            "failures": [
+                p for p, rows in catalogues.items() if rows["id"].isin(history["id"]).any()
+            ],
+            "waivers": [waiver_file] if waiver_file else [],
+            "cases": [*case_data],
+        }
+        draws = settings.model_dump(mode="json", include={"search": {"fault_limits", "draws"}})
+        commands = commands_after(result, out, draws)
+        page = GatePage(result.summary, result.folder, out, dataset, commands, options, failing)
+        write_gate_page(result, page, still_open)
     return result.summary
 
 

@@ -17,10 +17,7 @@ from probe_assets.execution.lineage import unseen_images
 from probe_assets.execution.unit import Unit
 from probe_assets.faults.scenarios.transformations import plan_scenarios
 from probe_assets.metamorphic.job import MetamorphicJob, violations
-from probe_assets.report.gallery import make_gallery
-from probe_assets.report.page import write_page
-from probe_assets.report.picture import write_picture
-from probe_assets.report.sections import gallery_section, scenario_sections
+from probe_assets.report.pages.metamorphic import write_metamorphic_page
 from probe_assets.storage.results import Summary
 
 
@@ -70,12 +67,5 @@ def metamorphic(model: str | Path, data: Path, out: Path, context: Context) -> S
             guard(catalogue_suites(tables["failures"], dataset), result, out, context)
         for name, table in tables.items():
             result.table(name, table)
-
-        gallery = make_gallery(tables["failures"], dataset, settings.verdicts.confidence, out, 60)
-        write_picture(result, gallery)
-        sections = [
-            *scenario_sections(result.summary, draws, tables["objects"]),
-            *gallery_section("Violations", "The mildest level at which an object fails.", gallery),
-        ]
-        write_page(result, f"{found.origin} under transformations", sections)
+        write_metamorphic_page(result, dataset, out)
     return result.summary

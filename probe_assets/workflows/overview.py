@@ -4,20 +4,25 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
-from probe_assets.catalogue.columns import CLEAN_FAILURES
 from probe_assets.core.errors import ProbeError
 from probe_assets.datasets.snapshot import read_snapshot
 from probe_assets.report import plots, sections
-from probe_assets.report.audit_sections import audit_gallery, audit_gallery_section
 from probe_assets.report.case_sections import cases_section
 from probe_assets.report.case_sentences import case_counts
+from probe_assets.report.commands import Commands
 from probe_assets.report.fault_sections import audited_faults_section, faults_section
-from probe_assets.report.gallery import make_gallery
 from probe_assets.report.gate_outputs import checks_section
 from probe_assets.report.headlines import headline
 from probe_assets.report.page import Section, Table, write_page
+from probe_assets.report.pages.audit import AuditPage
+from probe_assets.report.pages.gate import GatePage
+from probe_assets.report.pages.project import Newest
+from probe_assets.report.pages.search import SearchPage
+from probe_assets.report.pages.stored import Stored
 from probe_assets.report.study_sections import STUDY_TABLES, study_sections
+from probe_assets.report.training_sections import accuracy_by_class_section, curves_section
 from probe_assets.report.version_table import HEADER, metrics_of, version_rows
 from probe_assets.storage.results import (
     Summary,
@@ -29,6 +34,7 @@ from probe_assets.storage.results import (
 )
 
 _MOST_CURVES = 6
+Page = TypeVar("Page", bound=Stored)
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,7 @@ class Results:
     versions: Mapping[str, Summary]
     folder: Path
     snapshots: Path
+    models: Path
 
     def of(self, kind: str, version: str = "") -> Path:
         return self.folder / kind / version
@@ -54,15 +61,19 @@ def overview(results: Results, out: Path) -> Summary:
     stable = {
         n: one["stability"]["per_object"] for n, one in compared.items() if "stability" in one
     }
+    newest = _newest(results, [*active][-1])
     page = [
         _lineage(results.versions, searched),
-        *_real_failures(results, [*active][-1]),
+        *_field_cases(results),
+        *_of_newest(results, newest),
         *faults_section({name: one["search"] for name, one in compared.items()}),
         sections.hold_section(
             {name: read_table(results.of("search", name), "hold_curve") for name in compared},
             {name: one["search"] for name, one in active.items()},
         ),
-        *_latest(results, [*active][-1]),
+        *accuracy_by_class_section(
+            "Accuracy", {n: one["accuracy"] for n, one in compared.items() if _ran(one, "accuracy")}
+        ),
         *([sections.stability_section(stable)] if stable else []),
         *_across_versions(results),
     ]
@@ -71,7 +82,7 @@ def overview(results: Results, out: Path) -> Summary:
         notes.append(f"Curves and stability are drawn for the last {len(compared)} versions only.")
     with writing(out, "project") as result:
         result.summarise({"versions": results.versions, "notes": list(dict.fromkeys(notes))})
-        write_page(result, "The project's versions", page)
+        write_page(result, "The project's versions", page, newest.briefing())
     return result.summary
 
 
@@ -88,8 +99,9 @@ def _lineage(versions: Mapping[str, Summary], searched: Mapping[str, Summary]) -
     scores = {name: one["search"]["robustness"] for name, one in searched.items()}
     return Section(
         "Versions",
-        "An arrow leads from a parent to its child. Scores compare only on one dataset; the gain "
-        "over the parent is measured on the same images.",
+        "An arrow leads from a parent to its child. The counts and scores are of the searched "
+        "images, and compare only on one dataset; the gain over the parent is measured on the same "
+        "images.",
         plots=[plots.lineage(parents, scores)],
         tables=[Table(HEADER, version_rows(versions))],
         lines=[
@@ -98,55 +110,63 @@ def _lineage(versions: Mapping[str, Summary], searched: Mapping[str, Summary]) -
     )
 
 
-def _real_failures(results: Results, name: str) -> list[Section]:
-    """The field cases, and what the newest version gets wrong on its own held-out images."""
-    page, version, folder = [], results.versions[name], results.of("search", name)
-    if stored_kind(results.of("cases")):
-        cases = read_summary(results.of("cases"), "cases").get("field_cases", ())
-        page += cases_section(cases, case_counts(cases))
-    if version["search"].get("clean_failures"):
-        dataset = read_snapshot(results.snapshots / version["dataset"])
-        shown_at = version["search"]["settings"]["verdicts"]["confidence"]
-        gallery = make_gallery(read_table(folder, CLEAN_FAILURES), dataset, shown_at, folder)
-        title = f"What {name} gets wrong with no fault"
-        page += sections.gallery_section(title, sections.WITH_NO_FAULT, gallery)
-    return page
+def _ran(version: Summary, kind: str) -> bool:
+    return kind in version and "skipped" not in version[kind]
 
 
-def _latest(results: Results, name: str) -> list[Section]:
+def _newest(results: Results, name: str) -> Newest:
     version = results.versions[name]
-    ran = {
-        kind: version[kind]
-        for kind in ("search", "audit", "gate", "metamorphic")
-        if kind in version and "skipped" not in version[kind]
+    dataset = read_snapshot(results.snapshots / version["dataset"])
+    models = {
+        n: one["search"]["model"]["name"] if "search" in one else ""
+        for n, one in results.versions.items()
     }
-    dataset, folder = (
-        read_snapshot(results.snapshots / version["dataset"]),
-        results.of("search", name),
+    commands = Commands(version["search"]["data"]["name"], versions=models)
+
+    def stored(page: type[Page], kind: str) -> Page:
+        folder = results.of(kind, name)
+        return page(version[kind], folder, folder, dataset, commands)
+
+    return Newest(
+        name,
+        version,
+        stored(SearchPage, "search"),
+        stored(AuditPage, "audit") if _ran(version, "audit") else None,
+        stored(GatePage, "gate") if _ran(version, "gate") else None,
+        [n for n, one in results.versions.items() if "search" not in one and not one["archived"]],
     )
-    shown_at = ran["search"]["settings"]["verdicts"]["confidence"]
-    gallery = make_gallery(read_table(folder, "failures"), dataset, shown_at, folder)
+
+
+def _field_cases(results: Results) -> list[Section]:
+    if not stored_kind(results.of("cases")):
+        return []
+    cases = read_summary(results.of("cases"), "cases").get("field_cases", ())
+    return cases_section(cases, case_counts(cases))
+
+
+def _of_newest(results: Results, newest: Newest) -> list[Section]:
+    name, version, search, audit = newest.name, newest.version, newest.search, newest.audit
     page = [
-        sections.where_section(ran["search"], f"Where {name} breaks"),
-        *sections.gallery_section(f"{name}'s failures", sections.MILDEST_FIRST, gallery),
+        *search.clean_section(),
+        *(audit.envelope((version["parent"], name)) if audit else search.envelope()),
+        *search.slices_section(),
+        *sections.gallery_section(f"{name}'s failures", sections.WORST_FIRST, search.failures),
+        sections.where_section(search.summary, f"Where {name} breaks"),
     ]
-    if "audit" in ran:
-        folder = results.of("audit", name)
-        gallery = audit_gallery(ran["audit"], read_table(folder, "failures"), dataset, folder)
-        page += audited_faults_section(
-            f"{name}'s faults, against {version['parent']}'s", ran["audit"]
-        )
-        page += audit_gallery_section(f"{name} against {version['parent']}", gallery)
-    if "gate" in ran:
-        page.append(checks_section(f"{name} at the gate", ran["gate"]))
-    if "metamorphic" in ran:
+    if audit:
+        parent = version["parent"]
+        page += audit.gallery_section(f"{name} against {parent}")
+        page += audited_faults_section(f"{name}'s faults, against {parent}'s", audit.summary)
+    if newest.gate:
+        page.append(checks_section(f"{name} at the gate", newest.gate.summary))
+    if _ran(version, "metamorphic"):
         draws, objects = (
             read_table(results.of("metamorphic", name), t) for t in ("draws", "objects")
         )
         page += sections.scenario_sections(
-            ran["metamorphic"], draws["robustness"].to_numpy(), objects
+            version["metamorphic"], draws["robustness"].to_numpy(), objects
         )
-    return page
+    return [*page, *curves_section(results.models / name, f"{name}'s training")]
 
 
 def _across_versions(results: Results) -> list[Section]:

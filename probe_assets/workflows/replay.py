@@ -26,7 +26,8 @@ from probe_assets.execution.context import Context
 from probe_assets.execution.engine import Engine
 from probe_assets.execution.unit import Unit
 from probe_assets.faults.protocol import render
-from probe_assets.report.gallery import Card, Gallery, make_card
+from probe_assets.report.cards import Card, make_card
+from probe_assets.report.gallery import Gallery
 from probe_assets.report.page import write_page
 from probe_assets.report.picture import write_picture
 from probe_assets.report.sections import gallery_section
@@ -127,7 +128,7 @@ def replay(
                 **context.recorded("verdicts", "model"),
             }
         )
-        gallery = Gallery(cards, len(cards))
+        gallery = Gallery(cards)
         write_picture(result, gallery, most=len(cards))
         shown = f"The same {'perturbation' if faults else 'image'} on each model."
         section = gallery_section("Replayed", shown, gallery)

@@ -15,7 +15,7 @@ from probe_assets.faults.registry import choose_faults
 from probe_assets.report.case_sections import cases_section
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.page import write_page
-from probe_assets.report.sections import MILDEST_FIRST, gallery_section
+from probe_assets.report.sections import WORST_FIRST, gallery_section
 from probe_assets.search.field_cases import judge_cases, summarise_cases
 from probe_assets.settings.project import WEIGHTS
 from probe_assets.storage.results import Summary
@@ -58,7 +58,7 @@ def retrain(
             }
         )
         gallery = make_gallery(failures, dataset, settings.verdicts.confidence, out)
-        sections = gallery_section("The parent's failures", MILDEST_FIRST, gallery)
+        sections = gallery_section("The parent's failures", WORST_FIRST, gallery)
         if cases.members:
             child = find_model(result.folder / WEIGHTS, settings.model)
             child = replace(child, origin=str(out / WEIGHTS))

@@ -19,17 +19,7 @@ from probe_assets.execution.lineage import unseen_images
 from probe_assets.faults.patch import PATCH, patches_from_json
 from probe_assets.faults.protocol import Candidate
 from probe_assets.faults.registry import choose_faults
-from probe_assets.report.fault_sections import faults_section
-from probe_assets.report.gallery import make_gallery
-from probe_assets.report.page import write_page
-from probe_assets.report.picture import write_picture
-from probe_assets.report.sections import (
-    MILDEST_FIRST,
-    WITH_NO_FAULT,
-    gallery_section,
-    hold_section,
-    where_section,
-)
+from probe_assets.report.pages.search import write_search_page
 from probe_assets.search.clean_failures import find_clean_failures
 from probe_assets.search.own_labels import labelled_by_model
 from probe_assets.search.plan import SearchPlan, median_side_share
@@ -91,23 +81,7 @@ def search(
             }
         )
         guard(catalogue_suites(tables.failures, dataset), result, out, context)
-
-        clean, failures, spurious = (
-            make_gallery(table, dataset, settings.verdicts.confidence, out)
-            for table in (wrong, tables.failures, tables.spurious)
-        )
-        write_picture(result, replace(failures, cards=[*clean.cards[:1], *failures.cards]))
-        sections = [
-            *gallery_section("Wrong with no fault", WITH_NO_FAULT, clean),
-            *faults_section({found.origin: result.summary}),
-            hold_section({found.origin: curve}, {found.origin: result.summary}),
-            where_section(result.summary),
-            *gallery_section("Failures", MILDEST_FIRST, failures),
-            *gallery_section(
-                "Spurious detections", "Conjured where nothing is labelled.", spurious
-            ),
-        ]
-        write_page(result, f"What breaks {found.origin}", sections)
+        write_search_page(result, dataset, out)
     return result.summary
 
 

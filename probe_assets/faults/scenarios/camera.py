@@ -9,6 +9,7 @@ from probe_assets.core.arrays import Image
 
 REFERENCE_SIDE = 640
 """Lengths are given for this long side, and scale with the image."""
+BLUR_A_LEVEL, DARKENING_A_LEVEL, NOISE_A_LEVEL, STOPS_A_LEVEL = 0.6, 0.08, 5.0, 0.5
 
 
 def scale_of(image: Image) -> float:
@@ -20,20 +21,20 @@ def softened(image: Image, sigma: float) -> Image:
 
 
 def blur(image: Image, level: int, rng: np.random.Generator) -> Image:
-    return softened(image, 0.6 * level * scale_of(image))
+    return softened(image, BLUR_A_LEVEL * level * scale_of(image))
 
 
 def darken(image: Image, level: int, rng: np.random.Generator) -> Image:
-    return _with_noise(_with_gain(image, 1 - 0.08 * level), 1.2 * level, rng)
+    return _with_noise(_with_gain(image, 1 - DARKENING_A_LEVEL * level), 1.2 * level, rng)
 
 
 def noise(image: Image, level: int, rng: np.random.Generator) -> Image:
-    return _with_noise(image, 5.0 * level, rng)
+    return _with_noise(image, NOISE_A_LEVEL * level, rng)
 
 
 def expose(direction: int, image: Image, level: int, rng: np.random.Generator) -> Image:
-    """Half a stop a level, through a gamma of 2.2."""
-    return _with_gain(image, 2 ** (direction * 0.5 * level / 2.2))
+    """Through a gamma of 2.2."""
+    return _with_gain(image, 2 ** (direction * STOPS_A_LEVEL * level / 2.2))
 
 
 def _with_gain(image: Image, gain: float) -> Image:

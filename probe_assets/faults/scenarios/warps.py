@@ -6,8 +6,8 @@ import numpy as np
 from probe_assets.core.arrays import Floats, Image
 
 DEGREES_A_LEVEL = 5
-_TILT_DEGREES_A_LEVEL = 4.5
-_CROP_A_LEVEL = 0.06
+TILT_DEGREES_A_LEVEL = 4.5
+CROP_A_LEVEL = 0.06
 _CAMERA_DISTANCE = 1.2
 """In long sides of the image: a lens of about 45 degrees."""
 _FILL = (114, 114, 114)
@@ -29,7 +29,7 @@ def rotation(direction: int, height: int, width: int, level: int) -> Floats:
 
 def tilt(axis: int, direction: int, height: int, width: int, level: int) -> Floats:
     """The picture as a plane, with its edge in `direction` along `axis` swung away from us."""
-    angle = np.radians(_TILT_DEGREES_A_LEVEL * level)
+    angle = np.radians(TILT_DEGREES_A_LEVEL * level)
     matrix = np.eye(3)
     matrix[axis, axis] = np.cos(angle)
     matrix[2, axis] = direction * np.sin(angle) / (_CAMERA_DISTANCE * max(height, width))
@@ -43,7 +43,7 @@ def flip(axis: int, height: int, width: int, level: int) -> Floats:
 
 
 def crop(height: int, width: int, level: int) -> Floats:
-    zoom = 1 / (1 - _CROP_A_LEVEL * level)
+    zoom = 1 / (1 - CROP_A_LEVEL * level)
     return _about_centre(np.diag([zoom, zoom, 1]), height, width)
 
 

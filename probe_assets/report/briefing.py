@@ -1,0 +1,59 @@
+"""A page's first screen: the verdict, a few figures, the worst failure and what to do next."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from probe_assets.report.cards import Card, Panel
+
+Tone = Literal["good", "warning", "bad", "unknown"]
+STEPS = 3
+
+
+class Finding(NamedTuple):
+    tone: Tone
+    label: str
+    sentence: str
+
+
+class Figure(NamedTuple):
+    value: str
+    name: str
+    basis: str
+    """What it was measured on, or how sure it is."""
+
+
+class Step(NamedTuple):
+    title: str
+    evidence: str
+    command: str
+    section: str = ""
+    """The title of the section that shows the evidence."""
+
+
+@dataclass(frozen=True)
+class Briefing:
+    finding: Finding
+    figures: Sequence[Figure]
+    worst: Card | None
+    steps: Sequence[Step]
+
+    @property
+    def panels(self) -> list[Panel]:
+        """Two of the worst failure's: old and new, or else clean and struck."""
+        panels = self.worst.panels if self.worst else []
+        return [panel for panel in panels if panel.view != "difference"][-2:]
+
+
+def first_steps(candidates: Iterable[Step | None]) -> list[Step]:
+    """Of those that apply, in their order, and no command twice."""
+    by_command: dict[str, Step] = {}
+    for step in filter(None, candidates):
+        by_command.setdefault(step.command, step)
+    return [*by_command.values()][:STEPS]
+
+
+def interval_basis(interval: Sequence[float] | None, form: str = ".2f") -> str:
+    if interval is None:
+        return "too few images for an interval"
+    return f"95% interval {interval[0]:{form}} to {interval[1]:{form}}"

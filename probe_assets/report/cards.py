@@ -1,0 +1,176 @@
+"""One failure in words and in pictures, which are drawn from its stored numbers."""
+
+import json
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from probe_assets.analysis.audit import NEW
+from probe_assets.catalogue.failure import StoredRow, class_of, describe_faults, faults_of
+from probe_assets.core.arrays import Floats, Image
+from probe_assets.core.verdicts import FAILURE_TYPES
+from probe_assets.datasets.snapshot import BOX_COLUMNS
+from probe_assets.faults.patch import PATCH, patches_in, sigma_of
+from probe_assets.faults.protocol import render
+from probe_assets.faults.scenarios.geometry import moved_boxes
+from probe_assets.faults.scenarios.transformations import TRANSFORMATION
+from probe_assets.faults.stored import fault_name
+
+PANEL_SIDE = 176
+SURROUNDINGS = 1.7
+"""A panel's side, in lengths of what it shows."""
+CLEAN = "clean"
+_AMPLIFICATION = 3
+_JPEG = [
+    *(cv2.IMWRITE_JPEG_QUALITY, 90, cv2.IMWRITE_JPEG_OPTIMIZE, 1),
+    *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
+]
+
+
+class Mark(NamedTuple):
+    """A `label`, a box that was `found`, or a patch's `ring`; in hundredths of the panel."""
+
+    kind: str
+    x1: float
+    y1: float
+    x2: float
+    y2: float
+
+
+class Panel(NamedTuple):
+    view: str
+    """`clean`, `struck`, `old`, `new` or `difference`."""
+    title: str
+    caption: str
+    jpeg: bytes
+    """Never enlarged, and with no marks, so that panels share it and it stays small."""
+    marks: list[Mark]
+
+
+@dataclass(frozen=True)
+class Card:
+    id: str
+    image: str
+    strength: str
+    tags: dict[str, str]
+    panels: list[Panel] = field(default_factory=list)
+    command: str = ""
+    mildness: float = 0.0
+    place: str = ""
+    """Near-copies share it."""
+
+    @property
+    def sentence(self) -> str:
+        cause = "with no fault at all" if self.tags["fault"] == CLEAN else f"under {self.strength}"
+        return f"The {self.tags['class']} is {self.tags['verdict']} {cause}."
+
+
+def make_card(failure: StoredRow, clean: Image | None, shown_at: float) -> Card:
+    """Without the image it has no panels. Detections below `shown_at` are not drawn."""
+    panels = [] if clean is None else _panels(failure, clean, shown_at)
+    return Card(failure["id"], failure["image"], _strength(failure), tags_of(failure), panels)
+
+
+def tags_of(failure: StoredRow) -> dict[str, str]:
+    """What a gallery filters by. Of two models, the verdict is the newer one's if that is wrong."""
+    now = failure.get("new_verdict")
+    tags = {
+        "model": failure.get("model"),
+        "class": class_of(failure),
+        "verdict": now if now in FAILURE_TYPES else failure["verdict"],
+        "fault": _fault(failure),
+        "check": failure.get("check"),
+        "status": failure.get("status"),
+    }
+    return {name: str(value) for name, value in tags.items() if isinstance(value, str)}
+
+
+def _fault(failure: StoredRow) -> str:
+    if failure["kind"] == TRANSFORMATION:
+        return str(json.loads(failure["perturbation"])["name"])
+    name = fault_name(failure["kind"])
+    return CLEAN if name == PATCH and not faults_of(failure) else name
+
+
+def _strength(failure: StoredRow) -> str:
+    if _fault(failure) == PATCH:
+        return f"a patch with a budget of {failure['budget']:.2g}"
+    if isinstance(stored := failure.get("description"), str):
+        return stored
+    return describe_faults(faults_of(failure), class_of(failure))
+
+
+def _panels(failure: StoredRow, clean: Image, shown_at: float) -> list[Panel]:
+    box = np.array([failure[edge] for edge in BOX_COLUMNS], dtype=np.float64)
+    faults = faults_of(failure)
+    changed, matrix = render(clean, faults)
+    moved, patches = moved_boxes(box[None], matrix)[0], patches_in(faults)
+    centres = np.array([(patch.cx, patch.cy) for patch in patches]).reshape(-1, 2) + 0.5
+    before, after = _Crop(clean, box, centres), _Crop(changed, moved, centres)
+    rings = [
+        after.mark("ring", np.hstack([centre - 2 * sigma_of(patch), centre + 2 * sigma_of(patch)]))
+        for centre, patch in zip(centres, patches, strict=True)
+    ]
+
+    def panel(view: str, title: str, crop: _Crop, stored: object) -> Panel:
+        detections = json.loads(stored) if isinstance(stored, str) else None
+        seen = [one for one in detections or () if one["confidence"] >= shown_at]
+        caption = ", ".join(f"{one['class']} {one['confidence']:.2f}" for one in seen)
+        marks = [
+            *([crop.mark("label", crop.focus)] if "true_class" in failure else []),
+            *(crop.mark("found", np.array(one["xyxy"])) for one in seen),
+            *(rings if crop is after else []),
+        ]
+        return Panel(
+            view, title, "" if detections is None else caption or "nothing", crop.jpeg, marks
+        )
+
+    seen_clean = failure["clean_detections"] if faults else None
+    panels = [panel(CLEAN, _clean_title(failure) if faults else CLEAN, before, seen_clean)]
+    if "old_detections" in failure:
+        panels += [
+            panel(side, f"{side} model", after, failure[f"{side}_detections"])
+            for side in ("old", "new")
+        ]
+    else:
+        title = "struck" if faults else "detected"
+        panels.append(panel("struck", title, after, failure["detections"]))
+    if faults and all(fault.is_local for fault in faults):
+        gap = cv2.addWeighted(after.pixels, _AMPLIFICATION, before.pixels, -_AMPLIFICATION, 128)
+        title = f"difference ×{_AMPLIFICATION}"
+        panels.append(Panel("difference", title, "", _encoded(np.asarray(gap)), rings))
+    return panels
+
+
+def _clean_title(failure: StoredRow) -> str:
+    """The stored clean detections are those of the model that the failure was found on."""
+    if "old_detections" not in failure:
+        return CLEAN
+    if failure.get("check") == "fixed" or failure.get("origin") in ("earlier", "given"):
+        return "clean, earlier model"
+    return f"clean, {'new' if failure.get('status', NEW) == NEW else 'old'} model"
+
+
+class _Crop:
+    def __init__(self, image: Image, focus: Floats, also: Floats) -> None:
+        points = np.vstack([focus[:2], focus[2:4], also])
+        near, far = points.min(axis=0), points.max(axis=0)
+        self.focus, self._side = focus, round(max(SURROUNDINGS * (far - near).max(), 32))
+        self._corner = np.round((near + far - self._side) / 2)
+        size = min(self._side, PANEL_SIDE)
+        zoom = size / self._side
+        shift = (0.5 - self._corner) * zoom - 0.5
+        matrix = np.array([[zoom, 0, shift[0]], [0, zoom, shift[1]]])
+        view = cv2.warpAffine(image, matrix, (size, size), borderValue=(40, 40, 40))
+        self.pixels: Image = np.asarray(view, np.uint8)
+        self.jpeg = _encoded(self.pixels)
+
+    def mark(self, kind: str, xyxy: Floats) -> Mark:
+        edges = (xyxy[:4] - np.tile(self._corner, 2)) * 100 / self._side
+        return Mark(kind, *edges.round(1).tolist())
+
+
+def _encoded(pixels: Image) -> bytes:
+    return cv2.imencode(".jpg", pixels, _JPEG)[1].tobytes()
