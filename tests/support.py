@@ -140,3 +140,16 @@ def scored(budgets):
     holds = objects[:0].assign(fault="", hold_rate=0.0)
     by_fault = score_by_fault(objects, failures, holds, ["patch"])
     return with_scores(objects, by_fault), by_fault
+
+
+def visit(page, path):
+    """What goes wrong in a browser's tab, and what is fetched, from now on."""
+    troubles = []
+    page.on("console", lambda message: troubles.append(message.text))
+    page.on("pageerror", lambda error: troubles.append(error))
+    page.on("dialog", lambda dialog: troubles.append(dialog.message))
+    page.on("request", lambda request: troubles.append(request.url))
+    page.goto(path.as_uri())
+    troubles.remove(path.as_uri())
+    page.wait_for_function("[...document.images].every((image) => image.naturalWidth > 0)")
+    return troubles

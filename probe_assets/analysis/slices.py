@@ -29,7 +29,7 @@ class Slice(TypedDict):
 
 
 def compare_slices(objects: pd.DataFrame, samples: Sequence[Sample], column: str) -> list[Slice]:
-    """Each slice with enough groups to be compared, the most clearly weak one first."""
+    """Each slice with enough groups, the most clearly weak first. `column` is from 0 to 1."""
     rows, values = with_slices(objects, samples), objects[column].to_numpy(np.float64)
     groups, images = pd.factorize(rows["group"])[0], rows["image"].to_numpy()
     compared = []
@@ -47,7 +47,7 @@ def compare_slices(objects: pd.DataFrame, samples: Sequence[Sample], column: str
             groups=len(set(groups[inside])),
             mean=float(values[inside].mean()),
             rest=float(values[inside].mean() - contrast.difference),
-            interval=contrast.interval(len(compared)),
+            interval=np.clip(contrast.interval(len(compared)), -1, 1).tolist(),
             image=images[inside][values[inside].argmin()],
         )
         for dimension, name, inside, contrast in compared

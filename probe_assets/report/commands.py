@@ -40,7 +40,10 @@ class Commands:
     def retrain(self, model: str, **options: object) -> str:
         parent = next((name for name, own in self.versions.items() if own == model), None)
         if parent is None:
-            return self.run("retrain", model, **options)
+            # Earlier weights may be the user's only copy, so the folder is always a new one.
+            outs = (f"probe-retrain{f'-{n}' * (n > 1)}" for n in itertools.count(1))
+            out = next(name for name in outs if not Path(name).exists())
+            return self.run("retrain", model, **options, out=out)
         taken = {name.lower() for name in self.versions}
         child = next(f"v{n}" for n in itertools.count(len(taken) + 1) if f"v{n}" not in taken)
         return f"probe add {child} --parent {parent} && dvc repro"
@@ -70,7 +73,7 @@ def _changed(recorded: Summary, defaults: Summary) -> dict[str, Any]:
             own = {
                 key: value
                 for key, value in section.items()
-                # The gate's baseline is a version's name, which means nothing beside a model's path.
+                # A baseline is a version's name, which means nothing beside a model's path.
                 if key not in (*_GIVEN_AS_FLAGS, "baseline") and value != defaults[name].get(key)
             }
             changed |= {name: own} if own else {}

@@ -27,16 +27,19 @@ def envelope_section(
     how = (
         f"How strong each fault may be, on the {objects} {which}. The dark bar reaches as far as "
         "95% of them hold, with its 95% interval as a line, and the light bar as far as half of "
-        "them do. The full width is the strongest that was tried."
+        "them do. The full width is the limit, beyond which nothing was tried."
     )
     if objects < FEWEST_OBJECTS:
         how += " With so few objects, the first one to break ends the dark bar."
     if len(models) > 1:
         how += " Bars whose lines overlap may differ by chance."
 
-    def said(fault: str, size: float) -> str:
-        strength = scale(fault, size)[1]
-        return f"they hold at the limit, {strength}" if math.isinf(size) else strength
+    def said(fault: str, reach: Reach) -> list[str]:
+        most, half = (scale(fault, size)[1] for size in (reach.most, reach.half))
+        return [
+            f"beyond the limit, {most}" if math.isinf(reach.most) else most,
+            "beyond the limit" if math.isinf(reach.half) else half,
+        ]
 
     rows = [
         [
@@ -47,7 +50,7 @@ def envelope_section(
                 [scale(fault, edge)[0] for edge in reach.interval or ()],
                 is_earlier=position < len(models) - 1,
             ),
-            *(said(fault, size) for size in (reach.most, reach.half)),
+            *said(fault, reach),
         ]
         for fault in next(iter(models.values()))
         for position, (name, reaches) in enumerate(models.items())
@@ -57,8 +60,8 @@ def envelope_section(
         "fault",
         *["model"] * (len(models) > 1),
         "strength",
-        "95% hold below",
-        "half hold below",
+        "95% hold until",
+        "half hold until",
     ]
     return [Section(ENVELOPE, how, tables=[Table(header, rows, is_text=True)])]
 
@@ -67,7 +70,7 @@ def map_section(rows: pd.DataFrame, column: str, faults: Sequence[str], what: st
     """`rows` are objects under faults, and `column` is from 0 (worst) to 1."""
     means = rows.groupby(["true_class", "fault"])[column].mean()
     cells = {key: Shaded(f"{mean:.2f}", 1 - mean) for key, mean in means.items()}
-    how = f"{what} Darker is worse. Weak slices says which classes differ beyond chance."
+    how = f"{what} Darker is worse. A class counts as weak only if the next section says so."
     return Section(MAP, how, tables=[_map(rows, column, faults, cells)])
 
 

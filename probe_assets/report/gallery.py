@@ -12,7 +12,7 @@ import pandas as pd
 from probe_assets.analysis.ranking import mildness, near_copies, worst_first
 from probe_assets.core.arrays import Integers
 from probe_assets.datasets.dataset import Dataset, Sample
-from probe_assets.report.cards import PANEL_SIDE, SURROUNDINGS, Card, make_card
+from probe_assets.report.cards import CLEAN, PANEL_SIDE, SURROUNDINGS, Card, make_card
 
 LEGEND = (
     "The dashed box is the label, orange is what the model found, and a blue ring is a patch at "
@@ -30,11 +30,13 @@ class Gallery:
     @property
     def filters(self) -> dict[str, list[str]]:
         """Only the tags that tell some cards apart."""
-        values: dict[str, set[str]] = {}
-        for card in self.cards:
-            for name, value in card.tags.items():
-                values.setdefault(name, set()).add(value)
-        return {name: sorted(found) for name, found in values.items() if len(found) > 1}
+        names = dict.fromkeys(name for card in self.cards for name in card.tags)
+        values = {name: {card.tags.get(name, "") for card in self.cards} for name in names}
+        return {name: sorted(found - {""}) for name, found in values.items() if len(found) > 1}
+
+    @property
+    def has_faults(self) -> bool:
+        return any(card.tags["fault"] != CLEAN for card in self.cards)
 
     @property
     def drawn(self) -> list[Card]:

@@ -5,19 +5,23 @@ from typing import Any
 
 import pandas as pd
 
-from probe_assets.analysis.slices import Slice, weak_slices
+from probe_assets.analysis.slices import DIMENSIONS, Slice, weak_slices
 from probe_assets.analysis.stability import LEVELS, RELATIONS
 from probe_assets.core.arrays import Floats
 from probe_assets.report import plots
 from probe_assets.report.fault_sections import table_by_fault
 from probe_assets.report.gallery import LEGEND, Gallery
-from probe_assets.report.numbers import Summary, percent, two_places
+from probe_assets.report.numbers import Summary, listed, percent, two_places
 from probe_assets.report.page import Section, Table
 from probe_assets.report.search_sentences import slice_name
 
 WORST_FIRST = "Missed objects and wrong classes come first, and then the mildest fault."
 SLICES = "Weak slices"
-_MOST_SLICES = 8
+_MOST_SLICES = 5
+_DIMENSIONS = {name: name for name in DIMENSIONS} | {
+    "column": "place across the frame",
+    "row": "place down the frame",
+}
 _SCORE_COLUMNS = {
     "objects": "objects",
     "clean_correct": "right when clean",
@@ -43,10 +47,15 @@ def slices_section(slices: Sequence[Slice], measure: str) -> list[Section]:
         "slice is weak when its whole interval lies below zero. The intervals allow for objects "
         "that share a scene, and for the number of slices. Two slices may hold the same objects."
     )
-    if not slices:
-        return [Section(SLICES, how, lines=["No slice has the five groups of images it needs."])]
-    weak = weak_slices(slices)
-    below = [one for one in slices if one["mean"] < one["rest"]]
+    weak, compared = weak_slices(slices), {one["dimension"] for one in slices}
+    lines = [f"Weak beyond chance: {len(weak) or 'none'} of {len(slices)} slices."] * bool(slices)
+    if left_out := dict.fromkeys(_DIMENSIONS[name] for name in DIMENSIONS if name not in compared):
+        lines.append(f"There are too few groups of images to compare by {listed([*left_out], 6)}.")
+    below = [
+        one
+        for one in slices
+        if one in weak or (one["mean"] < one["rest"] and one["dimension"] != "group")
+    ]
     rows = [
         [
             slice_name(one),
@@ -57,9 +66,16 @@ def slices_section(slices: Sequence[Slice], measure: str) -> list[Section]:
         ]
         for one in below[: max(len(weak), _MOST_SLICES)]
     ]
-    header = ["slice", "finding", "objects", "groups", "its own", "the rest's", "difference"]
-    found = f"Weak beyond chance: {len(weak) or 'none'} of {len(slices)} slices."
-    return [Section(SLICES, how, lines=[found], tables=[Table(header, rows)] if rows else [])]
+    header = [
+        "slice",
+        "finding",
+        "objects",
+        "groups",
+        "its own",
+        "the rest's",
+        "interval of the difference",
+    ]
+    return [Section(SLICES, how, lines=lines, tables=[Table(header, rows)] if rows else [])]
 
 
 def hold_section(curves: Mapping[str, pd.DataFrame], scores: Mapping[str, Summary]) -> Section:

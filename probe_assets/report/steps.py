@@ -16,6 +16,16 @@ from probe_assets.report.sections import SLICES
 _WANTED_MARGIN, _WIDEST_MARGIN = 0.05, 0.075
 """Half an interval's width."""
 _ENOUGH_TO_START = 40
+_IN_WORDS = {
+    **{name: f"{name}s" for name in ("shadow", "sticker", "smudge")},
+    **{name: f"{name}es" for name in ("patch", "scratch")},
+    "motion": "motion blur",
+    "exposure": "wrong exposure",
+    "colour_cast": "colour casts",
+    "overexpose": "overexposure",
+    "underexpose": "underexposure",
+    "darken": "darkness",
+}
 _ON_THE_LINE = {
     "glare": "diffuse or polarise the light",
     "shadow": "light the part from a second side",
@@ -46,9 +56,7 @@ def harden(
         remedy = "Export its failures on the training images for your own trainer"
         command = commands.export(model, faults)
     remedy += f", or {_ON_THE_LINE[fault]}" if fault in _ON_THE_LINE else ""
-    return Step(
-        f"Harden it against {words(fault, patch='patches')}", f"{evidence} {remedy}.", command
-    )
+    return Step(f"Harden it against {words(fault)}", f"{evidence} {remedy}.", command)
 
 
 def images_needed(images: int, interval: Sequence[float] | None) -> int | None:
@@ -73,7 +81,7 @@ def more_images(
     if at_hand is not None and at_hand < needed:
         evidence += f" The dataset has {at_hand} to test on, so add about {needed - at_hand}"
         evidence += " from other scenes."
-    return Step(f"Too few images to be sure: test about {needed - images} more", evidence, command)
+    return Step(f"Too few images to be sure: test about {needed}", evidence, command)
 
 
 def images_at_hand(dataset: Dataset, split: str | None) -> int:
@@ -104,7 +112,7 @@ def look_at(card: Card | None, title: str = "See the worst failure in full") -> 
 
 def try_faults(commands: Commands, model: str, faults: str, evidence: str) -> Step:
     command = commands.run("search", model, faults=faults, out=f"probe-{faults}")
-    return Step(f"Search for {words(faults)} faults", evidence, command)
+    return Step(f"Search for {faults.replace('_', ' ')} faults", evidence, command)
 
 
 def try_transformations(commands: Commands, model: str) -> Step:
@@ -120,5 +128,6 @@ def check_data(commands: Commands) -> Step:
     return Step("Check the dataset", evidence, commands.check())
 
 
-def words(name: str, **instead: str) -> str:
-    return instead.get(name, name if ":" in name else name.replace("_", " "))
+def words(name: str) -> str:
+    """A fault or a transformation as a sentence has it."""
+    return _IN_WORDS.get(name, name if ":" in name else name.replace("_", " "))

@@ -1,24 +1,45 @@
 """Reports, in headless Chromium."""
 
+import json
+import re
 import shlex
+from pathlib import Path
 
-from playwright.sync_api import expect
+import pytest
 
 from probe_assets import run_search
-from tests.support import STARTER, run
+from tests.projects import settings_file
+from tests.released.blocks import write_dataset
+from tests.support import STARTER, visit
+
+BLOCKS = {
+    "patch": {"radius": [4, 40]},
+    "verdicts": {"borderline": 0.04},
+    "search": {"faults": ["exposure", "sticker"], "draws": 1, "evaluations": 14},
+    "gate": {"evaluations": 8, "levels": 1},
+    "metamorphic": {"transformations": ["blur"], "levels": 2},
+    "compute": {"workers": 1},
+}
 
 
-def visit(page, path):
-    """What goes wrong, and what is fetched, from now on."""
-    troubles = []
-    page.on("console", lambda message: troubles.append(message.text))
-    page.on("pageerror", lambda error: troubles.append(error))
-    page.on("dialog", lambda dialog: troubles.append(dialog.message))
-    page.on("request", lambda request: troubles.append(request.url))
-    page.goto(path.as_uri())
-    troubles.remove(path.as_uri())
-    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
-    return troubles
+def first_screen(page):
+    """Its three commands, once it is seen to be whole at 1280 by 800."""
+    page.set_viewport_size({"width": 1280, "height": 800})
+    box = page.locator("header").bounding_box()
+    assert box["y"] + box["height"] <= 800
+    assert page.evaluate("document.documentElement.scrollWidth") <= 1280
+    assert page.locator(".figures .value").count() in (4, 5)
+    commands = page.locator(".steps code").all_text_contents()
+    assert len(set(commands)) == 3
+    return commands
+
+
+def assert_runs(probe, line):
+    for command in line.split(" && "):
+        _, name, *arguments = shlex.split(command)
+        status, _, error = probe(name, *arguments)
+        has_verdict = name == "gate" and (status == 1 or "inconclusive" in error)
+        assert status == 0 or has_verdict, (command, error)
 
 
 def gallery_under(page, title):
@@ -33,20 +54,52 @@ def test_every_page_of_a_project_opens_offline_and_without_errors(finished, page
         assert visit(page.context.browser.new_page(), path) == [], path
 
 
-def test_filters_work_by_keyboard_and_a_cards_command_runs(project, page, tmp_path):
+def test_a_projects_page_opens_with_steps_that_run(project, page, probe, monkeypatch):
     troubles = visit(page, project / "results/report/report.html")
-    gallery = gallery_under(page, "v2's failures")
-    cards = gallery.locator(".card:visible")
-    total, by_type = cards.count(), gallery.get_by_label("type")
-    by_type.focus()
-    page.keyboard.press("ArrowDown")
-    expect(cards).to_have_count(gallery.locator(f"[data-type={by_type.input_value()}]").count())
-    assert 0 < cards.count() < total
-    assert gallery.locator("output").inner_text() == str(cards.count())
+    commands = first_screen(page)
+    assert "What breaks v1:" not in page.locator("body").inner_text()
+    # The search's share and the gate's are of other images, so neither stands alone as "clean".
+    versions = page.locator("table").first
+    assert "right when clean" in versions.inner_text()
+    assert re.fullmatch(r"\d+ of \d+", versions.locator("td").nth(3).inner_text())
+    assert "probe add v3 --parent v2 && dvc repro" in commands
+
+    card = gallery_under(page, "v2's failures").locator(".card").first
+    monkeypatch.chdir(project)
+    said = probe(*shlex.split(card.locator("code").text_content())[1:])[1]
+    assert f"weights.pt: {card.get_attribute('data-verdict')}" in said
+    for command in commands:
+        assert_runs(probe, command.removesuffix(" && dvc repro"))
     assert troubles == []
-    page.screenshot(path=tmp_path / "report.png", full_page=True)
-    said = run(*shlex.split(cards.first.locator("code").inner_text()), cwd=project).stdout
-    assert f"weights.pt: {by_type.input_value()}" in said
+
+
+@pytest.mark.parametrize(
+    ("arguments", "images", "verdict", "step"),
+    [
+        (["search", "without_the_widest"], 6, "Fails on clean images", "Review "),
+        (["audit", "plain", "fragile"], 6, "Less robust", "Keep the old model"),
+        (["metamorphic", "fragile"], 3, "Fails at the mildest level", "Guard against"),
+        (["gate", "blind_to_blue", "plain"], 6, "Failed", "See what"),
+        (["gate", "fragile", "plain"], 3, "Cannot tell", "Give it more images"),
+    ],
+)
+def test_the_first_screen_fits_and_its_commands_run(arguments, images, verdict, step, page, probe):
+    data = Path("it's a long name " * 9) / "data.yaml"
+    write_dataset(data.parent, {"train": 2, "test": images})
+    command, *models = arguments
+    models = [f"tests.commands.block_models:{name}" for name in models]
+    probe(command, *models, data, "--settings", settings_file(Path(), BLOCKS), "--out", "a result")
+    troubles = visit(page, Path("a result/report.html").absolute())
+    commands = first_screen(page)
+    assert page.locator(".verdict strong").inner_text() == verdict
+    assert page.locator(".steps h3").first.inner_text().startswith(step)
+    assert page.locator(".worst img").count() == 2 * (verdict != "Cannot tell")
+    for line in commands:
+        assert_runs(probe, line)
+    assert troubles == []
+    for summary in Path().glob("probe-*/summary.json"):
+        recorded = json.loads(summary.read_text()).get("settings")
+        assert recorded is None or recorded["verdicts"]["borderline"] == 0.04
 
 
 def test_class_and_file_names_stay_text(own_scenes, page, tmp_path):
@@ -61,5 +114,5 @@ def test_class_and_file_names_stay_text(own_scenes, page, tmp_path):
     gallery.locator("select[name=class]").select_option(hostile)
     card = gallery.locator(".card:visible").first
     assert hostile in card.inner_text() and "<b>" in card.inner_text()
-    assert shlex.split(card.locator("code").inner_text())[-1] == str(tmp_path / "it's")
+    assert shlex.split(card.locator("code").text_content())[-1] == str(tmp_path / "it's")
     assert troubles == []

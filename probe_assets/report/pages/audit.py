@@ -210,7 +210,7 @@ class AuditPage(Searched):
         )
         seed, images = self.summary["settings"]["seed"] + 1, 2 * self._images
         command = self.commands.run(
-            "audit", *self.models, faults=fault, images=images, seed=seed, out="probe-again"
+            "audit", *self.models, faults=fault, images=images, seed=seed, out="probe-audit-again"
         )
         return Step(f"Confirm the loss under {steps.words(fault)}", evidence, command)
 
@@ -219,7 +219,7 @@ class AuditPage(Searched):
         if not (needed := steps.images_needed(self._images, interval)):
             return None
         command = self.commands.run(
-            "audit", *self.models, faults=self.faults_flag, images=needed, out="probe-more"
+            "audit", *self.models, faults=self.faults_flag, images=needed, out="probe-audit-more"
         )
         at_hand = steps.images_at_hand(self.dataset, self.settings["split"])
         return steps.more_images(self._images, needed, interval, at_hand, command)
@@ -229,6 +229,6 @@ class AuditPage(Searched):
         own, right = self.summary["by_fault"][fault]["new"], self.summary["fresh_search"]["new"]
         if not own["broken"]:
             return None
-        evidence = f"It still breaks {own['broken']} of {right['clean_correct']} objects."
+        evidence = f"{own['broken']} of {right['clean_correct']} objects still break."
         model = self.models[1]
         return steps.harden(self.commands, model, self.dataset, self.faults_flag, fault, evidence)

@@ -110,12 +110,24 @@ class GatePage(Stored):
             if new.lower().endswith(".pt") and self.dataset.in_split("train"):
                 command = commands.retrain(new, cases=[*self.options.get("cases", ())])
                 yield Step("Retrain on the field cases", evidence, command, "Field cases")
-        evidence = "The gate only looks for losses. An audit shows what was fixed, fault by fault."
-        audit = commands.run("audit", old, new, faults="everyday")
-        yield None if self.summary["identical"] else Step("See what changed", evidence, audit)
-        evidence = (
-            "No worse is not the same as good. A search shows what still breaks the candidate."
-        )
+        measured = [check for check in self.summary["checks"] if check["pairs"] and check["limit"]]
+        if measured and not self.summary["identical"]:
+            nearest = max(measured, key=lambda check: check["loss"] / check["limit"])
+            evidence = (
+                f"The largest loss for its limit is in {sentences.describe_check(nearest)} An "
+                "audit also shows what was fixed."
+            )
+            yield Step(
+                "See what changed",
+                evidence,
+                commands.run("audit", old, new, faults="everyday"),
+                "Checks",
+            )
+        evidence = "No worse is not the same as good"
+        for check in measured:
+            if check["check"] == "everyday" and not (check["class"] or check["fault"]):
+                evidence += f": {1 - check['candidate']:.0%} of objects fail under random faults"
+        evidence += ". A search shows what breaks the candidate, and how easily."
         yield steps.try_faults(commands, new, "everyday", evidence)
         yield steps.try_transformations(commands, new)
         yield steps.check_data(commands)

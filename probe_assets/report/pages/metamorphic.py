@@ -97,6 +97,10 @@ class MetamorphicPage(Stored):
     def _levels(self, name: str) -> list[int]:
         return sorted(map(int, self.summary["by_level"][name]))
 
+    @property
+    def _failing_at_once(self) -> list[str]:
+        return [name for name, one in self._reaches.items() if one.most == self._levels(name)[0]]
+
     def _scale(self, name: str, level: float) -> tuple[float, str]:
         """A bar ends at the last level that held."""
         levels = self._levels(name)
@@ -114,8 +118,10 @@ class MetamorphicPage(Stored):
     def finding(self) -> Finding:
         said = " ".join(most_lost(self.summary["objects_lost"])) or "No object is ever lost."
         reaches = self._reaches
-        if at_once := [n for n, one in reaches.items() if one.most == self._levels(n)[0]]:
-            said += f" More than 5% go at the mildest level that was tried of {listed(at_once)}."
+        if at_once := self._failing_at_once:
+            said += (
+                f" Under {listed(at_once)}, more than 5% go at the mildest level that was tried."
+            )
             return Finding("bad", "Fails at the mildest level", said)
         if any(math.isfinite(one.most) for one in reaches.values()):
             return Finding("warning", "Breaks at stronger levels", said)
@@ -130,7 +136,7 @@ class MetamorphicPage(Stored):
         figures = [
             Figure(
                 f"{summary['robustness']:.2f}",
-                "R̂, the share that match",
+                "images that match (R̂)",
                 interval_basis(summary["robustness_interval"]),
             ),
             Figure(
@@ -147,13 +153,13 @@ class MetamorphicPage(Stored):
         ]
         if "map50" in summary:
             change = f"{summary['map50']:.2f} → {summary['mpc']:.2f}"
-            figures.append(Figure(change, "mAP50, clean to transformed", "on these images"))
+            figures.append(Figure(change, "mAP50", "from clean to transformed"))
         return figures
 
     def steps(self) -> Iterator[Step | None]:
         commands, model, lost = self.commands, self.model, self.summary["objects_lost"]
         breaking = [name for name, one in self._reaches.items() if math.isfinite(one.most)]
-        for name in breaking[:1]:
+        for name in [*self._failing_at_once, *breaking][:1]:
             evidence = (
                 f"It loses {lost[name]} of {len(self._detections)} objects in all, and more than "
                 f"5% by {level_strength(name, self._reaches[name].most)}. Keep the line below "
@@ -172,7 +178,7 @@ class MetamorphicPage(Stored):
         preset = self.summary["settings"]["metamorphic"]["preset"]
         if needed := steps.images_needed(images, interval):
             command = commands.run(
-                "metamorphic", model, preset=preset, images=needed, out="probe-more"
+                "metamorphic", model, preset=preset, images=needed, out="probe-metamorphic-more"
             )
             at_hand = steps.images_at_hand(
                 self.dataset, self.summary["settings"]["metamorphic"]["split"]

@@ -4,14 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from probe_assets.analysis.audit import WORSE, finding
-from probe_assets.gate.outcomes import FAILED, PASSED
+from probe_assets.gate.outcomes import FAILED, INCONCLUSIVE, PASSED
 from probe_assets.report.briefing import Briefing, Figure, Finding, Step, first_steps
 from probe_assets.report.numbers import Summary
 from probe_assets.report.pages.audit import AuditPage
 from probe_assets.report.pages.gate import GatePage
 from probe_assets.report.pages.search import SearchPage
 
-_FIGURES = 5
+_AT_THE_GATE = {
+    PASSED: "{} passed the gate",
+    FAILED: "{} failed the gate",
+    INCONCLUSIVE: "{} is undecided",
+}
 
 
 @dataclass(frozen=True)
@@ -31,16 +35,17 @@ class Newest:
 
     def _finding(self) -> Finding:
         own = self.search.finding()
-        tone, label, sentence = self.gate.finding() if self.gate else own
-        if self.gate:
-            label, sentence = f"{label} at the gate", f"{sentence} {own.sentence}"
-        return Finding(tone, f"{self.name}: {label[0].lower()}{label[1:]}", sentence)
+        if not self.gate:
+            return own._replace(label=f"{self.name}: {own.label.lower()}")
+        tone, _, sentence = self.gate.finding()
+        label = _AT_THE_GATE[self.gate.summary["verdict"]].format(self.name)
+        return Finding(tone, label, f"{sentence} {own.sentence}")
 
     def _figures(self) -> list[Figure]:
         figures = self.search.figures()
         if self.audit:
             figures[2] = self.audit.gain_figure(f"change from {self.version['parent']}")
-        return figures[:_FIGURES]
+        return figures
 
     def _steps(self) -> Iterator[Step | None]:
         if self.unfinished:

@@ -1,6 +1,7 @@
 """A search's page."""
 
 import json
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -33,7 +34,7 @@ from probe_assets.storage.results import ResultWriter
 
 WRONG_WHEN_CLEAN = "Wrong with no fault"
 FIRM = "objects that are right when clean, and not borderline"
-_LABEL_IN_DOUBT, _SURE = "label in doubt", 0.8
+_LABEL_IN_DOUBT = "label in doubt"
 _GRAVE = (Verdict.MISSED, Verdict.MISCLASSIFIED)
 
 
@@ -67,10 +68,12 @@ class SearchPage(Searched):
     def clean(self) -> Gallery:
         if not self.has(CLEAN_FAILURES):
             return Gallery([])
-        wrong = self.table(CLEAN_FAILURES)
+        wrong, objects = self.table(CLEAN_FAILURES), self.table("objects")
+        usual = objects.loc[objects["clean_verdict"] == Verdict.CORRECT, "clean_confidence"]
+        sure = usual.median() if len(usual) else math.inf
         statuses = [
-            _LABEL_IN_DOUBT if _is_sure_otherwise(*one) else "model in doubt"
-            for one in zip(wrong["verdict"], wrong["detections"], strict=True)
+            _LABEL_IN_DOUBT if verdict != Verdict.AMBIGUOUS and _surest(found) >= sure else None
+            for verdict, found in zip(wrong["verdict"], wrong["detections"], strict=True)
         ]
         return self.gallery(wrong.assign(status=statuses))
 
@@ -106,7 +109,8 @@ class SearchPage(Searched):
     def clean_section(self) -> list[Section]:
         how = (
             "The model gets these wrong on the untouched image, so they happen today. A label is "
-            f"in doubt where the model is sure of another class or box, at {_SURE} or more."
+            "in doubt where the model is as sure of another class or box as it is of its median "
+            "right object."
         )
         return sections.gallery_section(WRONG_WHEN_CLEAN, how, self.clean)
 
@@ -127,11 +131,14 @@ class SearchPage(Searched):
         if not right:
             said = f"None of the {objects} objects is right, even with no fault at all."
             return Finding("bad", "Nothing is right", said)
-        said = f"{culprit.capitalize()} breaks {broken} of the {right} objects that are right when clean."
+        some = "all" if broken == right else broken
+        said = f"{culprit.capitalize()} breaks {some} of the {right} that are right when clean."
+        if not broken:
+            said = f"No fault broke any of the {right} objects that are right when clean."
         if wrong := objects - right:
             said = (
                 f"{wrong} of {objects} objects {'is' if wrong == 1 else 'are'} wrong with no fault "
-                f"at all, and {culprit} breaks {broken} of the other {right}."
+                f"at all, and {culprit} breaks {some} of the other {right}."
             )
         if right < HOLDING * objects:
             return Finding("bad", "Fails on clean images", said)
@@ -195,7 +202,7 @@ class SearchPage(Searched):
         yield steps.check_data(commands) if summary["labelled"] else None
         evidence = "A search can only show what it found. Another seed tries other faults."
         again = commands.run(
-            "search", model, faults=self.faults_flag, seed=self._next_seed, out="probe-again"
+            "search", model, faults=self.faults_flag, seed=self._next_seed, out="probe-search-again"
         )
         yield Step("Search again, with another seed", evidence, again)
 
@@ -207,7 +214,7 @@ class SearchPage(Searched):
         if not (cards := self.clean.cards):
             return None
         evidence = f"They happen today: {counted(self.summary['clean_failures_by_type'])}."
-        if doubts := [card for card in cards if card.tags["status"] == _LABEL_IN_DOUBT]:
+        if doubts := [card for card in cards if card.tags.get("status") == _LABEL_IN_DOUBT]:
             evidence += (
                 f" At {len(doubts)} of them the model is sure of another class or box, so the "
                 "label may be what is wrong."
@@ -219,11 +226,9 @@ class SearchPage(Searched):
         if not (fault := self._weakest) or not self.summary["labelled"]:
             return None
         own = self.summary["by_fault"][fault]
-        evidence = f"It breaks {own['broken']} of {self.summary['clean_correct']} objects"
+        evidence = f"{own['broken']} of {self.summary['clean_correct']} objects break"
         evidence += (
-            f"; the median one fails under {own['median_failure']}."
-            if own["median_failure"]
-            else "."
+            f", the median one under {own['median_failure']}." if own["median_failure"] else "."
         )
         step = steps.harden(
             self.commands, self.model, self.dataset, self.faults_flag, fault, evidence
@@ -238,11 +243,10 @@ class SearchPage(Searched):
         if self.summary["labelled"]:
             at_hand = steps.images_at_hand(self.dataset, self.settings["split"])
         command = self.commands.run(
-            "search", self.model, faults=self.faults_flag, images=needed, out="probe-more"
+            "search", self.model, faults=self.faults_flag, images=needed, out="probe-search-more"
         )
         return steps.more_images(images, needed, interval, at_hand, command)
 
 
-def _is_sure_otherwise(verdict: str, detections: str) -> bool:
-    is_sure = any(one["confidence"] >= _SURE for one in json.loads(detections))
-    return is_sure and verdict != Verdict.AMBIGUOUS
+def _surest(detections: str) -> float:
+    return float(max((one["confidence"] for one in json.loads(detections)), default=0))

@@ -1,6 +1,6 @@
 "use strict";
 // Users' text only ever goes into text nodes and attribute values.
-const CARDS_AT_ONCE = 15;
+const [FIRST_CARDS, MORE_CARDS] = [10, 30];
 const SVG = "http://www.w3.org/2000/svg";
 
 function element(tag, attributes, ...children) {
@@ -35,7 +35,7 @@ function setUpGallery(form) {
 
   function figure([, title, caption, picture, marks]) {
     const image = element("img", { alt: "", src: `data:image/jpeg;base64,${pictures[picture]}` });
-    const words = element("figcaption", {}, element("b", {}, title), ` ${caption}`);
+    const words = element("figcaption", { title: caption }, element("b", {}, title), caption && `: ${caption}`);
     return element("figure", {}, element("div", { class: "frame" }, image, outlines(marks)), words);
   }
 
@@ -68,7 +68,7 @@ function setUpGallery(form) {
       { class: "card", tabindex: -1 },
       element("h3", {}, element("span", { class: `chip ${verdict}` }, verdict), element("span", { title: name }, name)),
       card.panels.length ? flipper(card) : element("p", { class: "none" }, "Not drawn, to keep this file small. Its command draws it."),
-      element("p", { class: "what" }, card.strength, " ", ...chips),
+      element("p", { class: "what" }, card.strength, ...chips.flatMap((chip) => [" ", chip])),
       element("p", { class: "source", title: card.image }, card.image),
       element("div", { class: "command" }, element("code", { title: card.command }, card.command), element("button", { type: "button", class: "copy" }, "Copy")),
     );
@@ -94,7 +94,7 @@ function setUpGallery(form) {
 
   function showMore() {
     const shown = grid.children.length;
-    grid.append(...listed.slice(shown, shown + CARDS_AT_ONCE).map(article));
+    grid.append(...listed.slice(shown, shown + (shown ? MORE_CARDS : FIRST_CARDS)).map(article));
     more.hidden = grid.children.length === listed.length;
     return grid.children[shown];
   }

@@ -1,0 +1,49 @@
+"""What a next step says, and the command that it gives."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from probe_assets.cli.main import app
+from probe_assets.report.commands import SETTINGS, Commands, commands_after
+from probe_assets.report.steps import images_needed, more_images
+from probe_assets.settings.files import load_settings
+from probe_assets.storage.results import ResultWriter
+
+
+@pytest.mark.parametrize(
+    ("images", "interval", "needed"),
+    [(40, [0.5, 0.62], None), (10, [0.5, 0.69], 40), (3, None, 40)],
+)
+def test_more_images_are_asked_for_only_where_the_margin_is_wide(images, interval, needed):
+    assert images_needed(images, interval) == needed
+
+
+def test_images_must_be_added_only_where_the_dataset_has_too_few():
+    enough, few = (more_images(10, 40, [0.5, 0.7], at_hand, "").evidence for at_hand in (40, 25))
+    assert "add" not in enough and "add about 15" in few
+
+
+@pytest.mark.parametrize("changed", [{}, {"model.imgsz": 96, "search.fault_limits": {"haze": 0.2}}])
+def test_a_retrain_keeps_the_settings_and_replaces_no_weights(changed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("probe-retrain").mkdir()
+    settings = load_settings(None, changed | {"model.trust": True, "search.images": 3})
+    result = ResultWriter(tmp_path, "search")
+    recorded = settings.model_dump(mode="json", include={"seed", "model", "search"})
+    result.summarise({"settings": recorded, "data": {"name": "my data"}})
+    line = commands_after(result, Path()).retrain("probe-retrain/weights.pt", faults="haze")
+    given = get_command(app).commands["retrain"].make_context("", shlex.split(line)[2:]).params
+    assert (str(given["data"]), str(given["out"])) == ("my data", "probe-retrain-2")
+    assert given["trust"] and Path(SETTINGS).exists() == bool(changed) == bool(given["settings"])
+    again = load_settings(Path(SETTINGS) if changed else None)
+    assert (again.model.imgsz, again.model.trust) == (settings.model.imgsz, False)
+    assert again.retrain.fault_limits == settings.search.fault_limits
+
+
+def test_in_a_project_a_command_names_versions_and_a_child_that_is_free():
+    commands = Commands("data", versions={"v1": "models/v1/weights.pt", "V3": "b.pt"})
+    assert commands.run("gate", "b.pt", "models/v1/weights.pt") == "probe gate V3 v1"
+    assert commands.retrain("b.pt") == "probe add v4 --parent V3 && dvc repro"
