@@ -6,7 +6,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: setup demo dagster test lint bench
+.PHONY: setup demo dagster check test lint bench
 
 setup: .venv/installed
 
@@ -22,7 +22,12 @@ demo: setup
 dagster: setup
 	"$(BIN)/dagster" dev --host 127.0.0.1
 
+check: lint
+	"$(BIN)/pytest" --fast --numprocesses 2 --quiet
+
+# The tests start hundreds of processes. Where Python may not write bytecode, each would compile anew.
 test: setup
+	"$(BIN)/python" -m compileall -q probe_assets
 	"$(BIN)/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: setup

@@ -13,9 +13,10 @@ from typing import Any
 from probe_assets.catalogue.reading import Catalogue
 from probe_assets.core.progress import Progress
 from probe_assets.execution.context import Context
-from probe_assets.pipeline import new_cases, params, reporting, scaffold, status
+from probe_assets.pipeline import mlflow_log, new_cases, params, reporting, scaffold, status
 from probe_assets.pipeline.github import init_with_workflow
 from probe_assets.pipeline.project import Project
+from probe_assets.report.picture import draw_failure
 from probe_assets.settings.files import load_settings, validate_settings
 from probe_assets.settings.root import Settings
 from probe_assets.workflows import audit, check, export, gate, metamorphic, retrain, search, study
@@ -49,7 +50,7 @@ def run_search(
 
 def load_failures(result: AnyPath, *, data: AnyPath | None = None) -> Catalogue:
     """The failures in a result folder. Pass `data` if the dataset has moved since it was made."""
-    return Catalogue(Path(result), _path(data))
+    return Catalogue(Path(result), _path(data), draw_failure)
 
 
 def run_metamorphic(
@@ -117,10 +118,12 @@ def run_replay(
 
 
 def run_export(
-    failures: AnyPath, data: AnyPath, *, out: AnyPath, format: str = "yolo"
+    failures: AnyPath, data: AnyPath | None = None, *, out: AnyPath, format: str = "yolo"
 ) -> dict[str, Any]:
-    """Write the failures on training images as a `yolo` or `coco` dataset."""
-    return export.export(Path(failures), Path(data), Path(out), format, _context(None))
+    """Write failures: those on training images as a `yolo` or `coco` dataset, which needs `data`;
+    or all of them, for review in `fiftyone`, `cvat` or `label-studio`.
+    """
+    return export.export(Path(failures), _path(data), Path(out), format, _context(None))
 
 
 def run_study(
@@ -220,6 +223,13 @@ def failure_history(failure_id: str, *, project: AnyPath = ".", out: AnyPath) ->
     opened = Project.open(Path(project))
     context = Context(opened.settings, _LoggedNotes())
     return reporting.history(opened, failure_id, Path(out), context)
+
+
+def log_to_mlflow(
+    name: str, *, project: AnyPath = ".", uri: str | None = None, experiment: str | None = None
+) -> dict[str, Any]:
+    """Log a version's scores, training curves and reports as one run, unless that is there."""
+    return mlflow_log.log_version(Path(project), name, uri, experiment)
 
 
 def _context(settings: AnySettings) -> Context:

@@ -12,6 +12,7 @@ from probe_assets.core.offline import go_offline
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.demo.scenes import render_dataset
+from probe_assets.execution.pools import LocalPool
 from tests.projects import GIT_IDENTITY, build_project
 from tests.support import SHARED, STARTER
 
@@ -22,8 +23,34 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-def pytest_collection_modifyitems(items):
+SLOW_FOLDERS = {"commands", "detectors", "pipeline", "released", "training"}
+SLOW_FIXTURES = {"finished", "page", "shared", "yolo"}
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--fast", action="store_true", help="Only tests with no model, project, browser or worker."
+    )
+
+
+def pytest_ignore_collect(collection_path, config):
+    """By folder, since importing those tests takes longer than running many of the others."""
+    return (config.option.fast and collection_path.name in SLOW_FOLDERS) or None
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_workers_when_fast(request):
+    """So a new test that runs a whole workflow leaves `--fast` with no mark to remember."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.config.option.fast:
+            patch.setattr(LocalPool, "__init__", lambda *_, **__: pytest.skip("starts workers"))
+        yield
+
+
+def pytest_collection_modifyitems(config, items):
     """The longest file builds `finished` first, while the other process runs what needs none."""
+    if config.option.fast:
+        items[:] = [item for item in items if SLOW_FIXTURES.isdisjoint(item.fixturenames)]
     waiting = {item.path for item in items if "finished" in item.fixturenames}
     items.sort(key=lambda item: (item.path.name != "test_interruptions.py", item.path in waiting))
 

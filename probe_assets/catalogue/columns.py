@@ -16,6 +16,7 @@ Columns = Mapping[str, str]
 
 CLEAN_FAILURES, CLEAN_SPURIOUS = "clean_failures", "clean_spurious"
 """The tables of what is wrong with no fault. Their rows have a catalogue's columns."""
+FINDINGS = (CLEAN_FAILURES, CLEAN_SPURIOUS, "failures", "spurious")
 
 OBJECT_KEY = ["image", "object"]
 FAULT_KEY = [*OBJECT_KEY, "fault"]

@@ -19,6 +19,8 @@ from probe_assets.faults.scenarios.geometry import moved_boxes
 from probe_assets.faults.stored import candidate_to_json, kind_of, load_candidate
 
 StoredRow = Mapping[Hashable, Any]
+Draw = Callable[[StoredRow, Image, float], bytes]
+"""Given a row, its clean image and the least confidence to show, a JPEG."""
 NO_CHANGE = "no change"
 
 
@@ -39,6 +41,7 @@ class Failure:
     """Of an everyday fault."""
     _faults: Candidate = field(repr=False)
     _read_clean: Callable[[], Image] = field(repr=False, compare=False)
+    _picture: Callable[[], bytes] = field(repr=False, compare=False)
 
     @property
     def description(self) -> str:
@@ -49,8 +52,14 @@ class Failure:
         """The perturbed image, in BGR order."""
         return render(self._read_clean(), self._faults)[0]
 
+    def _repr_jpeg_(self) -> bytes:
+        """For a notebook: the object, clean and perturbed, with what the model found."""
+        return self._picture()
+
     @classmethod
-    def _from_row(cls, row: StoredRow, read_clean: Callable[[], Image]) -> Self:
+    def _from_row(
+        cls, row: StoredRow, read_clean: Callable[[], Image], picture: Callable[[], bytes]
+    ) -> Self:
         return cls(
             id=row["id"],
             kind=row["kind"],
@@ -62,6 +71,7 @@ class Failure:
             severity=_number(row["severity"]),
             _faults=faults_of(row),
             _read_clean=read_clean,
+            _picture=picture,
         )
 
 

@@ -1,55 +1,118 @@
 """Open a stored catalogue: as a table, or as failures that can draw themselves."""
 
+import base64
+import html
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from probe_assets.catalogue.columns import FAILURES
-from probe_assets.catalogue.failure import Failure, StoredRow
+from probe_assets.catalogue.columns import FAILURES, FINDINGS, count_by_fault
+from probe_assets.catalogue.failure import Draw, Failure, StoredRow
 from probe_assets.core.arrays import Image
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
-from probe_assets.datasets.dataset import Sample
+from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.obstacles import NO_SPLIT
 from probe_assets.datasets.reader import read_dataset
-from probe_assets.storage.results import read_result, read_table, stored_kind
+from probe_assets.settings.root import Settings
+from probe_assets.storage.results import Summary, read_result, read_table, stored_kind
 
 _IDENTIFYING = ("id", "image", "image_sha256", "verdict", "kind", "perturbation")
+_MOST_SHOWN = 6
+
+
+class Sources:
+    """The images that a result's failures lie on. A dataset is read when it is first wanted."""
+
+    def __init__(self, result: Path, data: Path | None = None) -> None:
+        self._folder, self._working_folder = _folder_of(result), Path.cwd()
+        recorded = _summary_of(result).get("data", {}).get("name")
+        self._data = data.absolute() if data else self._find(recorded)
+        self._read: dict[Path, tuple[Dataset, dict[str, Sample]]] = {}
+
+    def holds(self, row: StoredRow) -> bool:
+        return row["image_sha256"] in self._open(row)[1]
+
+    def dataset_of(self, row: StoredRow) -> Dataset:
+        return self._open(row)[0]
+
+    def sample_of(self, row: StoredRow) -> Sample:
+        if not self.holds(row):
+            cause = f"does not hold the failure's image, {row['image']}"
+            raise ProbeError(self._data_of(row), cause, "Pass the dataset that does as `data`.")
+        return self._open(row)[1][row["image_sha256"]]
+
+    def _open(self, row: StoredRow) -> tuple[Dataset, dict[str, Sample]]:
+        if (data := self._data_of(row)) not in self._read:
+            dataset = read_dataset(data, Progress(), need_labels=False, split=NO_SPLIT)
+            self._read[data] = dataset, {sample.sha256: sample for sample in dataset.samples}
+        return self._read[data]
+
+    def _data_of(self, row: StoredRow) -> Path:
+        """A field case names its own."""
+        if data := self._find(row.get("data")) or self._data:
+            return data
+        raise ProbeError(self._folder, "its dataset cannot be found", "Pass it as `data`.")
+
+    def _find(self, name: str | None) -> Path | None:
+        """A path is as it was typed: from the working folder, or from one that holds the result."""
+        places = (folder / name for folder in (self._working_folder, *self._folder.parents) if name)
+        return next((place for place in places if place.exists()), None)
 
 
 class Catalogue:
-    """A result's failures, in its own order. Its dataset is read when an image is first wanted."""
+    """A result's failures, in its own order. `load_failures` makes one."""
 
-    def __init__(self, result: Path, data: Path | None = None) -> None:
+    def __init__(self, result: Path, data: Path | None, draw: Draw) -> None:
         self._frame = read_catalogue(result, required=_IDENTIFYING)
-        self._folder = (result.parent if result.suffix == ".parquet" else result).absolute()
-        self._data = data.absolute() if data else _recorded_data(self._folder)
+        self._sources, self._draw, self._shown_at = Sources(result, data), draw, shown_at(result)
 
     def __len__(self) -> int:
         return len(self._frame)
 
     def __iter__(self) -> Iterator[Failure]:
-        for row in self._frame.to_dict("records"):
-            yield Failure._from_row(row, partial(self._clean_image, row))
+        return self._failures(self._frame)
+
+    def __getitem__(self, position: int) -> Failure:
+        return next(self._failures(self._frame.iloc[[position]]))
+
+    def __repr__(self) -> str:
+        return f"<Catalogue of {self._counts()}>"
 
     def to_frame(self) -> pd.DataFrame:
         """With the columns of `failures.parquet`."""
         return self._frame.copy()
 
-    def _clean_image(self, row: StoredRow) -> Image:
-        if row["image_sha256"] not in self._samples:
-            cause = f"does not hold the failure's image, {row['image']}"
-            raise ProbeError(str(self._data), cause, "Pass the dataset that does as `data`.")
-        return self._samples[row["image_sha256"]].read_image()
+    def _repr_html_(self) -> str:
+        """For a notebook: the first failures of each fault in turn."""
+        turns = self._frame.groupby("kind").cumcount().sort_values(kind="stable")
+        figures = "".join(
+            f'<figure style="margin: 4px"><img alt="{html.escape(one.description)}" '
+            f'src="data:image/jpeg;base64,{base64.b64encode(one._repr_jpeg_()).decode()}">'
+            f"<figcaption>[{position}] {html.escape(one.image_name)}</figcaption></figure>"
+            for position in turns.index[:_MOST_SHOWN]
+            for one in [self[position]]
+        )
+        pictures = f'<div style="display: flex; flex-wrap: wrap">{figures}</div>'
+        return f"<p>{html.escape(self._counts())}</p>{pictures}"
 
-    @cached_property
-    def _samples(self) -> dict[str, Sample]:
-        if self._data is None:
-            raise ProbeError(self._folder, "its dataset cannot be found", "Pass it as `data`.")
-        dataset = read_dataset(self._data, Progress(), need_labels=False, split=NO_SPLIT)
-        return {sample.sha256: sample for sample in dataset.samples}
+    def _counts(self) -> str:
+        counts = ", ".join(f"{name} {n}" for name, n in count_by_fault(self._frame).items())
+        return f"{len(self)} failure{'s' * (len(self) != 1)}{f' ({counts})' if counts else ''}"
+
+    def _failures(self, frame: pd.DataFrame) -> Iterator[Failure]:
+        for row in frame.to_dict("records"):
+            yield Failure._from_row(
+                row, partial(self._clean_image, row), partial(self._picture, row)
+            )
+
+    def _clean_image(self, row: StoredRow) -> Image:
+        return self._sources.sample_of(row).read_image()
+
+    def _picture(self, row: StoredRow) -> bytes:
+        return self._draw(row, self._clean_image(row), self._shown_at)
 
 
 def read_catalogue(path: Path, required: tuple[str, ...] = tuple(FAILURES)) -> pd.DataFrame:
@@ -64,9 +127,22 @@ def read_catalogue(path: Path, required: tuple[str, ...] = tuple(FAILURES)) -> p
     return failures
 
 
-def _recorded_data(result: Path) -> Path | None:
-    """The path is as it was typed: from the working folder, or from one that holds the result."""
-    if stored_kind(result) is None or "data" not in (summary := read_result(result)):
-        return None
-    places = (folder / summary["data"]["name"] for folder in (Path.cwd(), *result.parents))
-    return next((place for place in places if place.exists()), None)
+def read_findings(path: Path) -> list[StoredRow]:
+    """The rows of one table, or of every table of failures in a result folder."""
+    tables = [file for name in FINDINGS if (file := path / f"{name}.parquet").is_file()]
+    frames = (read_catalogue(table, required=_IDENTIFYING) for table in tables or [path])
+    return [row for frame in frames for row in frame.to_dict("records")]
+
+
+def shown_at(result: Path) -> float:
+    """The confidence from which the result counted a detection."""
+    verdicts = _summary_of(result).get("settings", {}).get("verdicts", {})
+    return float(verdicts.get("confidence", Settings().verdicts.confidence))
+
+
+def _folder_of(result: Path) -> Path:
+    return (result.parent if result.suffix == ".parquet" else result).absolute()
+
+
+def _summary_of(result: Path) -> Summary:
+    return read_result(_folder_of(result)) if stored_kind(_folder_of(result)) else {}

@@ -67,26 +67,33 @@ def history(
 
 
 def export(
-    failures: Annotated[
-        str, Argument(help="A search of training images, or in a project a retrained version.")
-    ],
+    failures: Annotated[str, Argument(help="A result folder, or in a project a version.")],
     data: o.OptionalData = None,
     out: o.Out = Path("probe-export"),
-    form: Annotated[str, Option("--format", metavar="F", help="yolo or coco.")] = "yolo",
+    form: Annotated[
+        str,
+        Option(
+            "--format",
+            metavar="F",
+            help="yolo or coco, to train on; fiftyone, cvat or label-studio, to review.",
+        ),
+    ] = "yolo",
     settings: o.SettingsFile = None,
     as_json: o.Json = False,
 ) -> None:
-    """Write a perturbation set as an ordinary dataset, to train on elsewhere.
+    """Write failures as a dataset, to train on elsewhere or to review in another tool.
 
     Example: probe export v2 --format coco --out hard-cases
     """
     from probe_assets.cli.progress import TerminalProgress
     from probe_assets.execution.context import Context
-    from probe_assets.pipeline.inputs import resolve_perturbations
+    from probe_assets.pipeline.inputs import resolve_catalogue
     from probe_assets.settings.files import load_settings
     from probe_assets.workflows.export import export
+    from probe_assets.workflows.review import TOOLS
 
+    kind = "search" if form in TOOLS else "perturbations"
     with TerminalProgress() as progress:
         context = Context(load_settings(settings), progress)
-        summary = export(*resolve_perturbations(failures, data), out, form, context)
+        summary = export(*resolve_catalogue(failures, data, kind), out, form, context)
     print_result(summary, out, as_json)

@@ -7,7 +7,16 @@ from typing import NoReturn
 
 import typer
 
-from probe_assets.cli import cache, cases, checking, failures, measuring, projects, retraining
+from probe_assets.cli import (
+    cache,
+    cases,
+    checking,
+    failures,
+    measuring,
+    projects,
+    retraining,
+    tracking,
+)
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.libraries import LEFT_OUT, not_installed
 from probe_assets.execution.start_up import collect_garbage_rarely
@@ -40,6 +49,7 @@ for command in (
     projects.promote,
     projects.status,
     projects.report,
+    tracking.mlflow,
     cache.cache,
 ):
     app.command()(command)

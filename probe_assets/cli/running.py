@@ -61,7 +61,7 @@ def print_result(summary: Mapping[str, Any], out: Path, as_json: bool) -> None:
     if as_json:
         print_json(summary)
     else:
-        print_summary(summary, out / "report.html")
+        print_summary(summary, *filter(Path.exists, [out / "report.html"]))
 
 
 def print_json(content: Mapping[str, Any]) -> None:
@@ -69,6 +69,9 @@ def print_json(content: Mapping[str, Any]) -> None:
 
 
 def print_summary(summary: Mapping[str, Any], *pages: Path) -> None:
+    if reason := summary.get("skipped"):  # Such a stage need not wait for the imports below.
+        print(printable(reason))
+        return
     from probe_assets.report.case_sections import cases_table
     from probe_assets.report.fault_sections import table_by_fault
     from probe_assets.report.headlines import headline

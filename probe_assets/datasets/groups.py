@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key
 from probe_assets.datasets.csv_files import read_columns
@@ -26,6 +24,8 @@ def assign_groups(
     names: Sequence[str], pictures: Sequence[str], named_groups: dict[str, str]
 ) -> list[str]:
     """A group is called after its first picture, so that renaming files does not reshuffle."""
+    from scipy.cluster.hierarchy import DisjointSet  # Slow, and a snapshot has its groups.
+
     sets = DisjointSet(pictures)
     first_with: dict[tuple[str, str], str] = {}
     for name, picture in zip(names, pictures, strict=True):

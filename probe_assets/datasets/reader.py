@@ -77,6 +77,9 @@ def inspect_dataset(data: Path, progress: Progress) -> Dataset:
     """Everything that can be read, with a problem for everything that cannot."""
     if stored_kind(data) == "snapshot":
         return read_snapshot(data)
+    if stored_kind(data.parent if os.path.isfile(data) else data) == "review":
+        cause = "is an export for review, which may hold predictions and held-out images"
+        raise ProbeError(data, cause, "To train on failures, export them as yolo or coco.")
     problems = Problems()
     try:
         with collecting_guesses() as guesses:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from probe_assets.core.arrays import CLASS, Detections, Floats, Integers, Mask
 from probe_assets.faults.scenarios.geometry import Overlap
@@ -25,6 +24,8 @@ def pair_up(clean: Detections, found: Detections, overlap: Overlap, iou: float) 
     allowed = close & (clean[:, CLASS, None] == found[:, CLASS])
     # An excused object must not take the partner of one that is still required.
     worth = allowed * np.where(overlap.excused, 1.0, len(clean) + 1.0)[:, None]
+    from scipy.optimize import linear_sum_assignment  # Slow, and every report imports this file.
+
     rows, columns = linear_sum_assignment(worth, maximize=True)
     paired = allowed[rows, columns]
     lost, extra = ~overlap.excused, close[overlap.excused].sum(axis=0) == 0

@@ -64,16 +64,14 @@ def gate_defaults(inputs: Inputs, baseline: str) -> tuple[Path | None, Path | No
     return project.history(baseline) if has_fixed_any else None, project.root / WAIVERS
 
 
-def resolve_perturbations(name: str, data: Path | None) -> tuple[Path, Path]:
-    """A catalogue and its dataset; a version's name stands for the set that it was trained on."""
+def resolve_catalogue(name: str, data: Path | None, kind: str) -> tuple[Path, Path | None]:
+    """A catalogue and its dataset; a version's name stands for its result of that `kind`."""
     if not os.path.exists(name) and _could_be_a_version(name):
         project = Project.open()
-        data, catalogue = data or project.data(name), project.result("perturbations", name)
+        data, catalogue = data or project.data(name), project.result(kind, name)
         if not catalogue.exists():
             raise ProbeError(catalogue, "is not here yet", PULL_OR_REPRO)
         return catalogue, data
-    if not data:
-        raise ProbeError("DATA", "is missing", "Name the dataset after the catalogue.")
     return Path(name), data
 
 

@@ -105,6 +105,13 @@ def _export(summary: Summary) -> list[str]:
     ]
 
 
+def _review(summary: Summary) -> list[str]:
+    return [
+        f"{summary['images']} failures are exported for {summary['format']}, and "
+        f"{summary['not_for_training']} of them are marked as not for training."
+    ]
+
+
 def _project(summary: Summary) -> list[str]:
     """The newest version that has been searched, after its parent."""
     versions = summary["versions"]
@@ -139,5 +146,6 @@ _BY_KIND: dict[str, Callable[[Summary], list[str]]] = {
     "gate": gate_headline,
     "replay": _replay,
     "export": _export,
+    "review": _review,
     "project": _project,
 }

@@ -7,8 +7,10 @@ from pathlib import Path
 import matplotlib as mpl
 from PIL import Image, ImageDraw, ImageFont
 
+from probe_assets.catalogue.failure import StoredRow
+from probe_assets.core.arrays import Image as Pixels
 from probe_assets.core.errors import printable
-from probe_assets.report.cards import PANEL_SIDE, Card, Panel
+from probe_assets.report.cards import PANEL_SIDE, Card, Panel, make_card
 from probe_assets.report.gallery import Gallery
 from probe_assets.storage.results import ResultWriter
 
@@ -24,6 +26,10 @@ _DASH = 6
 def write_picture(result: ResultWriter, gallery: Gallery, most: int = 3) -> None:
     if cards := gallery.leading(most):
         (result.folder / PICTURE).write_bytes(picture_of(cards))
+
+
+def draw_failure(failure: StoredRow, clean: Pixels, shown_at: float) -> bytes:
+    return picture_of([make_card(failure, clean, shown_at)])
 
 
 def picture_of(cards: Sequence[Card]) -> bytes:

@@ -22,14 +22,20 @@ from probe_assets.report.page import write_page
 from probe_assets.report.sections import gallery_section
 from probe_assets.storage.results import Summary, writing
 from probe_assets.training.training_set import training_images, without_gaps, yolo_label
+from probe_assets.workflows.review import TOOLS, review
 
 Exported = Sequence[tuple[str, Sample]]
 """Each new image's file name, and the sample whose labels it keeps."""
 
 
-def export(catalogue: Path, data: Path, out: Path, form: str, context: Context) -> Summary:
+def export(catalogue: Path, data: Path | None, out: Path, form: str, context: Context) -> Summary:
+    if form in TOOLS:
+        return review(catalogue, data, out, form, context)
     if form not in _WRITERS:
-        raise ProbeError("--format", f"`{form}` is not known", "Choose yolo or coco.")
+        remedy = f"Choose from {', '.join([*_WRITERS, *TOOLS])}."
+        raise ProbeError("--format", f"`{form}` is not known", remedy)
+    if not data:
+        raise ProbeError("DATA", "is missing", "Name the dataset after the catalogue.")
     stored = read_catalogue(catalogue)
     dataset = read_dataset(data, context.progress, split="train")
     if not dataset.in_split("train"):
@@ -39,7 +45,8 @@ def export(catalogue: Path, data: Path, out: Path, form: str, context: Context) 
     failures = present[present["image"].isin(list(samples))]
     if failures.empty:
         cause = "has no failure on a training image, and held-out images are never exported"
-        raise ProbeError(catalogue, cause, "Make one with `probe search --split train`.")
+        remedy = "Make one with `probe search --split train`, or choose a review tool's --format."
+        raise ProbeError(catalogue, f"{cause} for training", remedy)
 
     with writing(out, "export") as result:
         (result.folder / "images").mkdir()

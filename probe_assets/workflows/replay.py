@@ -9,7 +9,7 @@ import cv2
 import pandas as pd
 
 from probe_assets.analysis.audit import RETIRED
-from probe_assets.catalogue.columns import CLEAN_FAILURES, CLEAN_SPURIOUS
+from probe_assets.catalogue.columns import FINDINGS
 from probe_assets.catalogue.failure import class_of, describe_faults, faults_of
 from probe_assets.catalogue.relocation import relocate
 from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
@@ -69,7 +69,7 @@ class ReplayTarget:
 def find_failure(failure_id: str, places: Iterable[Path]) -> StoredFailure:
     folders = [place.parent if place.suffix == ".parquet" else place for place in places]
     for folder in folders:
-        for table in ("failures", "spurious", CLEAN_FAILURES, CLEAN_SPURIOUS):
+        for table in FINDINGS:
             if (kind := stored_kind(folder)) and (folder / f"{table}.parquet").exists():
                 rows = read_table(folder, table)
                 if len(row := rows[rows["id"] == failure_id]):

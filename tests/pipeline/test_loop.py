@@ -28,16 +28,19 @@ def test_dagster_mirrors_the_graph_with_a_group_a_version(project):
     specs = {spec.key.to_user_string(): spec for spec in listed}
     assert {spec.group_name for spec in listed} == {"datasets", "v1", "v2", "project"}
     parents = {dep.asset_key.to_user_string() for dep in specs["v2/model"].deps}
-    assert parents == {"d1/snapshot", "v1/model", "v2/perturbations"}
+    assert parents == {"v2/perturbations"}
     stages = run(*DVC, "stage", "list", "--name-only", cwd=project).stdout.split()
-    assert {"/".join(name.split("@")[::-1]) for name in stages} == {*specs, "placeholders"}
+    idle = {"placeholders", "v1/perturbations", "v1/audit", "v1/gate"}
+    assert {"/".join(name.split("@")[::-1]) for name in stages} - idle == set(specs)
 
 
 def test_dagster_materialises_with_dvcs_hashes_and_checks(project, log):
     search = log["assets"]["v1/search"]
-    assert len(log["assets"]) == 8
-    assert search["tags"]["dagster/data_version"] in (project / "dvc.lock").read_text()
-    assert {"robustness", "table", "worst_failures"} <= set(search["metadata"])
+    assert len(log["assets"]) == 5
+    assert (
+        search["tags"]["dagster/data_version"].split("-")[0] in (project / "dvc.lock").read_text()
+    )
+    assert {"robustness", "hold_rate_sticker", "table", "worst_failures"} <= set(search["metadata"])
     assert log["checks"] == [True] * 3
 
 

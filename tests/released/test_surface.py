@@ -21,9 +21,9 @@ def released(request):
 def test_everything_that_was_offered_still_is(released, part):
     kept = {name: one for name, one in released[part].items() if name not in CORRECTED}
     assert released[part].keys() <= offered()[part].keys()
-    for entry in kept.values() if part == "commands" else ():
+    for entry in kept.values() if part != "settings" else ():
         for parameter in entry.get("parameters", {}).values():
-            if parameter["default"] == REQUIRED and "takes_value" in parameter:
+            if parameter["default"] == REQUIRED and (part == "names" or "takes_value" in parameter):
                 del parameter["default"]  # Old calls all give it, so it may gain a default.
     assert_holds(offered()[part], kept)
 

@@ -1,14 +1,14 @@
-"""An asset for each of DVC's stages, and a job for each version."""
+"""An asset for each of DVC's stages that has work to do, and a job for each version."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
 
-from probe_assets.pipeline.graph import Stage, read_stages
 from probe_assets.pipeline.orchestration.checks import check_names, evaluate_checks, rejected_check
 from probe_assets.pipeline.orchestration.liveness import sign_run
 from probe_assets.pipeline.orchestration.metadata import describe_result
+from probe_assets.pipeline.orchestration.nodes import Node, read_nodes
 from probe_assets.pipeline.project import Project
 from probe_assets.pipeline.tools import ReproFailedError, reproduce
 
@@ -26,12 +26,13 @@ def version_job(name: str) -> Any:
     )
 
 
-def stage_asset(stage: Stage, project: Project) -> dg.AssetsDefinition:
+def stage_asset(node: Node, project: Project) -> dg.AssetsDefinition:
+    stage = node.stage
     key, checks = asset_key(stage.address), check_names(stage, project)
 
     @dg.asset(
         key=key,
-        deps=[asset_key(address) for address in stage.upstream],
+        deps=[asset_key(address) for address in node.parents],
         group_name="datasets" if stage.name == "snapshot" else _identifier(stage.key or "project"),
         description=stage.description,
         code_version=stage.recipe,
@@ -41,13 +42,13 @@ def stage_asset(stage: Stage, project: Project) -> dg.AssetsDefinition:
     def materialise(context: dg.AssetExecutionContext) -> Iterator[Any]:
         sign_run(context.instance, context.run.run_id)
         try:
-            reproduce(project.root, [stage.address], context.log.info)
+            reproduce(project.root, [stage.address, *node.idle_followers], context.log.info)
         except ReproFailedError as error:
             yield from rejected_check(stage, project)
             raise dg.Failure(str(error)) from None
-        (made,) = (one for one in read_stages(project.root) if one.address == stage.address)
+        made = read_nodes(Project.open(project.root))[stage.address]
         yield dg.MaterializeResult(
-            data_version=dg.DataVersion(str(made.data_version)),
+            data_version=dg.DataVersion(made.data_version),
             metadata=describe_result(stage.out),
             check_results=evaluate_checks(stage, project),
         )

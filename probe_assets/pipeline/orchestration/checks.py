@@ -17,29 +17,32 @@ from probe_assets.report.headlines import headline
 from probe_assets.storage.results import Summary, read_result
 
 _EXPECTATIONS, _NO_REGRESSION = "expectations", "no_regression"
+_KEEPS_CLEAN_ACCURACY = "keeps_clean_accuracy"
 
 
 def check_names(stage: Stage, project: Project) -> list[str]:
     match stage.name:
-        case "gate" if project.baseline_for(stage.key):
+        case "gate":
             return [_NO_REGRESSION]
-        case "perturbations" if project.version(stage.key).learns_from_failures:
-            return [_EXPECTATIONS]
+        case "model" if project.version(stage.key).learns_from_failures:
+            return [_EXPECTATIONS, _KEEPS_CLEAN_ACCURACY]
         case "model" if not project.version(stage.key).is_imported:
             return [_EXPECTATIONS]
-        case "snapshot" | "search" | "metamorphic":
+        case "snapshot" | "perturbations" | "search" | "metamorphic":
             return [_EXPECTATIONS]
     return []
 
 
 def evaluate_checks(stage: Stage, project: Project) -> list[dg.AssetCheckResult]:
-    summary = read_result(stage.out)
-    return [
-        _gate(summary)
-        if name == _NO_REGRESSION
-        else _expectations(summary.get("quality", []), stage.out / DATA_DOCS)
-        for name in check_names(stage, project)
-    ]
+    """A version that was trained with no validation leaves that check without a result."""
+    summary, names, results = read_result(stage.out), check_names(stage, project), []
+    if _EXPECTATIONS in names:
+        results.append(_expectations(summary.get("quality", []), stage.out / DATA_DOCS))
+    if _NO_REGRESSION in names:
+        results.append(_gate(summary))
+    if _KEEPS_CLEAN_ACCURACY in names and summary.get("validation"):
+        results.append(_clean_accuracy(summary))
+    return results
 
 
 def rejected_check(stage: Stage, project: Project) -> list[dg.AssetCheckResult]:
@@ -57,6 +60,15 @@ def _gate(summary: Summary) -> dg.AssetCheckResult:
         metadata["checks"] = as_table(checks_table(summary))
     passed = summary.get("verdict") == PASSED
     return dg.AssetCheckResult(check_name=_NO_REGRESSION, passed=passed, metadata=metadata)
+
+
+def _clean_accuracy(summary: Summary) -> dg.AssetCheckResult:
+    return dg.AssetCheckResult(
+        check_name=_KEEPS_CLEAN_ACCURACY,
+        passed=not summary["validation"]["loses_clean_accuracy"],
+        severity=dg.AssetCheckSeverity.WARN,
+        metadata={"headline": dg.MetadataValue.text("\n".join(headline(summary)))},
+    )
 
 
 def _expectations(outcomes: list[dict[str, Any]], data_docs: Path) -> dg.AssetCheckResult:

@@ -12,9 +12,9 @@ from probe_assets.core.identity import file_digest
 from probe_assets.core.progress import Progress
 from probe_assets.gate.outcomes import PASSED
 from probe_assets.pipeline.orchestration.liveness import sign_run
-from probe_assets.pipeline.orchestration.mirror import SENSOR_SECONDS, unreported
+from probe_assets.pipeline.orchestration.mirror import SENSOR_SECONDS, run_version
 from probe_assets.pipeline.params import NewVersion, add_version, remove_version
-from probe_assets.pipeline.project import VERSION_RESULTS, Project
+from probe_assets.pipeline.project import Project
 from probe_assets.pipeline.status import version_summaries
 from probe_assets.pipeline.tools import ReproFailedError, reproduce
 from probe_assets.report.headlines import headline
@@ -57,11 +57,9 @@ def admission_job(root: Path) -> dg.JobDefinition:
         sign_run(context.instance, context.run.run_id)
         try:
             name = _import(root, Project.open(root).inbox / config.file, context)
-            reproduce(root, [f"{stage}@{name}" for stage in VERSION_RESULTS], context.log.info)
+            run_version(root, name, context)
         except (ProbeError, ReproFailedError) as error:
             raise dg.Failure(str(error)) from None
-        for event in unreported(root, context.instance):
-            context.instance.report_runless_asset_event(event)
         gate = read_summary(Project.open(root).result("gate", name), "gate")
         if gate.get("verdict") != PASSED:
             raise dg.Failure("\n".join([f"{name}:", *headline(gate)]))

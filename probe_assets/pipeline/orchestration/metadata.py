@@ -6,6 +6,7 @@ from typing import Any
 
 import dagster as dg
 
+from probe_assets.pipeline.scores import scores_of
 from probe_assets.report.case_sections import cases_table
 from probe_assets.report.fault_sections import table_by_fault
 from probe_assets.report.gate_outputs import checks_table
@@ -27,12 +28,9 @@ def describe_result(folder: Path) -> dict[str, Any]:
         metadata["table"] = as_table(table)
     if table := table_by_fault(summary):
         metadata["by_fault"] = as_table(table)
-    del summary["format_version"]
-    if "fresh_search" in summary:
-        summary["gain"] = summary["fresh_search"]["gain"]
-    numbers = {name: value for name, value in summary.items() if type(value) in (int, float)}
     page = folder / REPORT
-    return metadata | numbers | {"path": dg.MetadataValue.path(page if page.exists() else folder)}
+    metadata["path"] = dg.MetadataValue.path(page if page.exists() else folder)
+    return metadata | scores_of(summary)
 
 
 def as_table(table: Table) -> dg.TableMetadataValue:

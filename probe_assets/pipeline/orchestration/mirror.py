@@ -1,17 +1,18 @@
 """Tell Dagster what a `dvc repro` or `dvc pull` outside it has brought up to date."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import dagster as dg
 
 from probe_assets.core.identity import digest
-from probe_assets.pipeline.graph import Stage, read_stages
 from probe_assets.pipeline.orchestration.assets import asset_key
 from probe_assets.pipeline.orchestration.checks import evaluate_checks
 from probe_assets.pipeline.orchestration.liveness import live_runs
 from probe_assets.pipeline.orchestration.metadata import describe_result
-from probe_assets.pipeline.project import PARAMS, WAIVERS, Project
+from probe_assets.pipeline.orchestration.nodes import Node, read_nodes
+from probe_assets.pipeline.project import PARAMS, VERSION_RESULTS, WAIVERS, Project
+from probe_assets.pipeline.tools import reproduce
 from probe_assets.storage.results import SUMMARY
 
 SENSOR_SECONDS = 10
@@ -26,7 +27,10 @@ _WATCHED = (
 Event = dg.AssetMaterialization | dg.AssetCheckEvaluation
 
 
-def mirror_sensor(root: Path) -> dg.SensorDefinition:
+def mirror_sensor(root: Path, nodes: Mapping[str, Node]) -> dg.SensorDefinition:
+    # An upgrade may draw other edges though no file has changed.
+    edges = [(address, node.parents) for address, node in nodes.items()]
+
     @dg.sensor(
         minimum_interval_seconds=SENSOR_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING
     )
@@ -35,7 +39,7 @@ def mirror_sensor(root: Path) -> dg.SensorDefinition:
         if live_runs(context.instance):
             return dg.SkipReason("A run is in progress, and reports for itself.")
         files = sorted(file for pattern in _WATCHED for file in root.glob(pattern))
-        cursor = digest([(str(file), file.stat().st_mtime_ns) for file in files])
+        cursor = digest(edges, [(str(file), file.stat().st_mtime_ns) for file in files])
         if cursor == context.cursor:
             return dg.SkipReason("Nothing has changed.")
         return dg.SensorResult(asset_events=[*unreported(root, context.instance)], cursor=cursor)
@@ -43,15 +47,23 @@ def mirror_sensor(root: Path) -> dg.SensorDefinition:
     return dvc_results
 
 
+def run_version(root: Path, name: str, context: dg.OpExecutionContext) -> None:
+    """For a version that was added during the run, and so has no assets yet."""
+    reproduce(root, [f"{stage}@{name}" for stage in VERSION_RESULTS], context.log.info)
+    for event in unreported(root, context.instance):
+        context.instance.report_runless_asset_event(event)
+
+
 def unreported(root: Path, instance: dg.DagsterInstance) -> Iterator[Event]:
-    project, stages = Project.open(root), read_stages(root, check=True)
-    hashes = {stage.address: str(stage.data_version) for stage in stages}
-    for stage in stages:
-        key, versions = asset_key(stage.address), _version_tags(stage, hashes)
+    project = Project.open(root)
+    nodes = read_nodes(project, check=True)
+    for node in nodes.values():
+        stage = node.stage
+        key, versions = asset_key(stage.address), _version_tags(node, nodes)
         if stage.is_stale or versions.items() <= _latest_tags(key, instance).items():
             continue
         # Without these, Dagster does not trust the versions above, and shows the asset as stale.
-        pointers = {f"dagster/input_event_pointer/{_path(one)}": "NULL" for one in stage.upstream}
+        pointers = {f"dagster/input_event_pointer/{_path(one)}": "NULL" for one in node.parents}
         tags = versions | pointers | {"dagster/data_version_is_user_provided": "true"}
         yield dg.AssetMaterialization(key, metadata=describe_result(stage.out), tags=tags)
         for check in evaluate_checks(stage, project):
@@ -60,11 +72,11 @@ def unreported(root: Path, instance: dg.DagsterInstance) -> Iterator[Event]:
             )
 
 
-def _version_tags(stage: Stage, hashes: dict[str, str]) -> dict[str, str]:
+def _version_tags(node: Node, nodes: Mapping[str, Node]) -> dict[str, str]:
     return {
-        "dagster/data_version": hashes[stage.address],
-        "dagster/code_version": stage.recipe,
-        **{f"dagster/input_data_version/{_path(one)}": hashes[one] for one in stage.upstream},
+        "dagster/data_version": node.data_version,
+        "dagster/code_version": node.stage.recipe,
+        **{f"dagster/input_data_version/{_path(p)}": nodes[p].data_version for p in node.parents},
     }
 
 

@@ -1,0 +1,1 @@
+"""A catalogue in the forms that review tools read, one file a tool."""
