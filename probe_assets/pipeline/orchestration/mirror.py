@@ -6,6 +6,7 @@ from pathlib import Path
 import dagster as dg
 
 from probe_assets.core.identity import digest
+from probe_assets.pipeline.graph import read_stages
 from probe_assets.pipeline.orchestration.assets import asset_key
 from probe_assets.pipeline.orchestration.checks import evaluate_checks
 from probe_assets.pipeline.orchestration.liveness import live_runs
@@ -49,7 +50,8 @@ def mirror_sensor(root: Path, nodes: Mapping[str, Node]) -> dg.SensorDefinition:
 
 def run_version(root: Path, name: str, context: dg.OpExecutionContext) -> None:
     """For a version that was added during the run, and so has no assets yet."""
-    reproduce(root, [f"{stage}@{name}" for stage in VERSION_RESULTS], context.log.info)
+    own = [one for one in read_stages(root) if one.key == name and one.name in VERSION_RESULTS]
+    reproduce(root, [stage.address for stage in own], context.log.info)
     for event in unreported(root, context.instance):
         context.instance.report_runless_asset_event(event)
 
