@@ -13,10 +13,12 @@ from probe_assets.core.progress import Progress
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.demo.scenes import render_dataset
 from probe_assets.execution.pools import LocalPool
+from probe_assets.execution.start_up import collect_garbage_rarely
 from tests.projects import GIT_IDENTITY, build_project
 from tests.support import SHARED, STARTER
 
 go_offline()
+collect_garbage_rarely()
 os.environ.update(GIT_IDENTITY)
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # Threads that spin starve a test on the other core.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -55,7 +55,7 @@ def test_a_sample_has_its_failures_pixels_verdict_source_and_boxes(stored, tmp_p
         np.testing.assert_allclose(predicted, confident, atol=0.01)
 
 
-@pytest.mark.parametrize("name", ["held-out", "targeted", "metamorphic", "audit", "gate"])
+@pytest.mark.parametrize("name", ["held-out", "targeted", "every-paper", "audit", "gate"])
 def test_every_failure_is_there_and_only_unmoved_training_images_are_unmarked(
     stored, tmp_path, name
 ):
@@ -72,6 +72,8 @@ def test_every_failure_is_there_and_only_unmoved_training_images_are_unmarked(
         assert ("not-for-training" in one["filepath"]) == is_barred
     if name == "targeted":
         assert not any(one["tags"] for one in samples)
+    if name == "every-paper":
+        assert {bool(one["tags"]) for one in samples} == {True, False}
     if name in ("audit", "gate"):
         assert {"old_predictions", "new_predictions", "new_verdict"} <= samples[0].keys()
 

@@ -60,6 +60,10 @@ def test_each_case_is_listed_with_what_is_wrong_and_that_replays(field, probe):
     assert states["missed"]["wrong"] == "1 screw missed"
     assert states["spurious"]["wrong"].startswith("1 spurious ")
     assert "1 of the 1 held out; 0 of the 2 that it was not trained on" in out
+    assert probe("export", "probe-cases", "--format", "label-studio")[0] == 0
+    tasks = [task["data"] for task in json.loads(Path("probe-export/tasks.json").read_text())]
+    listed = [(task["verdict"], task["for_training"]) for task in tasks]
+    assert listed == [("missed", False), ("spurious", False)]
     page = Path("probe-cases/report.html").read_text()
     assert "<td>&lt;b&gt;</td>" in page
     for name in ("missed", "spurious"):

@@ -113,3 +113,7 @@ def test_a_day_in_dagster(project, dagster, page, tmp_path):
     expect(picture).to_have_js_property("complete", True, timeout=60_000)
     assert picture.evaluate("image => image.naturalWidth") > 0
     page.screenshot(path=tmp_path / "picture.png")
+    page.goto(f"{dagster.url}/assets/v1/search")
+    page.get_by_text("Plots", exact=True).click()
+    expect(page.locator("canvas").first).to_be_visible(timeout=60_000)
+    page.screenshot(path=tmp_path / "plots.png")

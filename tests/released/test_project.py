@@ -57,6 +57,12 @@ def test_it_reads_as_it_did_and_no_stage_is_stale(root):
     assert_holds(status, json.loads((root / "printed/status.json").read_text()))
 
 
+def test_dagster_warns_of_a_retrain_that_was_never_validated(root):
+    done = dg.materialize([build_definitions(root).resolve_assets_def(["v2", "model"])])
+    unmet = [(c.check_name, c.severity) for c in done.get_asset_check_evaluations() if not c.passed]
+    assert unmet == [("keeps_clean_accuracy", dg.AssetCheckSeverity.WARN)]
+
+
 def test_its_results_go_on_one_page(root, probe):
     status, _, errors = probe("report")
     assert status == 0, errors

@@ -34,13 +34,12 @@ def check_names(stage: Stage, project: Project) -> list[str]:
 
 
 def evaluate_checks(stage: Stage, project: Project) -> list[dg.AssetCheckResult]:
-    """A version that was trained with no validation leaves that check without a result."""
     summary, names, results = read_result(stage.out), check_names(stage, project), []
     if _EXPECTATIONS in names:
         results.append(_expectations(summary.get("quality", []), stage.out / DATA_DOCS))
     if _NO_REGRESSION in names:
         results.append(_gate(summary))
-    if _KEEPS_CLEAN_ACCURACY in names and summary.get("validation"):
+    if _KEEPS_CLEAN_ACCURACY in names:
         results.append(_clean_accuracy(summary))
     return results
 
@@ -63,11 +62,15 @@ def _gate(summary: Summary) -> dg.AssetCheckResult:
 
 
 def _clean_accuracy(summary: Summary) -> dg.AssetCheckResult:
+    validation = summary.get("validation")
+    lines = (
+        headline(summary) if validation else ["It was not validated in training. See its audit."]
+    )
     return dg.AssetCheckResult(
         check_name=_KEEPS_CLEAN_ACCURACY,
-        passed=not summary["validation"]["loses_clean_accuracy"],
+        passed=validation is not None and not validation["loses_clean_accuracy"],
         severity=dg.AssetCheckSeverity.WARN,
-        metadata={"headline": dg.MetadataValue.text("\n".join(headline(summary)))},
+        metadata={"headline": dg.MetadataValue.text("\n".join(lines))},
     )
 
 
