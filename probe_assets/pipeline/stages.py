@@ -10,7 +10,7 @@ from probe_assets.execution.context import Context, write_skipped
 from probe_assets.pipeline.checkpoints import checkpoint_of, model_of
 from probe_assets.pipeline.project import PARAMS, WAIVERS, Project
 from probe_assets.settings.names import NONE
-from probe_assets.settings.project import CONTROLS
+from probe_assets.settings.project import control_file
 from probe_assets.storage.results import Summary, read_table, write_atomically
 
 REVISION = 1
@@ -113,9 +113,7 @@ def _audit(project: Project, name: str, context: Context) -> Summary:
         history=project.history(version.parent),
         trained_on=project.result("perturbations", name) if version.learns_from_failures else None,
         catalogue=catalogue,
-        controls={
-            k: project.model(name) / file for k, file in CONTROLS.items() if version.controls
-        },
+        controls={one: project.model(name) / control_file(one) for one in version.controls},
     )
     old, new = model_of(project, version.parent), model_of(project, name)
     return audit(old, new, project.data(name), out, context, background=background)
@@ -181,6 +179,7 @@ _STAGES: dict[str, Stage] = {
     "snapshot": _snapshot,
     "perturbations": _perturbations,
     "model": _model,
+    "accuracy": _measure("accuracy"),
     "search": _measure("search"),
     "stability": _measure("stability"),
     "metamorphic": _measure("metamorphic"),

@@ -9,6 +9,7 @@ from probe_assets.report.gate_sentences import gate_headline
 from probe_assets.report.metamorphic_sentences import metamorphic_headline
 from probe_assets.report.numbers import Summary, counted, percent
 from probe_assets.report.search_sentences import search_headline
+from probe_assets.report.training_sentences import accuracy_headline, kept_epoch
 
 
 def headline(summary: Summary) -> list[str]:
@@ -38,7 +39,7 @@ def _version(summary: Summary) -> list[str]:
         sentence += (
             f". Field cases: {cases}, each with a weight of {summary['case_repeats']} images"
         )
-    return [f"{sentence}.", *case_counts(summary.get("field_cases", ()))]
+    return [f"{sentence}.", *kept_epoch(summary), *case_counts(summary.get("field_cases", ()))]
 
 
 def _cases(summary: Summary) -> list[str]:
@@ -138,6 +139,7 @@ _BY_KIND: dict[str, Callable[[Summary], list[str]]] = {
     "cases": _cases,
     "perturbations": _perturbations,
     "search": search_headline,
+    "accuracy": accuracy_headline,
     "stability": _stability,
     "metamorphic": metamorphic_headline,
     "audit": audit_headline,

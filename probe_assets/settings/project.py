@@ -1,17 +1,35 @@
 """A project's datasets and versions."""
 
+from contextlib import suppress
 from pathlib import PurePath
-from typing import Annotated, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
 from probe_assets.core.validation import Amount, Count, Positive, Section, Share, Whole
 from probe_assets.settings.measuring import FaultLimits, FaultNames, MethodName, Preset
 from probe_assets.settings.model import ImageSize
 from probe_assets.settings.names import NONE, Name
+from probe_assets.settings.ultralytics import UltralyticsArguments
 
 WEIGHTS = "weights.pt"
-CONTROLS = {"no_patches": "control-no-patches.pt", "random_patches": "control-random-patches.pt"}
+CURVES = "curves.csv"
+Control = Literal["no_patches", "random_patches", "no_catalogue"]
+
+
+def _listed(controls: Any) -> Any:
+    """`true`, however it is spelt, asks for the first two."""
+    with suppress(ValidationError):
+        is_wanted = TypeAdapter(bool).validate_python(controls)
+        return ("no_patches", "random_patches") if is_wanted else ()
+    return [controls] if isinstance(controls, str) else controls
+
+
+Controls = Annotated[tuple[Control, ...], BeforeValidator(_listed)]
+
+
+def control_file(name: Control) -> str:
+    return f"control-{name.replace('_', '-')}.pt"
 
 
 class RenderSettings(Section):
@@ -38,7 +56,7 @@ class DatasetSettings(Section):
         return self
 
 
-class TrainingSettings(Section):
+class TrainingSettings(UltralyticsArguments):
     epochs: Count = 8
     imgsz: ImageSize | None = None
     batch: Count = 8
@@ -50,6 +68,8 @@ class TrainingSettings(Section):
     distillation: Amount = 0.5
     separation: Amount | None = None
     case_share: Share = 0.2
+    validation_images: Whole = 200
+    patience: Whole = 0
 
 
 class PerturbationSettings(Section):
@@ -66,6 +86,7 @@ class RetrainSettings(TrainingSettings, PerturbationSettings):
     """What a version's entry says in a project, for `probe retrain`."""
 
     faults: FaultNames = ("patch", "everyday")
+    controls: Controls = ()
 
 
 class VersionSettings(Section):
@@ -79,7 +100,7 @@ class VersionSettings(Section):
     added: str | None = None
     training: TrainingSettings | None = None
     perturbations: PerturbationSettings = PerturbationSettings()
-    controls: bool = False
+    controls: Controls = ()
     cases: list[Name] = []
 
     @model_validator(mode="after")

@@ -69,6 +69,11 @@ class ConsistencyLoss:
                 gaps += self._settings.distillation * gap
         return loss + len(images) * gaps, items
 
+    def reseed(self, seed: int) -> None:
+        self._random.seed(seed)
+        if self._patcher:
+            self._patcher.reseed(seed)
+
     def update(self) -> None:
         """After each epoch, YOLO26 shifts weight from one of its heads to the other."""
         if hasattr(self._against_labels, "update"):

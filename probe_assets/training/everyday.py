@@ -32,6 +32,11 @@ class EverydayPatcher:
         self._rng = np.random.default_rng([seed, 1])
         self.needs_gradient = bool(patcher and patcher.needs_gradient)
 
+    def reseed(self, seed: int) -> None:
+        self._rng = np.random.default_rng([seed, 1])
+        if self._patcher:
+            self._patcher.reseed(seed)
+
     def paint(self, image: torch.Tensor, view: View, gradient: torch.Tensor | None) -> torch.Tensor:
         if not self._patcher or self._rng.random() < _SHARE_OF_IMAGES:
             image = self._with_faults(image, corners_from_centres(view.boxes))

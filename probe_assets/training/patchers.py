@@ -40,6 +40,9 @@ class Patcher(Protocol):
     def paint(self, image: torch.Tensor, view: View, gradient: torch.Tensor | None) -> torch.Tensor:
         """The perturbed view of an RGB image of values from 0 to 1."""
 
+    def reseed(self, seed: int) -> None:
+        """Each epoch draws afresh, so that a resumed training repeats an unbroken one."""
+
 
 class BlobPatcher(ABC):
     needs_gradient: bool
@@ -51,10 +54,35 @@ class BlobPatcher(ABC):
     def __call__(self, view: View, gradient: torch.Tensor | None) -> Floats:
         """Rows as in `blobs`."""
 
+    def reseed(self, seed: int) -> None:
+        self._rng = np.random.default_rng(seed)
+
     def paint(self, image: torch.Tensor, view: View, gradient: torch.Tensor | None) -> torch.Tensor:
         blobs = self(view, gradient)
         blobs[:, 3:] = nearest_allowed(blobs[:, :2:-1], self._bounds.colours)[:, ::-1]
         return with_blobs(image, blobs)
+
+    def _aimed(self, view: View, gradient: torch.Tensor | None) -> Floats:
+        assert gradient is not None
+        boxes, (narrowest, widest) = view.boxes, np.log(_AIMED_SIGMAS)
+        sigmas = _sides(boxes) * np.exp(self._rng.uniform(narrowest, widest, len(boxes)))
+        limit = self._bounds.epsilon / 255
+        return steepest_blobs(gradient, boxes, sigmas.clip(*self._widths(view)), limit)
+
+    def _at_random(self, view: View, boxes: Floats) -> Floats:
+        rng, bounds, count = self._rng, self._bounds, len(boxes)
+        places = boxes[:, :2] + rng.uniform(-0.5, 0.5, (count, 2)) * boxes[:, 2:]
+        radii = rng.uniform(*bounds.radius_on(view.sample.height, view.sample.width), count)
+        sigmas = radii * rng.uniform(*bounds.spread, count) * view.zoom
+        colours = rng.uniform(-1, 1, (count, 3)) * bounds.epsilon / 255
+        return np.column_stack([places, sigmas.clip(_NARROWEST_SIGMA), colours])
+
+    def _some_boxes(self, view: View) -> Floats:
+        return view.boxes[self._rng.random(len(view.boxes)) < _MOVED_SHARE]
+
+    def _widths(self, view: View) -> tuple[float, float]:
+        allowed = self._bounds.widest_sigma_on(view.sample.height, view.sample.width)
+        return _NARROWEST_SIGMA, max(allowed * view.zoom, 1.0)
 
 
 class FailurePatcher(BlobPatcher):
@@ -67,18 +95,11 @@ class FailurePatcher(BlobPatcher):
         self._found = _in_object_sizes(failures[failures["kind"].isin([PATCH, PATCHES])])
 
     def __call__(self, view: View, gradient: torch.Tensor | None) -> Floats:
-        assert gradient is not None
-        rng, boxes = self._rng, view.boxes
-        allowed = self._bounds.widest_sigma_on(view.sample.height, view.sample.width)
-        widths = _NARROWEST_SIGMA, max(allowed * view.zoom, 1.0)
-        limit = self._bounds.epsilon / 255
-
-        narrowest, widest = np.log(_AIMED_SIGMAS)
-        sigmas = _sides(boxes) * np.exp(rng.uniform(narrowest, widest, len(boxes)))
-        aimed = steepest_blobs(gradient, boxes, sigmas.clip(*widths), limit)
+        aimed = self._aimed(view, gradient)
         if not len(self._found):
             return aimed
-        moved = self._moved_onto(boxes[rng.random(len(boxes)) < _MOVED_SHARE])
+        moved = self._moved_onto(self._some_boxes(view))
+        widths, limit = self._widths(view), self._bounds.epsilon / 255
         moved[:, 2], moved[:, 3:] = moved[:, 2].clip(*widths), moved[:, 3:].clip(-limit, limit)
         return np.vstack([aimed, moved])
 
@@ -97,14 +118,17 @@ class RandomPatcher(BlobPatcher):
     needs_gradient = False
 
     def __call__(self, view: View, gradient: torch.Tensor | None) -> Floats:
-        rng, bounds = self._rng, self._bounds
-        boxes = np.vstack([view.boxes, view.boxes[rng.random(len(view.boxes)) < _MOVED_SHARE]])
-        count = len(boxes)
-        places = boxes[:, :2] + rng.uniform(-0.5, 0.5, (count, 2)) * boxes[:, 2:]
-        radii = rng.uniform(*bounds.radius_on(view.sample.height, view.sample.width), count)
-        sigmas = radii * rng.uniform(*bounds.spread, count) * view.zoom
-        colours = rng.uniform(-1, 1, (count, 3)) * bounds.epsilon / 255
-        return np.column_stack([places, sigmas.clip(_NARROWEST_SIGMA), colours])
+        return self._at_random(view, np.vstack([view.boxes, self._some_boxes(view)]))
+
+
+class AimedPatcher(BlobPatcher):
+    """The control with no catalogue: aimed patches, and a random one for each found failure."""
+
+    needs_gradient = True
+
+    def __call__(self, view: View, gradient: torch.Tensor | None) -> Floats:
+        aimed = self._aimed(view, gradient)
+        return np.vstack([aimed, self._at_random(view, self._some_boxes(view))])
 
 
 def _in_object_sizes(failures: pd.DataFrame) -> Floats:

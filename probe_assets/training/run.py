@@ -1,6 +1,9 @@
 """A training from end to end: the weights, any controls, and the record of what they saw."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
 
 import pandas as pd
 
@@ -11,11 +14,8 @@ from probe_assets.datasets.snapshot import images_table
 from probe_assets.detectors.model import Model
 from probe_assets.execution.context import Context
 from probe_assets.execution.lineage import SEEN_COLUMNS, Lineage, lineage_of
-from probe_assets.settings.project import CONTROLS, WEIGHTS, PerturbationSettings, TrainingSettings
+from probe_assets.settings.project import Control, PerturbationSettings, TrainingSettings
 from probe_assets.storage.results import ResultWriter
-from probe_assets.training.recipe import controls_for, retraining_on
-from probe_assets.training.separation import with_separation
-from probe_assets.training.trainer import TrainingJob, train
 from probe_assets.training.training_set import TrainingSet, case_repeats
 
 
@@ -28,53 +28,48 @@ class TrainingRun:
     failures: pd.DataFrame | None
     """With none, it is a plain training."""
     perturbations: PerturbationSettings
-    controls: bool = False
+    controls: tuple[Control, ...] = ()
+
+    @cached_property
+    def usable_failures(self) -> pd.DataFrame:
+        failures = pd.DataFrame(columns=list(FAILURES)) if self.failures is None else self.failures
+        hashes = [sample.sha256 for sample in (*self.learnt.images, *self.learnt.cases)]
+        return failures[failures["image_sha256"].isin(hashes)]
+
+    @cached_property
+    def earlier(self) -> Lineage:
+        nothing = pd.DataFrame(columns=SEEN_COLUMNS, dtype="str")
+        return lineage_of(self.start) if self.start else Lineage(nothing, is_complete=True)
 
 
-def run_training(run: TrainingRun, result: ResultWriter, context: Context) -> Lineage:
-    settings, images, cases = context.settings, run.learnt.images, run.learnt.cases
-    failures = pd.DataFrame(columns=list(FAILURES)) if run.failures is None else run.failures
-    failures = failures[failures["image_sha256"].isin([s.sha256 for s in (*images, *cases)])]
-    training = with_separation(run.training, failures)
-    job = TrainingJob(
-        samples=images,
-        names=run.names,
-        settings=training,
-        start=run.start.path if run.start else None,
-        device=settings.compute.device,
-        model=settings.model,
-        cases=cases,
-    )
-    if run.failures is not None:
-        retraining = retraining_on(failures, run.perturbations, settings.patch, training.seed)
-        job = replace(job, retraining=retraining)
-    effort = train(job, result.folder / WEIGHTS, context.progress)
-    if run.controls:
-        controls = controls_for(run.perturbations, settings.patch, training.seed)
-        for file, control in zip(CONTROLS.values(), controls, strict=True):
-            train(replace(job, retraining=control), result.folder / file, context.progress)
+class Trainer(Protocol):
+    def __call__(self, run: TrainingRun, result: ResultWriter) -> Path:
+        """Write a model into the result, say in its summary how it went, and return its file."""
 
+
+def run_training(
+    run: TrainingRun, trainer: Trainer, result: ResultWriter, context: Context
+) -> Lineage:
+    images, cases = run.learnt.images, run.learnt.cases
+    weights = trainer(run, result)
     table = images_table([*images, *cases]).assign(case=[False] * len(images) + [True] * len(cases))
     result.table("training_set", table.drop(columns="appearance"))
-    earlier = lineage_of(run.start) if run.start else Lineage(table[SEEN_COLUMNS][:0], True)
-    seen = pd.concat([table[SEEN_COLUMNS], earlier.seen]).drop_duplicates()
+    seen = pd.concat([table[SEEN_COLUMNS], run.earlier.seen]).drop_duplicates()
     result.table("seen", seen)
     result.summarise(
         {
             "origin": "trained" if run.failures is None else "retrained",
             "start": run.start.path.name if run.start else None,
             "start_sha256": run.start.sha256 if run.start else None,
-            "sha256": file_digest(result.folder / WEIGHTS),
-            "training_images_known": earlier.is_complete,
+            "sha256": file_digest(weights),
+            "training_images_known": run.earlier.is_complete,
             "data_sha256": content_digest([*images, *cases], run.names),
             "images": len(images),
-            "failures": len(failures),
+            "failures": len(run.usable_failures),
             "cases_trained_on": len(cases),
-            "case_repeats": case_repeats(len(images), len(cases), training.case_share),
+            "case_repeats": case_repeats(len(images), len(cases), run.training.case_share),
             "notes": run.learnt.notes,
-            "training": training.model_dump(include=set(TrainingSettings.model_fields)),
-            **effort,
             **context.recorded("patch"),
         }
     )
-    return Lineage(seen, earlier.is_complete)
+    return Lineage(seen, run.earlier.is_complete)

@@ -14,13 +14,11 @@ _SHARE = 0.15
 
 
 class ScenarioPainter:
-    def __init__(self, failures: pd.DataFrame, seed: int) -> None:
+    def __init__(self, failures: pd.DataFrame) -> None:
         violated = failures.loc[failures["kind"] == TRANSFORMATION, "perturbation"]
         self._scenarios = [Scenario.from_json(text) for text in violated]
-        self._rng = np.random.default_rng(seed)
 
-    def __call__(self, sample: Sample, image: Image) -> Image:
-        rng = self._rng
+    def __call__(self, sample: Sample, image: Image, rng: np.random.Generator) -> Image:
         if not self._scenarios or rng.random() >= _SHARE:
             return image
         scenario = self._scenarios[rng.integers(len(self._scenarios))]

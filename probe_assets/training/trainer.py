@@ -1,28 +1,38 @@
-"""One Ultralytics training run, offline, that leaves nothing but its weights."""
+"""One Ultralytics training run, offline, that is validated and kept after each epoch."""
 
 import copy
 import gc
 import io
+import math
+import shutil
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import numpy as np
 from loky import cpu_count
 
 from probe_assets.core.arrays import Image
 from probe_assets.core.errors import ProbeError
+from probe_assets.core.identity import seed_for
 from probe_assets.core.progress import Progress
 from probe_assets.core.text_files import name_key
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.checkpoint import load_network, prepare_ultralytics, trained_size
 from probe_assets.detectors.class_map import is_class_agnostic, renamed_classes
+from probe_assets.execution.unit import Row
 from probe_assets.settings.model import ModelSettings
 from probe_assets.settings.project import TrainingSettings
+from probe_assets.storage.results import write_atomically
+from probe_assets.training.arguments import inherited_among, learning_arguments
+from probe_assets.training.curves import describe_epoch
 from probe_assets.training.training_set import case_repeats, write_scratch_dataset
+from probe_assets.training.validation import Validator
 
 prepare_ultralytics()
 
@@ -33,8 +43,9 @@ from ultralytics.utils import callbacks  # noqa: E402
 
 from probe_assets.training.consistency import Batch, ConsistencyLoss  # noqa: E402
 from probe_assets.training.patchers import Patcher, View  # noqa: E402
+from probe_assets.training.resuming import Epochs, reseed_loader  # noqa: E402
 
-Painter = Callable[[Sample, Image], Image]
+Painter = Callable[[Sample, Image, np.random.Generator], Image]
 """Given a sample and its image at the training size, the image to learn from this time."""
 
 _DEFAULT_SIZE = 640
@@ -58,6 +69,8 @@ class TrainingJob:
     device: str = "cpu"
     model: ModelSettings = field(default_factory=ModelSettings)
     cases: Sequence[Sample] = ()
+    validator: Validator | None = None
+    """With none, the last epoch is kept."""
 
     @cached_property
     def epoch(self) -> list[Sample]:
@@ -66,45 +79,78 @@ class TrainingJob:
         return [*self.samples, *list(self.cases) * repeats]
 
 
-def train(job: TrainingJob, weights: Path, progress: Progress) -> dict[str, int]:
-    """Write the last epoch's weights: choosing the best epoch would spend held-out images."""
+@dataclass(frozen=True)
+class Trained:
+    imgsz: int
+    steps: int
+    arguments: dict[str, Any]
+    curves: list[Row]
+
+
+def train(job: TrainingJob, weights: Path, progress: Progress, kept: Path | None = None) -> Trained:
+    """Write the best epoch's weights. The folder `kept` is this job's alone, and outlives a kill."""
     start = trainable_network(job.start, job.model) if job.start else None
     imgsz = job.settings.imgsz or (trained_size(start) if start else _DEFAULT_SIZE)
+    learning = learning_arguments(job.settings, job.start, start.args if start else {})
+    # Beside the weights, where the next run clears it away if this one is killed.
+    with tempfile.TemporaryDirectory(prefix="scratch-", dir=weights.absolute().parent) as scratch:
+        epochs = Epochs(kept or Path(scratch, "epochs"))
+        if epochs.finished:
+            progress.note(f"{weights.name}: training resumes after epoch {epochs.finished}.")
+        elif job.validator and (row := job.validator.of_start()):
+            epochs.curves.append({"epoch": 0} | row)
+        if not _is_over(epochs, job.settings):
+            data = write_scratch_dataset(job.epoch, job.names, imgsz, Path(scratch, "data"))
+            arguments = learning | _running_arguments(job, data, imgsz, Path(scratch, "run"))
+            arguments["single_cls"] = bool(start and is_class_agnostic(start.names, job.names))
+            with _ultralytics_alone():
+                _Trainer(job, start, arguments, epochs, progress).train()
+        shutil.copyfile(epochs.weights(epochs.kept), weights)
+    steps = math.ceil(len(job.epoch) / job.settings.batch) * epochs.finished
+    return Trained(imgsz, steps, learning, epochs.curves)
+
+
+def _is_over(epochs: Epochs, settings: TrainingSettings) -> bool:
+    is_stuck = epochs.finished and 0 < settings.patience <= epochs.finished - epochs.kept
+    return bool(is_stuck) or epochs.finished >= settings.epochs
+
+
+@contextmanager
+def _ultralytics_alone() -> Iterator[None]:
+    """Either library would change what is learnt, or report it somewhere, by being installed."""
     threads = torch.get_num_threads()
     with (
-        # Beside the weights, where the next run clears it away if this one is killed.
-        tempfile.TemporaryDirectory(prefix="scratch-", dir=weights.absolute().parent) as scratch,
-        # Either would change what is learnt, or report it somewhere, just by being installed.
         mock.patch.object(callbacks, "add_integration_callbacks"),
         mock.patch(
             "ultralytics.data.augment.Albumentations", lambda *_, **__: lambda labels: labels
         ),
     ):
-        data = write_scratch_dataset(job.epoch, job.names, imgsz, Path(scratch, "data"))
-        arguments = _arguments(job, data, imgsz, Path(scratch, "run"))
-        arguments["single_cls"] = start is not None and is_class_agnostic(start.names, job.names)
-        trainer: Any = _Trainer(job, start, arguments)
-
-        def begin(_: object) -> None:
-            torch.set_num_threads(cpu_count())  # Ultralytics' set-up leaves a core idle.
-            progress.start("Training", len(trainer.train_loader) * job.settings.epochs)
-
-        trainer.add_callback("on_train_start", begin)
-        trainer.add_callback("on_train_start", _Trainer.prepare_network)
-        trainer.add_callback("on_train_batch_end", lambda _: progress.advance())
-        trainer.add_callback("on_train_batch_end", lambda _: gc.collect(generation=1))
         try:
-            trainer.train()
+            yield
+        except RuntimeError as error:
+            if "froze the entire model" not in str(error):
+                raise
+            raise ProbeError("freeze", "leaves no layer to train", "Freeze fewer.") from error
         finally:
             torch.set_num_threads(threads)
-        _save(trainer, imgsz, weights)
-    return {"imgsz": imgsz, "steps": len(trainer.train_loader) * job.settings.epochs}
 
 
 class _Trainer(DetectionTrainer):
-    def __init__(self, job: TrainingJob, start: Any, arguments: dict[str, Any]) -> None:
-        self._job, self._start = job, start
+    def __init__(
+        self,
+        job: TrainingJob,
+        start: Any,
+        arguments: dict[str, Any],
+        epochs: Epochs,
+        progress: Progress,
+    ) -> None:
+        self._job, self._start, self._epochs, self._progress = job, start, epochs, progress
+        self._passed_on = inherited_among(arguments) | {"imgsz": arguments["imgsz"]}
         super().__init__(overrides=arguments)
+        self.add_callback("on_train_start", _Trainer.prepare_network)
+        self.add_callback("on_train_epoch_start", _Trainer.begin_epoch)
+        self.add_callback("on_train_batch_end", lambda _: progress.advance())
+        self.add_callback("on_train_batch_end", lambda _: gc.collect(generation=1))
 
     def setup_model(self) -> None:
         start = self._start
@@ -124,6 +170,20 @@ class _Trainer(DetectionTrainer):
             network.criterion = ConsistencyLoss(
                 network, known, job.retraining.patcher, job.settings
             )
+        else:
+            network.criterion = network.init_criterion()
+        if self._epochs.finished:
+            self._epochs.restore(self)
+        torch.set_num_threads(cpu_count())  # Ultralytics' set-up leaves a core idle.
+
+    def begin_epoch(self) -> None:
+        seed = seed_for(self._job.settings.seed, self.epoch)
+        reseed_loader(self.train_loader, seed)
+        self._rng = np.random.default_rng([seed, 2])
+        network: Any = self.model
+        if self._job.retraining:
+            network.criterion.reseed(seed)
+        self._progress.start(f"Epoch {self.epoch + 1} of {self.epochs}", len(self.train_loader))
 
     def build_dataset(self, img_path: str, mode: str = "train", batch: int | None = None) -> Any:
         dataset = super().build_dataset(img_path, mode, batch)
@@ -132,7 +192,7 @@ class _Trainer(DetectionTrainer):
 
             def load_painted(index: int, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
                 image, *sizes = load(index, *args, **kwargs)
-                return painter(self._sample_in(dataset.im_files[index]), image), *sizes
+                return painter(self._sample_in(dataset.im_files[index]), image, self._rng), *sizes
 
             dataset.load_image = load_painted
         return dataset
@@ -157,6 +217,17 @@ class _Trainer(DetectionTrainer):
         return self._job.epoch[int(Path(file).stem)]
 
     def validate(self) -> tuple[dict[str, float], float]:
+        """Ultralytics calls this after each epoch. Its own validation knows no faults."""
+        trainer: Any = self
+        epoch, validator = self.epoch + 1, self._job.validator
+        weights = self._epochs.weights(epoch)
+        write_atomically(weights, _checkpoint(trainer.ema.ema, self._passed_on))
+        box_loss, class_loss, *_ = map(float, trainer.tloss.values())
+        row = {"epoch": epoch, "box_loss": box_loss, "class_loss": class_loss}
+        row |= validator(weights) if validator else {}
+        self._epochs.add(row, self)
+        self._progress.note(f"Epoch {epoch} of {self.epochs}: {describe_epoch(row)}.")
+        self.stop = _is_over(self._epochs, self._job.settings)
         return {}, 0.0
 
     def save_model(self) -> bool:
@@ -189,45 +260,29 @@ def _carry_over(parent: Any, child: Any, names: dict[int, str]) -> None:
     child.names = names
 
 
-def _arguments(job: TrainingJob, data: Path, imgsz: int, run: Path) -> dict[str, Any]:
-    settings = job.settings
+def _running_arguments(job: TrainingJob, data: Path, imgsz: int, run: Path) -> dict[str, Any]:
     return {
-        "model": f"{settings.architecture}.yaml",
+        "model": f"{job.settings.architecture}.yaml",
         "data": str(data),
         "project": str(run),
         "imgsz": imgsz,
-        "epochs": settings.epochs,
-        "seed": settings.seed,
         "device": job.device,
-        "batch": settings.batch,
-        "nbs": settings.batch,  # Step after every batch, however small the dataset.
-        "optimizer": "AdamW",  # `auto` ignores the learning rate.
-        "lr0": settings.learning_rate,
-        "lrf": 0.05,
-        "momentum": 0.9,
-        "cos_lr": True,
-        "warmup_epochs": min(1.0, settings.epochs / 8),
-        "warmup_bias_lr": 0.0,
-        "mosaic": settings.mosaic,
-        "close_mosaic": settings.epochs // 4,
-        "scale": 0.25,
         "patience": 0,
         "workers": 0,  # Each loader process would repeat a painter's random numbers.
         "amp": False,  # Its check downloads a model.
-        "val": False,
         "plots": False,
     }
 
 
-def _save(trainer: Any, imgsz: int, weights: Path) -> None:
+def _checkpoint(average: Any, arguments: dict[str, Any]) -> bytes:
     """No date, path or git remote: the same run gives the same file, fit to be shared."""
-    network = copy.deepcopy(trainer.ema.ema).cpu().half().to(memory_format=torch.contiguous_format)
+    network = copy.deepcopy(average).cpu().half().to(memory_format=torch.contiguous_format)
     if not all(tensor.isfinite().all() for tensor in network.state_dict().values()):
-        raise ProbeError(weights, "training diverged", "Lower `training.learning_rate`.")
-    network.args = {"task": "detect", "imgsz": imgsz}
+        raise ProbeError("training", "diverged", "Lower its `learning_rate`.")
+    network.args = {"task": "detect", **arguments}
     network.criterion = None
     network.yaml.pop("yaml_file", None)
     vars(network).pop("pt_path", None)
     content = io.BytesIO()  # PyTorch would report a full disk as a fault of its own.
     torch.save({"model": network, "train_args": network.args}, content)
-    weights.write_bytes(content.getvalue())
+    return content.getvalue()

@@ -34,6 +34,10 @@ class TrainingSet:
     """The dataset's."""
     cases: list[Sample]
     notes: list[str]
+    split: list[Sample]
+    """`training_images`, before the cases took any away."""
+    validation: list[Sample]
+    """The `val` split, less the kin of a test image or of any case."""
 
 
 def with_cases(dataset: Dataset, cases: Cases) -> TrainingSet:
@@ -59,7 +63,10 @@ def with_cases(dataset: Dataset, cases: Cases) -> TrainingSet:
         ),
     }
     notes = [f"{what}: {count}." for what, count in counts.items() if count]
-    return TrainingSet([s for s in allowed if s.picture not in pictures], learnt, notes)
+    taken = {tie for sample in (*dataset.in_split("test"), *cases.samples) for tie in sample.ties}
+    validation = [sample for sample in dataset.in_split("val") if taken.isdisjoint(sample.ties)]
+    images = [sample for sample in allowed if sample.picture not in pictures]
+    return TrainingSet(images, learnt, notes, usual, validation)
 
 
 def case_repeats(images: int, cases: int, share: float) -> int:
@@ -94,7 +101,7 @@ def write_scratch_dataset(
         image = shrink_to(sample.read_image(), imgsz)
         (folder / "images" / f"{number}.png").write_bytes(cv2.imencode(".png", image)[1].data)
         (folder / "labels" / f"{number}.txt").write_text(yolo_label(sample, class_ids))
-    # Ultralytics insists on a `val`. It is never run, so no held-out image has to be here.
+    # Ultralytics insists on a `val`. Its validator is never run, so no held-out image is here.
     layout = {
         "path": str(folder),
         "train": "images",

@@ -18,9 +18,10 @@ from probe_assets.report.page import write_page
 from probe_assets.report.sections import WORST_FIRST, gallery_section
 from probe_assets.search.field_cases import judge_cases, summarise_cases
 from probe_assets.settings.project import WEIGHTS
-from probe_assets.storage.results import Summary
+from probe_assets.storage.results import Summary, work_folder
 from probe_assets.training.perturbation_set import find_training_failures
-from probe_assets.training.training_set import training_images, with_cases
+from probe_assets.training.run import TrainingRun, run_training
+from probe_assets.training.training_set import with_cases
 
 
 def retrain(
@@ -37,16 +38,17 @@ def retrain(
     dataset = with_all_splits(read_dataset(data, context.progress), context.progress)
     cases = read_cases(case_data, dataset, context.progress)
     learnt = with_cases(dataset, cases)
-    from probe_assets.training.run import TrainingRun, run_training
     from probe_assets.training.trainer import trainable_network
+    from probe_assets.training.with_ultralytics import UltralyticsTrainer
 
     trainable_network(parent.path, settings.model)  # Refused now, and not after the search.
     with context.producing(out, "version") as (result, engine):
         old = engine.load(parent, dataset.names)
-        failures = find_training_failures(engine, old, training_images(dataset), wanted, settings)
+        failures = find_training_failures(engine, old, learnt.split, wanted, settings)
         result.table("failures", failures)
-        run = TrainingRun(parent, learnt, dataset.names, wanted, failures, wanted)
-        lineage = run_training(run, result, context)
+        run = TrainingRun(parent, learnt, dataset.names, wanted, failures, wanted, wanted.controls)
+        trainer = UltralyticsTrainer(context, engine, work_folder(out))
+        lineage = run_training(run, trainer, result, context)
         result.summarise(
             {
                 "parent": parent.origin,

@@ -17,8 +17,9 @@ from probe_assets.detectors.model import find_checkpoint, find_model
 from probe_assets.execution.context import Context
 from probe_assets.execution.lineage import lineage_of
 from probe_assets.settings.project import TrainingSettings, VersionSettings
-from probe_assets.storage.results import Summary
-from probe_assets.training.training_set import training_images, with_cases
+from probe_assets.storage.results import Summary, work_folder
+from probe_assets.training.run import TrainingRun, run_training
+from probe_assets.training.training_set import with_cases
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,10 @@ def train_version(
     learnt = with_cases(dataset, read_cases(inputs.cases, dataset, context.progress))
     failures = read_catalogue(inputs.perturbations) if inputs.perturbations else None
 
-    with context.producing(out, "version") as (result, _):
+    with context.producing(out, "version") as (result, engine):
         known = pd.DataFrame(columns=list(FAILURES)) if failures is None else failures
-        guard(training_suites(training_images(dataset), dataset, known), result, out, context)
-        from probe_assets.training.run import TrainingRun, run_training
+        guard(training_suites(learnt.split, dataset, known), result, out, context)
+        from probe_assets.training.with_ultralytics import UltralyticsTrainer
 
         run = TrainingRun(
             start=start,
@@ -79,5 +80,5 @@ def train_version(
         result.summarise(version.model_dump(include={"cases"}, exclude_defaults=True))
         for note in learnt.notes:
             context.progress.note(note)
-        run_training(run, result, context)
+        run_training(run, UltralyticsTrainer(context, engine, work_folder(out)), result, context)
     return result.summary

@@ -34,7 +34,7 @@ def test_each_dataset_reads_trains_and_is_searched(shared, tmp_path, name, split
     dataset = with_all_splits(read_dataset(data, Progress()), Progress())
     settings = TrainingSettings(epochs=1, imgsz=96, batch=4)
     job = TrainingJob(training_images(dataset)[:8], dataset.names, settings, start=STARTER)
-    assert train(job, tmp_path / "w.pt", Progress())["steps"] == 2
+    assert train(job, tmp_path / "w.pt", Progress()).steps == 2
     effort = {"search": {"images": 2, "evaluations": 8}}
     summary = run_search(tmp_path / "w.pt", data, out=tmp_path / "out", settings=effort)
     assert (summary["evaluations"], summary["out_of_scope"]) == (16, 0)

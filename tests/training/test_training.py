@@ -43,7 +43,7 @@ def tiny_retrain(dataset, start=STARTER, **settings):
 def test_a_retrain_is_repeatable_and_each_part_of_it_counts(dataset, tmp_path):
     painted = []
 
-    def painter(sample, image):
+    def painter(sample, image, rng):
         painted.append(sample.name)
         return 255 - image
 

@@ -1,0 +1,64 @@
+"""A training's figures, epoch by epoch, and the epoch that they say to keep."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from probe_assets.execution.unit import Row
+from probe_assets.training.accuracy import MEASURES
+
+_COLUMNS = {
+    "epoch": "Int64",
+    **dict.fromkeys(("box_loss", "class_loss"), "float64"),
+    **dict.fromkeys(("right", "clean_change"), "Int64"),
+    **dict.fromkeys(("clean_share", *MEASURES, "hold_rate"), "float64"),
+    "cases_right": "Int64",
+}
+
+
+def kept_row(curves: Sequence[Row]) -> Row:
+    """The most robust epoch that loses no clean object, or else the one that loses fewest.
+
+    Field cases come before robustness, since someone asked for them. A tie goes to the later
+    epoch, so with no validation the last is kept. Epoch 0 is the start, and is no candidate.
+    """
+
+    def merit(row: Row) -> tuple[float, ...]:
+        lost = min(row.get("clean_change", 0), 0)
+        return lost, *(row.get(key, 0) for key in ("cases_right", "hold_rate", "right", "epoch"))
+
+    return max((row for row in curves if row["epoch"]), key=merit)
+
+
+def curves_csv(curves: Sequence[Row]) -> str:
+    table = pd.DataFrame(list(curves), columns=list(_COLUMNS)).astype(_COLUMNS)
+    table["kept"] = table["epoch"] == kept_row(curves)["epoch"]
+    return table.to_csv(index=False, float_format="%.4f", lineterminator="\n")
+
+
+def summarise_curves(curves: Sequence[Row], images: int, objects: int) -> dict[str, Any]:
+    kept = kept_row(curves)
+    validation = {
+        "images": images,
+        "objects": objects,
+        "start": None if curves[0]["epoch"] else curves[0],
+        "kept": kept,
+        "loses_clean_accuracy": kept.get("clean_change", 0) < 0,
+    }
+    return {
+        "epochs_run": curves[-1]["epoch"],
+        "kept_epoch": kept["epoch"],
+        "validation": validation if images else None,
+    }
+
+
+def describe_epoch(row: Row) -> str:
+    text = f"box loss {row['box_loss']:.3f}, class loss {row['class_loss']:.3f}"
+    if "right" in row:
+        text += f"; on validation images, {row['right']} objects right"
+    if "clean_change" in row:
+        text += f" ({row['clean_change']:+d})"
+    named = {"recall": "recall", "map50_95": "mAP50-95", "hold_rate": "hold rate"}
+    shares = (f"{name} {row[key]:.3f}" for key, name in named.items() if row.get(key) is not None)
+    return ", ".join([text, *shares])
