@@ -50,6 +50,18 @@ stages:
       outs:
         - models/${key}
 
+  accuracy:
+    foreach: ${versions}
+    do:
+      desc: Precision, recall and mAP, by class, on all the held-out images.
+      cmd: probe stage accuracy ${key} --revision 1
+      deps:
+        - data/snapshots/${item.dataset}
+        - models/${key}
+      params: [model, verdicts]
+      outs:
+        - results/accuracy/${key}
+
   search:
     foreach: ${versions}
     do:
@@ -142,6 +154,7 @@ stages:
     desc: One page for the whole project.
     cmd: probe stage report --revision 1
     deps:
+      - results/accuracy
       - results/audit
       - results/gate
       - results/metamorphic
@@ -164,3 +177,7 @@ stages:
 
 plots:
   - results/report/hold_curves.svg
+  - results/report/curves.csv:
+      title: The newest training, on validation images
+      x: epoch
+      y: [clean_share, hold_rate, map50_95]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         project_status,
         promote_version,
         remove_version,
+        run_accuracy,
         run_audit,
         run_check,
         run_export,
@@ -36,11 +37,13 @@ if TYPE_CHECKING:
     from probe_assets.core.verdicts import Verdict, judge
     from probe_assets.faults.everyday import CameraFault, SurfaceFault, limit, parameter
     from probe_assets.faults.patch import Patch
+    from probe_assets.faults.sampler import FaultSampler
 
 __all__ = [
     "CameraFault",
     "Catalogue",
     "Failure",
+    "FaultSampler",
     "Patch",
     "ProbeError",
     "SurfaceFault",
@@ -60,6 +63,7 @@ __all__ = [
     "project_status",
     "promote_version",
     "remove_version",
+    "run_accuracy",
     "run_audit",
     "run_check",
     "run_export",
@@ -75,6 +79,7 @@ _OUTSIDE_API = {
     "CameraFault": "faults.everyday",
     "Catalogue": "catalogue.reading",
     "Failure": "catalogue.failure",
+    "FaultSampler": "faults.sampler",
     "Patch": "faults.patch",
     "ProbeError": "core.errors",
     "SurfaceFault": "faults.everyday",

@@ -19,7 +19,17 @@ from probe_assets.pipeline.project import Project
 from probe_assets.report.picture import draw_failure
 from probe_assets.settings.files import load_settings, validate_settings
 from probe_assets.settings.root import Settings
-from probe_assets.workflows import audit, check, export, gate, metamorphic, retrain, search, study
+from probe_assets.workflows import (
+    accuracy,
+    audit,
+    check,
+    export,
+    gate,
+    metamorphic,
+    retrain,
+    search,
+    study,
+)
 
 AnyPath = str | os.PathLike[str]
 AnySettings = AnyPath | Mapping[str, Any] | None
@@ -33,6 +43,18 @@ class _LoggedNotes(Progress):
 def run_check(data: AnyPath) -> dict[str, Any]:
     """Count a dataset's images and boxes. Faults in single files are listed, not raised."""
     return check.check(Path(data), _LoggedNotes())
+
+
+def run_accuracy(
+    model: AnyPath,
+    data: AnyPath,
+    *,
+    out: AnyPath,
+    settings: AnySettings = None,
+    split: str | None = None,
+) -> dict[str, Any]:
+    """Precision, recall, mAP50 and mAP50-95 on a whole split, overall and under `by_class`."""
+    return accuracy.accuracy(os.fspath(model), Path(data), Path(out), _context(settings), split)
 
 
 def run_search(
@@ -168,7 +190,7 @@ def add_version(
     parent: str | None = None,
     weights: AnyPath | None = None,
     data: AnyPath | None = None,
-    controls: bool = False,
+    controls: bool | list[str] = False,
     append: AnyPath | None = None,
 ) -> None:
     """Add a version to a project's `params.yaml`."""

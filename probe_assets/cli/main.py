@@ -8,6 +8,7 @@ from typing import NoReturn
 import typer
 
 from probe_assets.cli import (
+    accuracy,
     cache,
     cases,
     checking,
@@ -33,6 +34,7 @@ app = typer.Typer(
 )
 for command in (
     checking.check,
+    accuracy.accuracy,
     measuring.search,
     measuring.metamorphic,
     measuring.audit,

@@ -57,6 +57,12 @@ Failures = Annotated[
 Trust = Annotated[
     bool, Option("--trust-model", help="Let a checkpoint run its own code on loading.")
 ]
+Control = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME", help="Also train no_patches, random_patches or no_catalogue; repeatable."
+    ),
+]
 Cases = Annotated[
     list[Path] | None,
     Option(metavar="DATA", help="Labelled photographs on which a model failed; repeatable."),

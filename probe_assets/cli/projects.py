@@ -70,6 +70,7 @@ def add(
     controls: Annotated[
         bool, Option("--controls", help="Also train with no patches, and with random ones.")
     ] = False,
+    control: o.Control = None,
     settings: o.SettingsFile = None,
     as_json: o.Json = False,
 ) -> None:
@@ -80,7 +81,8 @@ def add(
     from probe_assets.cli.progress import TerminalProgress
     from probe_assets.pipeline.params import NewVersion, add_version
 
-    new = NewVersion(name, parent, weights, data, settings, controls, append)
+    named = [*["no_patches", "random_patches"] * controls, *control] if control else controls
+    new = NewVersion(name, parent, weights, data, settings, named, append)
     with TerminalProgress() as progress:
         add_version(Path(), new, progress)
     _print_change(name, _added(name, Path()), as_json)

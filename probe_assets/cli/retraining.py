@@ -22,6 +22,7 @@ def retrain(
         str | None, Option(metavar="LIST", help="As for a search; patch,everyday by default.")
     ] = None,
     cases: o.Cases = None,
+    control: o.Control = None,
     epochs: Annotated[int | None, Option(metavar="N", help="8 by default.")] = None,
     images: Annotated[int | None, Option(metavar="N", help="Training images to search.")] = None,
     evaluations: o.Evaluations = None,
@@ -44,5 +45,10 @@ def retrain(
         [model],
         "retrain",
         flags,
-        {"retrain.faults": faults, "retrain.epochs": epochs, "retrain.seed": seed},
+        {
+            "retrain.faults": faults,
+            "retrain.epochs": epochs,
+            "retrain.seed": seed,
+            "retrain.controls": control,
+        },
     )

@@ -32,7 +32,7 @@ class NewVersion:
     data: Path | None = None
     settings: Path | None = None
     """A file whose keys are merged into `params.yaml`."""
-    controls: bool = False
+    controls: bool | list[str] = False
     append: Path | None = None
     """Images to add to the dataset that it would have had."""
 
@@ -58,7 +58,7 @@ def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> 
     if settings.cases and new.weights is None:
         version["cases"] = list(settings.cases)
     if new.controls:
-        version["controls"] = True
+        version["controls"] = new.controls
     text = yaml_edits.merged(text, {"versions": {new.name: version}})
     validate_settings(yaml_edits.load(text), root / PARAMS)
     for output in filter(os.path.exists, project.outputs(new.name)):

@@ -13,7 +13,15 @@ from probe_assets.settings.root import Settings
 
 PARAMS = "params.yaml"
 WAIVERS = "waivers.yaml"
-VERSION_RESULTS = ("perturbations", "search", "stability", "metamorphic", "audit", "gate")
+VERSION_RESULTS = (
+    "perturbations",
+    "accuracy",
+    "search",
+    "stability",
+    "metamorphic",
+    "audit",
+    "gate",
+)
 PROJECT_RESULTS = ("transfer", "study", "report")
 PULL_OR_REPRO = "Run `dvc pull` in a fresh clone, or else `dvc repro`."
 

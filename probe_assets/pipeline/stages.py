@@ -10,7 +10,7 @@ from probe_assets.execution.context import Context, write_skipped
 from probe_assets.pipeline.checkpoints import checkpoint_of, model_of
 from probe_assets.pipeline.project import PARAMS, WAIVERS, Project
 from probe_assets.settings.names import NONE
-from probe_assets.settings.project import control_file
+from probe_assets.settings.project import CURVES, control_file
 from probe_assets.storage.results import Summary, read_table, write_atomically
 
 REVISION = 1
@@ -171,7 +171,16 @@ def _report(project: Project, _: str, context: Context) -> Summary:
     results = finished_results(project)
     summary = overview(results, project.result("report"))
     write_metrics(results)
+    write_atomically(project.result("report") / CURVES, _newest_curves(project))
     return summary
+
+
+def _newest_curves(project: Project) -> bytes:
+    """`dvc.yaml` can plot only a fixed path, which must be there even if nothing was trained."""
+    from probe_assets.training.curves import NO_CURVES
+
+    files = [project.model(name) / CURVES for name in project.settings.active_versions]
+    return next((f.read_bytes() for f in reversed(files) if f.exists()), NO_CURVES.encode())
 
 
 _STAGES: dict[str, Stage] = {

@@ -15,6 +15,7 @@ _COLUMNS = {
     **dict.fromkeys(("clean_share", *MEASURES, "hold_rate"), "float64"),
     "cases_right": "Int64",
 }
+NO_CURVES = f"{','.join(_COLUMNS)},kept\n"
 
 
 def kept_row(curves: Sequence[Row]) -> Row:

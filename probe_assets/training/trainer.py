@@ -88,7 +88,7 @@ class Trained:
 
 
 def train(job: TrainingJob, weights: Path, progress: Progress, kept: Path | None = None) -> Trained:
-    """Write the best epoch's weights. The folder `kept` is this job's alone, and outlives a kill."""
+    """Write the best epoch's weights. `kept` is a folder that this job alone resumes from."""
     start = trainable_network(job.start, job.model) if job.start else None
     imgsz = job.settings.imgsz or (trained_size(start) if start else _DEFAULT_SIZE)
     learning = learning_arguments(job.settings, job.start, start.args if start else {})

@@ -10,6 +10,7 @@ from probe_assets.execution.context import Context, describe_data
 from probe_assets.execution.lineage import unseen_images, with_objects
 from probe_assets.execution.unit import Unit
 from probe_assets.report.page import Section, Table, write_page
+from probe_assets.settings.files import override
 from probe_assets.settings.model import ModelSettings
 from probe_assets.storage.results import Summary
 from probe_assets.training.accuracy import MEASURES, AccuracyJob, summarise_accuracy
@@ -25,9 +26,11 @@ _HOW_TO_READ = (
 def accuracy(
     model: str | Path, data: Path, out: Path, context: Context, split: str | None = None
 ) -> Summary:
-    running, confidence = context.settings.model, context.settings.verdicts.confidence
+    settings = context.settings
+    running, confidence = settings.model, settings.verdicts.confidence
     if running.confidence_floor == ModelSettings().confidence_floor:
         running = running.model_copy(update={"confidence_floor": _FLOOR})
+    split = override(settings, "search.split", split).search.split  # Checks its spelling.
     found = find_model(model, running)
     dataset = read_dataset(data, context.progress, split=split)
     samples, notes = unseen_images(dataset, split, [found], context.progress)

@@ -82,6 +82,18 @@ def test_a_retrain_learns_from_the_cases_that_are_not_held_out(field, scenes, pr
     summary = json.loads(Path("child/summary.json").read_text())
     assert summary["faults"] == ["patch", "glare"]
     assert (summary["images"], summary["case_repeats"], summary["steps"]) == (8, 2, 3)
+    curves, validated = (
+        pd.read_csv("child/curves.csv"),
+        pd.read_parquet("child/validation_set.parquet"),
+    )
+    assert list(curves["kept"]) == [False, True] and curves[1:].drop(
+        columns="precision"
+    ).notna().all(axis=None)
+    assert list(validated["image"].str[:4]) == ["val/"] * 2
+    # At this size the child is all but blind, and that must not pass in silence.
+    assert curves["clean_change"][1] == curves["right"][1] - curves["right"][0] < 0
+    assert 0 < curves["hold_rate"][0] < curves["clean_share"][0]
+    assert "Warning: every epoch lost clean accuracy" in out and "Epoch 1 of 1: box loss" in errors
     learnt = pd.read_parquet("child/training_set.parquet").query("case")
     assert set(learnt["image"]) == {"images/missed.jpg", "images/spurious.jpg"}
     assert re.search(r"child: \d of the 2 that it was trained on; \d of the 1 held out", out)

@@ -22,7 +22,7 @@ NEW_OUTPUTS = {
     "model@v3": "models/v3",
     **{
         f"{k}@v3": f"results/{k}/v3"
-        for k in ("search", "stability", "metamorphic", "audit", "gate")
+        for k in ("accuracy", "search", "stability", "metamorphic", "audit", "gate")
     },
     **{kind: f"results/{kind}" for kind in ("transfer", "study", "report")},
 }

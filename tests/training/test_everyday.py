@@ -10,7 +10,7 @@ from probe_assets.settings.measuring import PatchBounds
 from probe_assets.settings.project import PerturbationSettings
 from probe_assets.training.everyday import EverydayPatcher, found_sources
 from probe_assets.training.patchers import RandomPatcher, View
-from probe_assets.training.recipe import controls_for, retraining_on
+from probe_assets.training.recipe import control_for, retraining_on
 from tests.support import sample_of
 
 BGR = np.random.default_rng(0).integers(0, 256, (64, 96, 3), dtype=np.uint8)
@@ -53,7 +53,10 @@ def test_a_found_failure_is_moved_varied_and_never_made_milder():
 def test_a_child_and_its_control_see_only_the_faults_that_were_asked_for():
     wanted = PerturbationSettings(faults="sticker")
     child = retraining_on(failures_of("sticker"), wanted, PatchBounds(), seed=0)
-    for patcher in (child.patcher, controls_for(wanted, PatchBounds(), seed=0)[1].patcher):
+    controls = (
+        control_for(n, wanted, PatchBounds(), 0) for n in ("random_patches", "no_catalogue")
+    )
+    for patcher in (one.patcher for one in (child, *controls)):
         changed = (patcher.paint(RGB, VIEW, None) - RGB).abs().sum(dim=0) > 1e-6
         assert changed[14:46, 59:81].sum() == changed.sum() > 0 and not patcher.needs_gradient
 

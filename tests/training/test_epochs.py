@@ -1,0 +1,127 @@
+"""Which epoch is kept, what it is judged on, and what a training takes over or is told."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+
+from probe_assets import ProbeError
+from probe_assets.core.progress import Progress
+from probe_assets.datasets.cases import read_cases
+from probe_assets.detectors.checkpoint import load_network
+from probe_assets.report.training_sentences import kept_epoch
+from probe_assets.settings.measuring import PatchBounds
+from probe_assets.settings.project import PerturbationSettings, TrainingSettings
+from probe_assets.training.arguments import learning_arguments
+from probe_assets.training.curves import kept_row, summarise_curves
+from probe_assets.training.recipe import control_for
+from probe_assets.training.trainer import TrainingJob, train
+from probe_assets.training.training_set import with_cases
+from tests.support import STARTER
+
+
+def curves_of(*epochs):
+    """Each epoch is its change in right objects and its hold rate. The parent holds best of all."""
+    return [
+        {"epoch": n, "right": 100 + change, "clean_change": change, "hold_rate": hold}
+        for n, (change, hold) in enumerate([(0, 0.99), *epochs])
+    ]
+
+
+@pytest.mark.parametrize(
+    ("epochs", "kept", "is_warned"),
+    [
+        ([(5, 0.6), (0, 0.7), (-1, 0.9)], 2, False),
+        ([(1, 0.7), (1, 0.7), (0, 0.7)], 2, False),
+        ([(-9, 0.9), (-2, 0.5), (-55, 0.95)], 2, True),
+    ],
+)
+def test_the_most_robust_epoch_that_loses_nothing_is_kept(epochs, kept, is_warned):
+    summary = summarise_curves(curves_of(*epochs), images=9, objects=120)
+    said = " ".join(kept_epoch(summary | {"origin": "retrained"}))
+    assert f"Epoch {kept} of 3 is kept" in said and "against 100 for its parent" in said
+    assert ("every epoch lost clean accuracy" in said) == is_warned
+
+
+def test_field_cases_come_before_robustness_but_not_before_clean_accuracy():
+    curves = curves_of((0, 0.9), (0, 0.5), (-1, 0.9))
+    assert kept_row([row | {"cases_right": row["epoch"]} for row in curves])["epoch"] == 2
+
+
+def test_validation_sees_no_test_image_nor_its_kin(dataset):
+    (free, mate), test = dataset.in_split("val"), dataset.in_split("test")[0]
+    samples = [replace(s, group=test.group) if s is mate else s for s in dataset.samples]
+    learnt = with_cases(replace(dataset, samples=samples), read_cases([], dataset, Progress()))
+    assert learnt.validation == [free]
+
+
+class Scores:
+    """Stands in for validation: gives each epoch its figures, and can end the run like Ctrl-C."""
+
+    def __init__(self, *epochs):
+        self.curves, self.seen = iter(curves_of(*epochs)), []
+
+    def of_start(self):
+        return next(self.curves)
+
+    def __call__(self, weights):
+        if not (row := next(self.curves, None)):
+            raise KeyboardInterrupt
+        self.seen.append(weights.read_bytes())
+        return {key: value for key, value in row.items() if key != "epoch"}
+
+
+def tiny_job(dataset, validator=None, start=STARTER, **settings):
+    wanted = PerturbationSettings(faults="patch,glare")
+    retraining = control_for("no_catalogue", wanted, PatchBounds(), seed=0)
+    settings = TrainingSettings(**{"epochs": 1, "imgsz": 64, "batch": 2} | settings)
+    samples = dataset.in_split("train")[:3]
+    return TrainingJob(samples, dataset.names, settings, start, retraining, validator=validator)
+
+
+def test_a_stopped_training_resumes_to_the_same_weights_and_the_best_are_kept(dataset, tmp_path):
+    def run(validator, kept):
+        job = tiny_job(dataset, validator, epochs=9, patience=2, mosaic=0.5, separation=1)
+        return train(job, tmp_path / "w.pt", Progress(), tmp_path / kept)
+
+    whole, first, rest = Scores((0, 0.8), (-1, 0.9), (0, 0.7)), Scores((0, 0.8)), Scores()
+    unbroken = run(whole, "a")
+    assert unbroken.steps == 6 and (tmp_path / "w.pt").read_bytes() == whole.seen[0]
+    with pytest.raises(KeyboardInterrupt):
+        run(first, "b")
+    rest.curves = iter(unbroken.curves[2:])
+    assert run(rest, "b") == unbroken
+    assert first.seen + rest.seen == whole.seen and len(set(whole.seen)) == 3
+    assert run(Scores(), "b") == unbroken
+    assert len([*(tmp_path / "b").iterdir()]) == 3
+
+
+def test_a_child_keeps_its_parents_augmentation_and_frozen_layers(dataset, tmp_path):
+    parent, habits = load_network(STARTER, trust=False, origin=""), {"fliplr": 0, "freeze": 2}
+    torch.save({"model": parent, "train_args": habits | {"hsv_v": 0.3}}, tmp_path / "parent.pt")
+    job = tiny_job(dataset, start=tmp_path / "parent.pt", hsv_v=0.1, optimizer="SGD", epochs=2)
+    trained = train(job, tmp_path / "w.pt", Progress(), tmp_path / "kept")
+    child = load_network(tmp_path / "w.pt", trust=False, origin="")
+    assert (habits | {"hsv_v": 0.1}).items() <= child.args.items() & trained.arguments.items()
+    unchanged = [
+        old.conv.weight.equal(new.conv.weight)
+        for old, new in zip(parent.model[:2], child.model[:2], strict=True)
+    ]
+    assert all(unchanged) and not parent.model[3].conv.weight.equal(child.model[3].conv.weight)
+    state = torch.load(tmp_path / "kept/state-2.pt")["optimizer"]["state"]
+    assert {key for one in state.values() for key in one} == {"momentum_buffer"}
+    with pytest.raises(ProbeError, match="leaves no layer to train"):
+        train(tiny_job(dataset, freeze=99), tmp_path / "w.pt", Progress())
+
+
+@pytest.mark.parametrize(
+    ("stored", "chosen", "used"),
+    [
+        ({"scale": 0.5, "mosaic": 1.0, "lr0": 0.01, "freeze": None}, {}, {"scale": 0.25}),
+        ({"scale": 0.0, "freeze": [0, 3]}, {}, {"scale": 0, "freeze": [0, 3]}),
+        ({"freeze": 10, "degrees": "wide"}, {"freeze": 0, "degrees": 5}, {"freeze": 0}),
+    ],
+)
+def test_the_user_beats_the_parent_which_beats_the_recipe(stored, chosen, used):
+    arguments = learning_arguments(TrainingSettings(**chosen), None, stored)
+    assert (used | {"mosaic": 0, "lr0": 0.001}).items() <= arguments.items()
