@@ -13,7 +13,7 @@ from typing import Any
 from probe_assets.catalogue.reading import Catalogue
 from probe_assets.core.progress import Progress
 from probe_assets.execution.context import Context
-from probe_assets.pipeline import mlflow_log, new_cases, params, reporting, scaffold, status
+from probe_assets.pipeline import loop, mlflow_log, new_cases, params, reporting, scaffold, status
 from probe_assets.pipeline.github import init_with_workflow
 from probe_assets.pipeline.project import Project
 from probe_assets.report.picture import draw_failure
@@ -192,12 +192,28 @@ def add_version(
     data: AnyPath | None = None,
     controls: bool | list[str] = False,
     append: AnyPath | None = None,
+    command: str | None = None,
 ) -> None:
     """Add a version to a project's `params.yaml`."""
     new = params.NewVersion(
-        name, parent, _path(weights), _path(data), controls=controls, append=_path(append)
+        name,
+        parent,
+        _path(weights),
+        _path(data),
+        controls=controls,
+        append=_path(append),
+        entry={"command": command} if command else {},
     )
     params.add_version(Path(project), new, _LoggedNotes())
+
+
+def run_loop(
+    start: str, *, project: AnyPath = ".", generations: int = 3, settings: AnySettings = None
+) -> dict[str, Any]:
+    """Retrain, audit and gate one generation after another, until one brings no clear gain."""
+    wanted = None if settings is None else _context(settings).settings.retrain
+    log = logging.getLogger("probe_assets").info
+    return loop.run_loop(Path(project), start, generations, wanted, _LoggedNotes(), log)
 
 
 def add_cases(

@@ -46,6 +46,7 @@ for command in (
     failures.export,
     projects.init,
     projects.add,
+    retraining.loop,
     projects.remove,
     projects.archive,
     projects.promote,

@@ -63,6 +63,10 @@ Control = Annotated[
         metavar="NAME", help="Also train no_patches, random_patches or no_catalogue; repeatable."
     ),
 ]
+Command = Annotated[
+    str | None,
+    Option(metavar="CMD", help="Your own trainer, with {data}, {parent} and {out}/weights.EXT."),
+]
 Cases = Annotated[
     list[Path] | None,
     Option(metavar="DATA", help="Labelled photographs on which a model failed; repeatable."),

@@ -71,6 +71,7 @@ def add(
         bool, Option("--controls", help="Also train with no patches, and with random ones.")
     ] = False,
     control: o.Control = None,
+    command: o.Command = None,
     settings: o.SettingsFile = None,
     as_json: o.Json = False,
 ) -> None:
@@ -82,7 +83,8 @@ def add(
     from probe_assets.pipeline.params import NewVersion, add_version
 
     named = [*["no_patches", "random_patches"] * controls, *control] if control else controls
-    new = NewVersion(name, parent, weights, data, settings, named, append)
+    entry = {"command": command} if command else {}
+    new = NewVersion(name, parent, weights, data, settings, named, append, entry)
     with TerminalProgress() as progress:
         add_version(Path(), new, progress)
     _print_change(name, _added(name, Path()), as_json)

@@ -52,11 +52,23 @@ def unseen_images(
         before, samples = len(samples), lineage.unseen(samples)
         if seen := before - len(samples):
             notes.append(f"{seen} images are left out: {name} was trained on them or their kin.")
+    for model in models:
+        if chose := len(_validated_on(model).intersection(s.sha256 for s in samples)):
+            notes.append(
+                f"{chose} images validated the training of {model.origin}, and may flatter it."
+            )
     if not all(lineage.is_complete for lineage in lineages.values()):
         notes.append(_UNKNOWN_TRAINING)
     if not samples:
         raise ProbeError(dataset.root, "has no image that the model never saw", "Add new images.")
     return samples, notes
+
+
+def _validated_on(model: Model) -> set[str]:
+    folder = model.path.parent
+    if not model.is_file or not (folder / "validation_set.parquet").exists():
+        return set()
+    return set(read_table(folder, "validation_set")["sha256"])
 
 
 def with_objects(samples: Sequence[Sample], models: Sequence[LoadedModel]) -> list[Sample]:

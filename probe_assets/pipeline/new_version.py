@@ -1,11 +1,13 @@
 """What `probe init` and `probe add` write into `params.yaml`."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from probe_assets.core.errors import ProbeError
+from probe_assets.core.identity import digest
 from probe_assets.core.progress import Progress
 from probe_assets.core.text_files import read_yaml_map
 from probe_assets.datasets.appending import in_classes_of
@@ -15,6 +17,7 @@ from probe_assets.faults.registry import choose_faults
 from probe_assets.pipeline import yaml_edits
 from probe_assets.pipeline.checkpoints import import_entry
 from probe_assets.pipeline.project import PARAMS, Project
+from probe_assets.settings.command import named_files
 from probe_assets.settings.files import validate_settings
 from probe_assets.settings.names import NONE
 from probe_assets.settings.project import PerturbationSettings, TrainingSettings
@@ -35,6 +38,8 @@ class NewVersion:
     controls: bool | list[str] = False
     append: Path | None = None
     """Images to add to the dataset that it would have had."""
+    entry: Mapping[str, Any] = field(default_factory=dict)
+    """More keys for the version, such as its `command`."""
 
 
 def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> str:
@@ -59,14 +64,28 @@ def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> 
         version["cases"] = list(settings.cases)
     if new.controls:
         version["controls"] = new.controls
+    if "command" in new.entry:
+        version.pop("training", None)
     text = yaml_edits.merged(text, {"versions": {new.name: version}})
+    text = yaml_edits.merged(text, {"versions": {new.name: dict(new.entry)}}) if new.entry else text
     validate_settings(yaml_edits.load(text), root / PARAMS)
     for output in filter(os.path.exists, project.outputs(new.name)):
         raise ProbeError(output, "is there already, and would be replaced", "Choose another name.")
     if new.settings:
         text = yaml_edits.merged(text, read_yaml_map(new.settings))
     settings = validate_settings(yaml_edits.load(text), new.settings or root / PARAMS)
+    if command := settings.versions[new.name].command:
+        text = with_command_pinned(text, new.name, command_digest(command, root))
     return _with_faults(text, Project(root, settings), new.name)
+
+
+def command_digest(command: str, root: Path) -> str:
+    """`dvc.yaml` cannot give one version a dependency of its own, so DVC tracks this instead."""
+    return digest(named_files(command, root))
+
+
+def with_command_pinned(text: str, name: str, sha256: str) -> str:
+    return yaml_edits.merged(text, {"versions": {name: {"command_sha256": sha256}}})
 
 
 def _with_dataset(

@@ -84,8 +84,20 @@ def _model(project: Project, name: str, context: Context) -> Summary:
         else None,
         cases=project.case_sets(version.cases),
     )
+    if version.command:
+        _pin_command(project, name, version.command, context)
     make = import_version if version.is_imported else train_version
     return make(version, inputs, project.model(name), context)
+
+
+def _pin_command(project: Project, name: str, command: str, context: Context) -> None:
+    """DVC files this run under the version's entry, so the entry must describe what is run."""
+    from probe_assets.pipeline.new_version import command_digest, with_command_pinned
+    from probe_assets.pipeline.params import edit_params
+
+    if (sha256 := command_digest(command, project.root)) != project.version(name).command_sha256:
+        edit_params(project.root, lambda text, _: with_command_pinned(text, name, sha256))
+        context.progress.note(f"{PARAMS} has the new hash of the files that `command` names.")
 
 
 def _measure(kind: str) -> Stage:

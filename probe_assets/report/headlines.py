@@ -9,7 +9,11 @@ from probe_assets.report.gate_sentences import gate_headline
 from probe_assets.report.metamorphic_sentences import metamorphic_headline
 from probe_assets.report.numbers import Summary, counted, percent
 from probe_assets.report.search_sentences import search_headline
-from probe_assets.report.training_sentences import accuracy_headline, kept_epoch
+from probe_assets.report.training_sentences import (
+    accuracy_headline,
+    loop_headline,
+    validation_lines,
+)
 
 
 def headline(summary: Summary) -> list[str]:
@@ -32,14 +36,19 @@ def _snapshot(summary: Summary) -> list[str]:
 def _version(summary: Summary) -> list[str]:
     if summary["origin"] == "imported":
         return [f"Imported from {summary['start']}."]
-    sentence = f"Trained for {summary['steps']} steps on {summary['images']} images"
+    how = f"by `{summary['command']}`" if "command" in summary else f"for {summary['steps']} steps"
+    sentence = f"Trained {how} on {summary['images']} images"
     if summary["origin"] == "retrained":
         sentence += f", with {summary['failures']} failures of {summary['parent']}"
     if cases := summary.get("cases_trained_on"):
         sentence += (
             f". Field cases: {cases}, each with a weight of {summary['case_repeats']} images"
         )
-    return [f"{sentence}.", *kept_epoch(summary), *case_counts(summary.get("field_cases", ()))]
+    return [
+        f"{sentence}.",
+        *validation_lines(summary),
+        *case_counts(summary.get("field_cases", ())),
+    ]
 
 
 def _cases(summary: Summary) -> list[str]:
@@ -139,6 +148,7 @@ _BY_KIND: dict[str, Callable[[Summary], list[str]]] = {
     "cases": _cases,
     "perturbations": _perturbations,
     "search": search_headline,
+    "loop": loop_headline,
     "accuracy": accuracy_headline,
     "stability": _stability,
     "metamorphic": metamorphic_headline,

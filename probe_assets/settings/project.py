@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
 from probe_assets.core.validation import Amount, Count, Positive, Section, Share, Whole
+from probe_assets.settings.command import PARENT, Command, returned_file
 from probe_assets.settings.measuring import FaultLimits, FaultNames, MethodName, Preset
 from probe_assets.settings.model import ImageSize
 from probe_assets.settings.names import NONE, Name
@@ -87,6 +88,13 @@ class RetrainSettings(TrainingSettings, PerturbationSettings):
 
     faults: FaultNames = ("patch", "everyday")
     controls: Controls = ()
+    command: Command | None = None
+
+    @model_validator(mode="after")
+    def _controls_need_the_built_in_trainer(self) -> Self:
+        if self.command and self.controls:
+            raise ValueError("a training by your own `command` cannot have `controls`")
+        return self
 
 
 class VersionSettings(Section):
@@ -102,6 +110,17 @@ class VersionSettings(Section):
     perturbations: PerturbationSettings = PerturbationSettings()
     controls: Controls = ()
     cases: list[Name] = []
+    command: Command | None = None
+    command_sha256: str | None = None
+
+    @model_validator(mode="after")
+    def _a_command_trains_alone(self) -> Self:
+        for key in ("weights", "training", "controls"):
+            if self.command and getattr(self, key):
+                raise ValueError(f"a version with its own `command` cannot have `{key}`")
+        if self.command and PARENT in self.command and not self.has_parent:
+            raise ValueError(f"its `command` names {PARENT}, but it has no parent")
+        return self
 
     @model_validator(mode="after")
     def _controls_have_something_to_control_for(self) -> Self:
@@ -120,6 +139,8 @@ class VersionSettings(Section):
     @property
     def weights_file(self) -> str | None:
         """Its file under `models/`; None for a model that is not one file."""
+        if self.command:
+            return returned_file(self.command)
         suffix = PurePath(self.weights or WEIGHTS).suffix.lower()
         return f"weights{suffix}" if suffix in (".pt", ".onnx") else None
 

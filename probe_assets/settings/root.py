@@ -80,11 +80,11 @@ class Settings(Section):
     def _training_starts_from_a_checkpoint(self) -> Self:
         for name, version in self.versions.items():
             start = version if version.weights else self.versions.get(version.parent, version)
-            if not version.is_imported and start.weights_file != WEIGHTS:
+            if not (version.is_imported or version.command) and start.weights_file != WEIGHTS:
                 raise ValueError(
-                    f"`{name}` cannot be trained from {start.weights}, which is not a .pt "
-                    "checkpoint. Start from the checkpoint that it was made from, or train "
-                    "elsewhere and import the result with --weights"
+                    f"`{name}` cannot be trained from {start.weights or start.weights_file}, which "
+                    "is not a .pt checkpoint. Start from the checkpoint that it was made from, "
+                    "train it with --command, or train elsewhere and import it with --weights"
                 )
         return self
 

@@ -1,7 +1,6 @@
 """A training's figures, epoch by epoch, and the epoch that they say to keep."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
 
@@ -36,22 +35,6 @@ def curves_csv(curves: Sequence[Row]) -> str:
     table = pd.DataFrame(list(curves), columns=list(_COLUMNS)).astype(_COLUMNS)
     table["kept"] = table["epoch"] == kept_row(curves)["epoch"]
     return table.to_csv(index=False, float_format="%.4f", lineterminator="\n")
-
-
-def summarise_curves(curves: Sequence[Row], images: int, objects: int) -> dict[str, Any]:
-    kept = kept_row(curves)
-    validation = {
-        "images": images,
-        "objects": objects,
-        "start": None if curves[0]["epoch"] else curves[0],
-        "kept": kept,
-        "loses_clean_accuracy": kept.get("clean_change", 0) < 0,
-    }
-    return {
-        "epochs_run": curves[-1]["epoch"],
-        "kept_epoch": kept["epoch"],
-        "validation": validation if images else None,
-    }
 
 
 def describe_epoch(row: Row) -> str:

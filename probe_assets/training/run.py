@@ -11,12 +11,17 @@ from probe_assets.catalogue.columns import FAILURES
 from probe_assets.core.identity import file_digest
 from probe_assets.datasets.dataset import content_digest
 from probe_assets.datasets.snapshot import images_table
+from probe_assets.datasets.splits import pick
 from probe_assets.detectors.model import Model
 from probe_assets.execution.context import Context
+from probe_assets.execution.engine import Engine
 from probe_assets.execution.lineage import SEEN_COLUMNS, Lineage, lineage_of
+from probe_assets.execution.unit import Row
+from probe_assets.faults.registry import choose_faults
 from probe_assets.settings.project import Control, PerturbationSettings, TrainingSettings
 from probe_assets.storage.results import ResultWriter
-from probe_assets.training.training_set import TrainingSet, case_repeats
+from probe_assets.training.training_set import TrainingSet
+from probe_assets.training.validation import Validator, summarise_validation
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,33 @@ class Trainer(Protocol):
         """Write a model into the result, say in its summary how it went, and return its file."""
 
 
+def validator_for(run: TrainingRun, engine: Engine, context: Context) -> Validator:
+    wanted, training = run.perturbations, run.training
+    faults = choose_faults(wanted.faults, wanted.fault_limits, Path.cwd())
+    unseen = run.earlier.unseen(run.learnt.validation)
+    return Validator(
+        engine=engine,
+        settings=context.settings,
+        names=run.names,
+        samples=pick(unseen, training.validation_images, training.seed),
+        faults=None if run.failures is None else faults,
+        cases=run.learnt.cases,
+        start=run.start,
+    )
+
+
+def record_validation(
+    result: ResultWriter, validator: Validator, start_and_kept: tuple[Row | None, Row] | None
+) -> None:
+    validation = None
+    if start_and_kept:
+        result.table("validation_set", images_table(validator.samples)[["image", *SEEN_COLUMNS]])
+        validation = summarise_validation(
+            *start_and_kept, len(validator.samples), validator.objects
+        )
+    result.summarise({"validation": validation})
+
+
 def run_training(
     run: TrainingRun, trainer: Trainer, result: ResultWriter, context: Context
 ) -> Lineage:
@@ -67,7 +99,6 @@ def run_training(
             "images": len(images),
             "failures": len(run.usable_failures),
             "cases_trained_on": len(cases),
-            "case_repeats": case_repeats(len(images), len(cases), run.training.case_share),
             "notes": run.learnt.notes,
             **context.recorded("patch"),
         }

@@ -125,5 +125,15 @@ class Validator:
         return ValidationJob(faults, self.settings.patch, self.settings.verdicts)
 
 
+def summarise_validation(start: Row | None, kept: Row, images: int, objects: int) -> Row:
+    return {
+        "images": images,
+        "objects": objects,
+        "start": start,
+        "kept": kept,
+        "loses_clean_accuracy": kept.get("clean_change", 0) < 0,
+    }
+
+
 def _right_classes(results: Sequence[Tables]) -> list[int]:
     return [class_id for tables in results for class_id in tables["image"][0]["right_classes"]]

@@ -6,21 +6,17 @@ from pathlib import Path
 
 from probe_assets.core.identity import digest
 from probe_assets.datasets.dataset import content_digest
-from probe_assets.datasets.snapshot import images_table
-from probe_assets.datasets.splits import pick
 from probe_assets.execution.context import Context
 from probe_assets.execution.engine import Engine
-from probe_assets.execution.lineage import SEEN_COLUMNS
-from probe_assets.faults.registry import choose_faults
 from probe_assets.settings.project import CURVES, WEIGHTS, TrainingSettings, control_file
 from probe_assets.settings.ultralytics import UltralyticsArguments
 from probe_assets.storage.results import ResultWriter
-from probe_assets.training.curves import curves_csv, summarise_curves
+from probe_assets.training.curves import curves_csv, kept_row
 from probe_assets.training.recipe import control_for, retraining_on
-from probe_assets.training.run import TrainingRun
+from probe_assets.training.run import TrainingRun, record_validation, validator_for
 from probe_assets.training.separation import with_separation
 from probe_assets.training.trainer import TrainingJob, train
-from probe_assets.training.validation import Validator
+from probe_assets.training.training_set import case_repeats
 
 _OWN_SETTINGS = TrainingSettings.model_fields.keys() - UltralyticsArguments.model_fields
 
@@ -34,7 +30,8 @@ class UltralyticsTrainer:
 
     def __call__(self, run: TrainingRun, result: ResultWriter) -> Path:
         settings, progress = self.context.settings, self.context.progress
-        training, validator = with_separation(run.training, run.usable_failures), self._judge(run)
+        training = with_separation(run.training, run.usable_failures)
+        validator = validator_for(run, self.engine, self.context)
         job = TrainingJob(
             samples=run.learnt.images,
             names=run.names,
@@ -55,9 +52,9 @@ class UltralyticsTrainer:
             progress.note(f"The control with {name.replace('_', ' ')} is trained next.")
             train(control, result.folder / control_file(name), progress, kept / name)
 
-        validated = validator.samples if job.validator else []
-        if validated:
-            result.table("validation_set", images_table(validated)[["image", *SEEN_COLUMNS]])
+        first, best = trained.curves[0], kept_row(trained.curves)
+        start = None if first["epoch"] else first
+        record_validation(result, validator, (start, best) if job.validator else None)
         result.text(CURVES, curves_csv(trained.curves))
         result.summarise(
             {
@@ -65,24 +62,12 @@ class UltralyticsTrainer:
                 "ultralytics": trained.arguments,
                 "imgsz": trained.imgsz,
                 "steps": trained.steps,
-                **summarise_curves(trained.curves, len(validated), validator.objects),
+                "epochs_run": trained.curves[-1]["epoch"],
+                "kept_epoch": best["epoch"],
+                "case_repeats": case_repeats(len(job.samples), len(job.cases), training.case_share),
             }
         )
         return result.folder / WEIGHTS
-
-    def _judge(self, run: TrainingRun) -> Validator:
-        wanted, training = run.perturbations, run.training
-        faults = choose_faults(wanted.faults, wanted.fault_limits, Path.cwd())
-        unseen = run.earlier.unseen(run.learnt.validation)
-        return Validator(
-            engine=self.engine,
-            settings=self.context.settings,
-            names=run.names,
-            samples=pick(unseen, training.validation_images, training.seed),
-            faults=None if run.failures is None else faults,
-            cases=run.learnt.cases,
-            start=run.start,
-        )
 
     def _key(self, run: TrainingRun, job: TrainingJob) -> str:
         """Epochs are reused only by the same training."""

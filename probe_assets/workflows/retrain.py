@@ -17,8 +17,10 @@ from probe_assets.report.gallery import make_gallery
 from probe_assets.report.page import write_page
 from probe_assets.report.sections import WORST_FIRST, gallery_section
 from probe_assets.search.field_cases import judge_cases, summarise_cases
+from probe_assets.settings.command import RETURNED, returned_file
 from probe_assets.settings.project import WEIGHTS
-from probe_assets.storage.results import Summary, work_folder
+from probe_assets.storage.results import Summary
+from probe_assets.training.choice import choose_trainer
 from probe_assets.training.perturbation_set import find_training_failures
 from probe_assets.training.run import TrainingRun, run_training
 from probe_assets.training.training_set import with_cases
@@ -30,24 +32,26 @@ def retrain(
     settings, wanted = context.settings, context.settings.retrain
     faults = choose_faults(wanted.faults, wanted.fault_limits, Path.cwd())
     parent = find_model(model, settings.model)
-    if not parent.is_file or parent.path.suffix.lower() != ".pt":
-        remedy = "Give the .pt checkpoint that it was made from."
+    is_checkpoint = parent.is_file and parent.path.suffix.lower() == ".pt"
+    if not (is_checkpoint or wanted.command):
+        remedy = "Give the .pt checkpoint that it was made from, or train it with --command."
         raise ProbeError(model, "can be searched, but not trained further", remedy)
-    if parent.path.resolve() == (out / WEIGHTS).resolve():
+    weights = returned_file(wanted.command) if wanted.command else WEIGHTS
+    if parent.path.resolve() in {(out / name).resolve() for name in RETURNED}:
         raise ProbeError(model, "would be replaced by its child", "Choose another --out.")
     dataset = with_all_splits(read_dataset(data, context.progress), context.progress)
     cases = read_cases(case_data, dataset, context.progress)
     learnt = with_cases(dataset, cases)
-    from probe_assets.training.trainer import trainable_network
-    from probe_assets.training.with_ultralytics import UltralyticsTrainer
+    if not wanted.command:
+        from probe_assets.training.trainer import trainable_network
 
-    trainable_network(parent.path, settings.model)  # Refused now, and not after the search.
+        trainable_network(parent.path, settings.model)  # Refused now, and not after the search.
     with context.producing(out, "version") as (result, engine):
         old = engine.load(parent, dataset.names)
         failures = find_training_failures(engine, old, learnt.split, wanted, settings)
         result.table("failures", failures)
         run = TrainingRun(parent, learnt, dataset.names, wanted, failures, wanted, wanted.controls)
-        trainer = UltralyticsTrainer(context, engine, work_folder(out))
+        trainer = choose_trainer(wanted.command, out, engine, context)
         lineage = run_training(run, trainer, result, context)
         result.summarise(
             {
@@ -62,8 +66,8 @@ def retrain(
         gallery = make_gallery(failures, dataset, settings.verdicts.confidence, out)
         sections = gallery_section("The parent's failures", WORST_FIRST, gallery)
         if cases.members:
-            child = find_model(result.folder / WEIGHTS, settings.model)
-            child = replace(child, origin=str(out / WEIGHTS))
+            child = find_model(result.folder / weights, settings.model)
+            child = replace(child, origin=str(out / weights))
             judged = {
                 "the parent": judge_cases(engine, parent, cases, settings.verdicts),
                 "the child": judge_cases(engine, child, cases, settings.verdicts, lineage),

@@ -17,7 +17,8 @@ from probe_assets.detectors.model import find_checkpoint, find_model
 from probe_assets.execution.context import Context
 from probe_assets.execution.lineage import lineage_of
 from probe_assets.settings.project import TrainingSettings, VersionSettings
-from probe_assets.storage.results import Summary, work_folder
+from probe_assets.storage.results import Summary
+from probe_assets.training.choice import choose_trainer
 from probe_assets.training.run import TrainingRun, run_training
 from probe_assets.training.training_set import with_cases
 
@@ -57,7 +58,8 @@ def import_version(
 def train_version(
     version: VersionSettings, inputs: VersionInputs, out: Path, context: Context
 ) -> Summary:
-    start = find_checkpoint(str(inputs.start), context.settings.model) if inputs.start else None
+    find = find_model if version.command else find_checkpoint
+    start = find(str(inputs.start), context.settings.model) if inputs.start else None
     dataset = read_dataset(inputs.data, context.progress)
     learnt = with_cases(dataset, read_cases(inputs.cases, dataset, context.progress))
     failures = read_catalogue(inputs.perturbations) if inputs.perturbations else None
@@ -65,8 +67,6 @@ def train_version(
     with context.producing(out, "version") as (result, engine):
         known = pd.DataFrame(columns=list(FAILURES)) if failures is None else failures
         guard(training_suites(learnt.split, dataset, known), result, out, context)
-        from probe_assets.training.with_ultralytics import UltralyticsTrainer
-
         run = TrainingRun(
             start=start,
             learnt=learnt,
@@ -80,5 +80,5 @@ def train_version(
         result.summarise(version.model_dump(include={"cases"}, exclude_defaults=True))
         for note in learnt.notes:
             context.progress.note(note)
-        run_training(run, UltralyticsTrainer(context, engine, work_folder(out)), result, context)
+        run_training(run, choose_trainer(version.command, out, engine, context), result, context)
     return result.summary

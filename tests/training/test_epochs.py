@@ -9,14 +9,15 @@ from probe_assets import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.cases import read_cases
 from probe_assets.detectors.checkpoint import load_network
-from probe_assets.report.training_sentences import kept_epoch
+from probe_assets.report.training_sentences import validation_lines
 from probe_assets.settings.measuring import PatchBounds
 from probe_assets.settings.project import PerturbationSettings, TrainingSettings
 from probe_assets.training.arguments import learning_arguments
-from probe_assets.training.curves import kept_row, summarise_curves
+from probe_assets.training.curves import kept_row
 from probe_assets.training.recipe import control_for
 from probe_assets.training.trainer import TrainingJob, train
 from probe_assets.training.training_set import with_cases
+from probe_assets.training.validation import summarise_validation
 from tests.support import STARTER
 
 
@@ -37,8 +38,10 @@ def curves_of(*epochs):
     ],
 )
 def test_the_most_robust_epoch_that_loses_nothing_is_kept(epochs, kept, is_warned):
-    summary = summarise_curves(curves_of(*epochs), images=9, objects=120)
-    said = " ".join(kept_epoch(summary | {"origin": "retrained"}))
+    curves = curves_of(*epochs)
+    validation = summarise_validation(curves[0], kept_row(curves), images=9, objects=120)
+    summary = {"origin": "retrained", "epochs_run": 3, "kept_epoch": kept}
+    said = " ".join(validation_lines(summary | {"validation": validation}))
     assert f"Epoch {kept} of 3 is kept" in said and "against 100 for its parent" in said
     assert ("every epoch lost clean accuracy" in said) == is_warned
 
