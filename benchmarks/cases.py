@@ -9,7 +9,6 @@ from pathlib import Path
 import pandas as pd
 
 from probe_assets.analysis.intervals import mean_interval
-from probe_assets.catalogue.columns import FAILURES, gather
 from probe_assets.cli.progress import TerminalProgress
 from probe_assets.datasets.cases import Case, Cases, write_cases
 from probe_assets.datasets.dataset import Dataset, Sample
@@ -18,9 +17,8 @@ from probe_assets.datasets.splits import pick
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context
 from probe_assets.execution.engine import Engine
-from probe_assets.execution.unit import Unit
 from probe_assets.report.numbers import with_interval
-from probe_assets.search.clean_job import CleanJob
+from probe_assets.search.clean_failures import judge_clean_images
 from probe_assets.settings.files import load_settings
 from probe_assets.settings.root import Settings
 from probe_assets.storage.results import writing
@@ -41,13 +39,9 @@ def look(engine: Engine, weights: Path, dataset: Dataset) -> tuple[pd.DataFrame,
     """Every held-out object, and the images on which something is wrong or spurious."""
     samples = [*dataset.in_split("val"), *dataset.in_split("test")]
     model = engine.load(find_model(weights, DEFAULTS.model), dataset.names)
-    results = engine.run(model, [Unit(s, CleanJob(DEFAULTS.verdicts)) for s in samples], "Judging")
-    objects = gather(samples, results, "objects", FAILURES)
+    objects, spurious = judge_clean_images(engine, model, samples, DEFAULTS.verdicts)
     objects["right"] = (objects["verdict"] == "correct").astype(float)
-    with_spurious = {
-        s.name for s, tables in zip(samples, results, strict=True) if tables["spurious"]
-    }
-    return objects, {*objects.loc[objects["right"] == 0, "image"], *with_spurious}
+    return objects, {*objects.loc[objects["right"] == 0, "image"], *spurious["image"]}
 
 
 def on(objects: pd.DataFrame, samples: list[Sample]) -> pd.DataFrame:

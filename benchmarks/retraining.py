@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from probe_assets.analysis.audit import compare_fresh_searches, pair_objects
-from probe_assets.catalogue.columns import FAILURES, gather
+from probe_assets.catalogue.columns import FAILURES
 from probe_assets.catalogue.replay import replay_rows
 from probe_assets.cli.progress import TerminalProgress
 from probe_assets.core.identity import digest, file_digest
@@ -18,8 +18,7 @@ from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import images_to_test, pick_labelled
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.engine import Engine, LoadedModel
-from probe_assets.execution.unit import Unit
-from probe_assets.search.clean_job import CleanJob
+from probe_assets.search.clean_failures import judge_clean_images
 from probe_assets.search.plan import SearchPlan
 from probe_assets.search.tables import SearchTables, search_images
 from probe_assets.settings.measuring import MethodName, SearchSettings
@@ -72,9 +71,9 @@ class Bench:
         return ours.assign(**worst, broken=ours["broken"] | theirs["broken"])
 
     def right_when_clean(self, weights: Path) -> str:
-        units = [Unit(sample, CleanJob(DEFAULTS.verdicts)) for sample in self.held_out]
-        results = self.engine.run(self._load(weights), units, "Clean images")
-        verdicts = gather(self.held_out, results, "objects", FAILURES)["verdict"]
+        model = self._load(weights)
+        clean = judge_clean_images(self.engine, model, self.held_out, DEFAULTS.verdicts)
+        verdicts = clean.objects["verdict"]
         return f"{(verdicts == 'correct').sum()} of {len(verdicts)}"
 
     def withstood(self, weights: Path, failures: pd.DataFrame) -> pd.DataFrame:

@@ -3,24 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import pandas as pd
 
-from probe_assets.catalogue.columns import FAILURES, SPURIOUS, gather
 from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.splits import pick_labelled
 from probe_assets.execution.engine import Engine, LoadedModel
-from probe_assets.execution.unit import Unit
 from probe_assets.faults.space import FaultSpace
-from probe_assets.search.clean_job import CleanJob
+from probe_assets.search.clean_failures import CleanTables, judge_clean_images
 from probe_assets.search.plan import SearchPlan
 from probe_assets.settings.root import Settings
-
-
-class CleanTables(NamedTuple):
-    objects: pd.DataFrame
-    spurious: pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -57,12 +49,5 @@ class Comparison:
     @cached_property
     def clean(self) -> list[CleanTables]:
         """The baseline's, then the candidate's."""
-        return [self._on_clean_images(model) for model in self.models]
-
-    def _on_clean_images(self, model: LoadedModel) -> CleanTables:
-        units = [Unit(sample, CleanJob(self.settings.verdicts)) for sample in self.held_out]
-        results = self.engine.run(model, units, f"Clean images, on {model.model.origin}")
-        return CleanTables(
-            gather(self.held_out, results, "objects", {**FAILURES, "is_found": "bool"}),
-            gather(self.held_out, results, "spurious", SPURIOUS),
-        )
+        thresholds = self.settings.verdicts
+        return [judge_clean_images(self.engine, m, self.held_out, thresholds) for m in self.models]

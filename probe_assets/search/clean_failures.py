@@ -1,6 +1,7 @@
 """What a model gets wrong with no fault at all."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -14,12 +15,27 @@ from probe_assets.search.clean_job import CleanJob
 _WORST_FIRST = (Verdict.MISSED, Verdict.MISCLASSIFIED, Verdict.AMBIGUOUS, Verdict.MISLOCALIZED)
 
 
-def find_clean_failures(
+class CleanTables(NamedTuple):
+    objects: pd.DataFrame
+    spurious: pd.DataFrame
+
+
+def judge_clean_images(
     engine: Engine, model: LoadedModel, samples: Sequence[Sample], thresholds: Thresholds
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The wrong objects, the worst kind first, and the spurious detections."""
+) -> CleanTables:
+    """Every object with its verdict, and the spurious detections."""
     units = [Unit(sample, CleanJob(thresholds)) for sample in samples]
     results = engine.run(model, units, f"Clean images, on {model.model.origin}")
-    objects = gather(samples, results, "objects", FAILURES)
+    return CleanTables(
+        gather(samples, results, "objects", {**FAILURES, "is_found": "bool"}),
+        gather(samples, results, "spurious", SPURIOUS),
+    )
+
+
+def find_clean_failures(
+    engine: Engine, model: LoadedModel, samples: Sequence[Sample], thresholds: Thresholds
+) -> CleanTables:
+    """Of the objects only the wrong ones, the worst kind first."""
+    objects, spurious = judge_clean_images(engine, model, samples, thresholds)
     wrong = pd.concat([objects[objects["verdict"] == verdict] for verdict in _WORST_FIRST])
-    return wrong.reset_index(drop=True), gather(samples, results, "spurious", SPURIOUS)
+    return CleanTables(wrong[list(FAILURES)].reset_index(drop=True), spurious)
