@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.core.text_files import name_key
 from probe_assets.datasets.dataset import Dataset
-from probe_assets.datasets.merging import new_classes, with_class_ids, with_kin
+from probe_assets.datasets.merging import new_classes, refuse_new_classes, with_class_ids, with_kin
 from probe_assets.datasets.splits import with_some_split
 
 
@@ -39,11 +38,6 @@ def appended(previous: Dataset, new: Dataset, folder: str, progress: Progress) -
 def in_classes_of(previous: Dataset, new: Dataset) -> Dataset:
     """A new class is believed only beside all the old ones; otherwise it may be one, misspelt."""
     fitted, listed = with_class_ids(new, previous.names), set(map(name_key, new.names.values()))
-    absent = [name for name in previous.names.values() if name_key(name) not in listed]
-    if absent and (added := new_classes(fitted, previous.names)):
-        cause = (
-            f"has the class {added[0]!r}, but the dataset has {', '.join(previous.names.values())}"
-        )
-        remedy = "Spell it as the dataset does or, if it is new, list the dataset's classes too."
-        raise ProbeError(new.root, cause, remedy)
+    if any(name_key(name) not in listed for name in previous.names.values()):
+        refuse_new_classes(fitted, previous.names, new.root, "list the dataset's classes too")
     return fitted

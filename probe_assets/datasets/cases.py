@@ -14,7 +14,7 @@ from probe_assets.datasets.file_names import file_key, portable_path
 from probe_assets.datasets.groups import by_path_or_name
 from probe_assets.datasets.leaks import LEAKS
 from probe_assets.datasets.lost_labels import missing_boxes
-from probe_assets.datasets.merging import new_classes, with_class_ids, with_kin
+from probe_assets.datasets.merging import refuse_new_classes, with_class_ids, with_kin
 from probe_assets.datasets.problems import one_line_a_kind, raise_first_error
 from probe_assets.datasets.reader import inspect_dataset
 from probe_assets.datasets.snapshot import write_snapshot
@@ -56,10 +56,8 @@ def read_cases(sources: Sequence[Path], beside: Dataset | None, progress: Progre
     for data, as_read in datasets.items():
         dataset = with_class_ids(as_read, names)
         # A project's own sets were checked when added, perhaps against a newer dataset.
-        if beside and not _is_stored(data) and (added := new_classes(dataset, names)):
-            cause = f"has the class {added[0]!r}, but the dataset has {', '.join(names.values())}"
-            remedy = "Spell it as the dataset does, or first add the class to the dataset."
-            raise ProbeError(data, cause, remedy)
+        if beside and not _is_stored(data):
+            refuse_new_classes(dataset, names, data, "first add it to the dataset")
         names, (notes, held_out) = dataset.names, _remarks(data, dataset, progress)
         known = [*(beside.samples if beside else ()), *(case.sample for case in cases.values())]
         taken = {case.sample.name: picture for picture, case in cases.items()}

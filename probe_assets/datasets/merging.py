@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from probe_assets.core.arrays import CLASS
+from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reexport import same_pictures
@@ -29,6 +31,13 @@ def with_class_ids(dataset: Dataset, names: dict[int, str]) -> Dataset:
 
 def new_classes(fitted: Dataset, names: dict[int, str]) -> list[str]:
     return [name for class_id, name in fitted.names.items() if class_id not in names]
+
+
+def refuse_new_classes(fitted: Dataset, names: dict[int, str], place: Path, or_else: str) -> None:
+    """`or_else` is what to do if the class really is new."""
+    if added := new_classes(fitted, names):
+        cause = f"has the class {added[0]!r}, but the dataset has {', '.join(names.values())}"
+        raise ProbeError(place, cause, f"Spell it as the dataset does or, if it is new, {or_else}.")
 
 
 def with_kin(samples: Sequence[Sample], known: Sequence[Sample]) -> list[Sample]:
