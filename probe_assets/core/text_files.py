@@ -110,6 +110,8 @@ def name_key(name: str) -> str:
 def _encodings(content: bytes) -> list[str]:
     """Few, because a file as short as a list of classes reads plausibly in most encodings."""
     if 0 in content.rstrip(_END_OF_FILE.encode()):
+        # Without a mark, charset-normalizer and chardet misread a text as short as `car`, and
+        # `json.detect_encoding` one that does not start with a Latin letter.
         is_big_endian = content[::2].count(0) > content[1::2].count(0)
         return ["utf_16", "utf_32", "utf_16_be" if is_big_endian else "utf_16_le"]
     declared = any_specified_encoding(content, _DECLARATION_BYTES) or "utf_8"
