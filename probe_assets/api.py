@@ -13,7 +13,16 @@ from typing import Any
 from probe_assets.catalogue.reading import Catalogue
 from probe_assets.core.progress import Progress
 from probe_assets.execution.context import Context
-from probe_assets.pipeline import loop, mlflow_log, new_cases, params, reporting, scaffold, status
+from probe_assets.pipeline import (
+    case_sets,
+    loop,
+    mlflow_log,
+    new_cases,
+    params,
+    reporting,
+    scaffold,
+    status,
+)
 from probe_assets.pipeline.github import init_with_workflow
 from probe_assets.pipeline.project import Project
 from probe_assets.report.picture import draw_failure
@@ -222,6 +231,11 @@ def add_cases(
     """Keep labelled photographs on which a model failed, as a project's field cases."""
     new = new_cases.NewCases(Path(data), note, held_out)
     new_cases.add_cases(Path(project), new, _LoggedNotes())
+
+
+def remove_cases(*images: str, project: AnyPath = ".") -> None:
+    """Drop field cases, named as `project_cases` lists them or by their file names."""
+    case_sets.remove_cases(Path(project), images)
 
 
 def project_cases(project: AnyPath = ".", *, out: AnyPath) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from probe_assets.cli import options as o
 from probe_assets.cli.running import print_json, print_result
@@ -86,5 +86,32 @@ def add(
     )
     if as_json:
         print_json(counts | {"message": message})
+    else:
+        print(message)
+
+
+@app.command()
+def remove(
+    images: Annotated[
+        list[str], Argument(metavar="IMAGE...", help="As `probe cases` lists it, or its file name.")
+    ],
+    settings: o.SettingsFile = None,
+    as_json: o.Json = False,
+) -> None:
+    """Stop testing on some field cases, and learning from them.
+
+    Example: probe cases remove 0412.jpg
+    """
+    from probe_assets.pipeline.case_sets import remove_cases
+    from probe_assets.settings.files import load_settings
+
+    load_settings(settings)
+    removed = remove_cases(Path(), images)
+    message = (
+        f"Field cases removed: {removed}. Finished versions are not trained again. "
+        "Commit data/cases and params.yaml."
+    )
+    if as_json:
+        print_json({"cases": removed, "message": message})
     else:
         print(message)

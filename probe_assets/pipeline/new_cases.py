@@ -1,28 +1,22 @@
-"""`probe cases add`: freeze photographs as a set of cases, which DVC keeps.
-
-A set is named by its content and never changes, so a stage that tracks the name tracks the set.
-"""
+"""`probe cases add`: freeze photographs as a set of cases."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.identity import digest
 from probe_assets.core.libraries import require
 from probe_assets.core.progress import Progress
-from probe_assets.core.text_files import read_yaml_map, read_yaml_text
-from probe_assets.datasets.cases import Cases, read_cases, write_cases
+from probe_assets.core.text_files import read_yaml_text
+from probe_assets.datasets.cases import Cases, read_cases
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.merging import with_class_ids
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.snapshot import read_snapshot
 from probe_assets.pipeline import yaml_edits
-from probe_assets.pipeline.params import edit_params
+from probe_assets.pipeline.case_sets import change_lists, keep_set
 from probe_assets.pipeline.project import PULL_OR_REPRO, Project
 from probe_assets.pipeline.scaffold import template
-from probe_assets.pipeline.tools import DVC, run_tool
-from probe_assets.storage.results import stored_kind, write_atomically, writing
-from probe_assets.workflows.snapshot import source_digest
+from probe_assets.storage.results import stored_kind, write_atomically
 
 
 @dataclass(frozen=True)
@@ -45,12 +39,8 @@ def add_cases(root: Path, new: NewCases, progress: Progress) -> Cases:
     _note_replaced(project, cases, progress)
     stages = _with_stage(root / "dvc.yaml")
 
-    content = source_digest(Dataset(Path(), "cases", cases.names, tuple(cases.samples)))
-    name = f"c{digest(content, [(case.note, case.held_out) for case in cases.members])[:10]}"
-    with writing(project.case_set(name), "snapshot") as result:
-        write_cases(cases, result)
-    run_tool(root, *DVC, "add", project.relative(project.case_set(name)))
-    edit_params(root, lambda text, project: _with_set(text, project, name))
+    name = keep_set(project, cases)
+    change_lists(root, lambda names: [*(one for one in names if one != name), name])
     write_atomically(root / "dvc.yaml", stages.encode())
     return cases
 
@@ -83,23 +73,6 @@ def _note_replaced(project: Project, cases: Cases, progress: Progress) -> None:
         progress.note(
             f"Cases that are no longer held out: {freed}. To undo that, add them with --held-out."
         )
-
-
-def _with_set(text: str, project: Project, name: str) -> str:
-    """A version that has been trained keeps its own list, so that it is not trained again."""
-
-    def appended(names: list[str]) -> dict[str, list[str]]:
-        return {"cases": [*(one for one in names if one != name), name]}
-
-    lock = project.root / "dvc.lock"
-    finished = read_yaml_map(lock).get("stages", {}) if lock.exists() else {}
-    waiting = {
-        key: appended(version.cases)
-        for key, version in project.settings.versions.items()
-        if not version.is_imported and f"model@{key}" not in finished
-    }
-    changes = appended(project.settings.cases) | ({"versions": waiting} if waiting else {})
-    return yaml_edits.merged(text, changes)
 
 
 def _with_stage(path: Path) -> str:

@@ -11,7 +11,16 @@ import dagster as dg
 import pandas as pd
 import pytest
 
-from probe_assets import add_cases, add_version, failure_history, project_cases, project_status
+from probe_assets import (
+    add_cases,
+    add_version,
+    failure_history,
+    project_cases,
+    project_status,
+    remove_cases,
+)
+from probe_assets.core.progress import Progress
+from probe_assets.datasets.cases import read_cases
 from probe_assets.demo.scenes import render_dataset
 from probe_assets.pipeline.orchestration import build_definitions
 from probe_assets.pipeline.project import Project
@@ -159,3 +168,28 @@ def test_field_cases_join_it_and_reach_only_the_next_retrain(root, probe, tmp_pa
     versions = Project.open().settings.versions
     assert [len(versions[name].cases) for name in ("v2", "v3", "v4")] == [0, 1, 2]
     assert "model@v3" not in project_status()["stale"]
+
+
+def test_a_removed_case_leaves_every_set_and_the_others_keep_their_marks(root, probe, tmp_path):
+    def listed():
+        project = Project.open()
+        cases = read_cases(project.case_sets(project.settings.cases), None, Progress())
+        return {case.sample.name: (case.note, case.held_out) for case in cases.members}
+
+    field = field_photographs(tmp_path / "field")
+    add_cases(field, note="line 2")
+    add_cases(field, held_out=True)
+    add_version("v3", parent="v2")
+    before = Project.open().settings.cases
+    status, _, errors = probe("cases", "remove", "missed.jpg", "nothing.jpg")
+    assert status == 2 and "names none of the field cases" in errors
+    assert Project.open().settings.cases == before
+
+    assert probe("cases", "remove", "Missed.JPG")[0] == 0
+    assert listed() == dict.fromkeys(["images/right.jpg", "images/spurious.jpg"], ("line 2", True))
+    settings = Project.open().settings
+    assert (settings.versions["v2"].cases, settings.versions["v3"].cases) == ([], settings.cases)
+    assert Project.open().case_sets(before)
+
+    remove_cases(*listed())
+    assert Project.open().settings.cases == []
