@@ -15,8 +15,8 @@ from probe_assets.storage.results import read_summary, read_table, stored_kind
 
 SEEN_COLUMNS = ["sha256", "source", "group"]
 _UNKNOWN_TRAINING = (
-    "Some weights came from outside, with no record of their training images: these results "
-    "assume that the held-out images were not among them."
+    "An imported model has no record of its training images, so these results assume that it "
+    "was not trained on the images that it is tested on."
 )
 
 

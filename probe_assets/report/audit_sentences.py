@@ -19,7 +19,9 @@ def audit_headline(summary: Summary) -> list[str]:
                 for name, one in sorted(faults.items(), key=lambda item: -abs(item[1]["gain"]))
                 if finding(one["gain_interval"]) == change
             ]
-            lines.append(f"It is clearly {change} under {', '.join(named) or 'no fault'}.")
+            lines.append(
+                f"It is clearly {change} under {', '.join(named) or 'none of the faults'}."
+            )
     for name, control in summary["controls"].items():
         lines.append(
             f"The same training with {name.replace('_', ' ')} scores "

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from probe_assets.report.cards import Card, Panel
+from probe_assets.report.gallery import Gallery
 
 Tone = Literal["good", "warning", "bad", "unknown"]
 STEPS = 3
@@ -43,6 +44,10 @@ class Briefing:
         """Two of the worst failure's: old and new, or else clean and struck."""
         panels = self.worst.panels if self.worst else []
         return [panel for panel in panels if panel.view != "difference"][-2:]
+
+    @property
+    def legend(self) -> str:
+        return Gallery([self.worst] if self.worst else []).legend
 
 
 def first_steps(candidates: Iterable[Step | None]) -> list[Step]:

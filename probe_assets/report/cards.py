@@ -10,7 +10,8 @@ import numpy as np
 from probe_assets.analysis.audit import NEW
 from probe_assets.catalogue.failure import StoredRow, class_of, describe_faults, faults_of
 from probe_assets.core.arrays import Floats, Image
-from probe_assets.core.verdicts import FAILURE_TYPES
+from probe_assets.core.boxes import pairwise_iou
+from probe_assets.core.verdicts import FAILURE_TYPES, SPURIOUS, Verdict
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.faults.patch import PATCH, patches_in, sigma_of
 from probe_assets.faults.protocol import render
@@ -22,6 +23,14 @@ PANEL_SIDE = 176
 SURROUNDINGS = 1.7
 """A panel's side, in lengths of what it shows."""
 CLEAN = "clean"
+MEANINGS: dict[str, str] = {
+    Verdict.MISSED: "no confident box overlaps it enough",
+    Verdict.MISCLASSIFIED: "it is taken for another class",
+    Verdict.AMBIGUOUS: "it is found as two classes at once",
+    Verdict.MISLOCALIZED: "its box is out of place",
+    SPURIOUS: "it is found where nothing is labelled",
+}
+_OF_THE_BOX = (Verdict.MISSED, Verdict.MISLOCALIZED)
 _AMPLIFICATION = 3
 _JPEG = [
     *(cv2.IMWRITE_JPEG_QUALITY, 90, cv2.IMWRITE_JPEG_OPTIMIZE, 1),
@@ -64,7 +73,8 @@ class Card:
     @property
     def sentence(self) -> str:
         cause = "with no fault at all" if self.tags["fault"] == CLEAN else f"under {self.strength}"
-        return f"The {self.tags['class']} is {self.tags['verdict']} {cause}."
+        verdict = self.tags["verdict"]
+        return f"The {self.tags['class']} is {verdict} {cause}: {MEANINGS[verdict]}."
 
 
 def make_card(failure: StoredRow, clean: Image | None, shown_at: float) -> Card:
@@ -95,6 +105,8 @@ def _fault(failure: StoredRow) -> str:
 
 
 def _strength(failure: StoredRow) -> str:
+    if _fault(failure) == CLEAN:
+        return "no fault"
     if _fault(failure) == PATCH:
         return f"a patch with a budget of {failure['budget']:.2g}"
     if isinstance(stored := failure.get("description"), str):
@@ -118,6 +130,10 @@ def _panels(failure: StoredRow, clean: Image, shown_at: float) -> list[Panel]:
         detections = json.loads(stored) if isinstance(stored, str) else None
         seen = [one for one in detections or () if one["confidence"] >= shown_at]
         caption = ", ".join(f"{one['class']} {one['confidence']:.2f}" for one in seen)
+        # A moved label is known only within bounds, so its IoU would not be the one judged.
+        if seen and matrix is None and tags_of(failure)["verdict"] in _OF_THE_BOX:
+            boxes = np.array([one["xyxy"] for one in seen])
+            caption += f" (IoU {pairwise_iou(box[None], boxes).max():.2f})"
         marks = [
             *([crop.mark("label", crop.focus)] if "true_class" in failure else []),
             *(crop.mark("found", np.array(one["xyxy"])) for one in seen),

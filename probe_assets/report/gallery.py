@@ -12,12 +12,9 @@ import pandas as pd
 from probe_assets.analysis.ranking import mildness, near_copies, worst_first
 from probe_assets.core.arrays import Integers
 from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.faults.patch import PATCH
 from probe_assets.report.cards import CLEAN, PANEL_SIDE, SURROUNDINGS, Card, make_card
 
-LEGEND = (
-    "The dashed box is the label, orange is what the model found, and a blue ring is a patch at "
-    "two sigmas."
-)
 FEWEST_DRAWN, MOST_DRAWN = 120, 1200
 _PANEL_PIXELS, _FRAME_PIXELS = 6e6, 3e8
 """In all: the first bounds the file's size, and the second the time spent painting faults."""
@@ -37,6 +34,14 @@ class Gallery:
     @property
     def has_faults(self) -> bool:
         return any(card.tags["fault"] != CLEAN for card in self.cards)
+
+    @property
+    def legend(self) -> str:
+        has_patch = any(card.tags["fault"] == PATCH for card in self.cards)
+        return (
+            "The dashed box is the label, and orange is what the model found, with its confidence."
+            + " A blue ring surrounds a patch." * has_patch
+        )
 
     @property
     def drawn(self) -> list[Card]:

@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from probe_assets.report.briefing import Briefing
-from probe_assets.report.gallery import LEGEND, Gallery
+from probe_assets.report.gallery import Gallery
 from probe_assets.report.headlines import headline
 from probe_assets.report.picture import panel_picture
 from probe_assets.storage.results import ResultWriter
@@ -82,7 +82,6 @@ def write_page(
     page = environment.get_template("page.html").render(
         title=title,
         briefing=briefing,
-        legend=LEGEND,
         lead=headline(result.summary),
         notes=result.summary.get("notes", []),
         sections=sections,

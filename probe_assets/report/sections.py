@@ -9,8 +9,9 @@ from probe_assets.analysis.slices import DIMENSIONS, Slice, weak_slices
 from probe_assets.analysis.stability import LEVELS, RELATIONS
 from probe_assets.core.arrays import Floats
 from probe_assets.report import plots
+from probe_assets.report.cards import MEANINGS
 from probe_assets.report.fault_sections import table_by_fault
-from probe_assets.report.gallery import LEGEND, Gallery
+from probe_assets.report.gallery import Gallery
 from probe_assets.report.numbers import Summary, listed, percent, two_places
 from probe_assets.report.page import Section, Table
 from probe_assets.report.search_sentences import slice_name
@@ -32,20 +33,26 @@ _SCORE_COLUMNS = {
 
 
 def scores_table(label: str, scores: Mapping[str, Summary]) -> Table:
+    columns = {
+        key: title
+        for key, title in _SCORE_COLUMNS.items()
+        if any(score.get(key) is not None for score in scores.values())
+    }
     rows = [
-        [name, *map(score.get, _SCORE_COLUMNS), *map(two_places, (score["robustness"], interval))]
+        [name, *map(score.get, columns), *map(two_places, (score["robustness"], interval))]
         for name, score in scores.items()
         for interval in [score["robustness_interval"]]
     ]
-    return Table([label, *_SCORE_COLUMNS.values(), "robustness score", "95% interval"], rows)
+    return Table([label, *columns.values(), "robustness score", "95% interval"], rows)
 
 
 def slices_section(slices: Sequence[Slice], measure: str) -> list[Section]:
     """Those that are weak, and after them the nearest to it."""
     how = (
         f"The {measure}, by class, size, place in the frame, brightness and group of images. A "
-        "slice is weak when its whole interval lies below zero. The intervals allow for objects "
-        "that share a scene, and for the number of slices. Two slices may hold the same objects."
+        "slice is weak when it scores below the other objects by more than chance, so that the "
+        "whole interval of the difference is below zero. The intervals allow for objects that "
+        "share a scene, and for the number of slices. Two slices may hold the same objects."
     )
     weak, compared = weak_slices(slices), {one["dimension"] for one in slices}
     lines = [f"Weak beyond chance: {len(weak) or 'none'} of {len(slices)} slices."] * bool(slices)
@@ -71,8 +78,8 @@ def slices_section(slices: Sequence[Slice], measure: str) -> list[Section]:
         "finding",
         "objects",
         "groups",
-        "its own",
-        "the rest's",
+        "its score",
+        "the others' score",
         "interval of the difference",
     ]
     return [Section(SLICES, how, lines=lines, tables=[Table(header, rows)] if rows else [])]
@@ -108,7 +115,11 @@ def where_section(summary: Summary, title: str = "Where it breaks") -> Section:
 
 
 def gallery_section(title: str, what: str, gallery: Gallery) -> list[Section]:
-    return [Section(title, f"{what} {LEGEND}", gallery=gallery)] if gallery.cards else []
+    if not gallery.cards:
+        return []
+    verdicts = {card.tags["verdict"] for card in gallery.cards}
+    key = [f"{name.capitalize()}: {said}." for name, said in MEANINGS.items() if name in verdicts]
+    return [Section(title, " ".join([what, gallery.legend, *key]), gallery=gallery)]
 
 
 def stability_section(summaries: Mapping[str, Summary], title: str = "Stability") -> Section:

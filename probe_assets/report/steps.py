@@ -30,7 +30,7 @@ _ON_THE_LINE = {
     "glare": "diffuse or polarise the light",
     "shadow": "light the part from a second side",
     "scratch": "photograph scratched parts to train on",
-    "sticker": "keep labels and debris off the parts",
+    "sticker": "keep tape and debris off the parts",
     "smudge": "keep the lens and the parts free of grease",
     "dirt": "clean the parts before the camera",
     "defocus": "lock the focus and close the aperture",

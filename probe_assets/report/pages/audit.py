@@ -153,7 +153,7 @@ class AuditPage(Searched):
         return [
             Figure(
                 " → ".join(f"{fresh[side]['robustness']:.2f}" for side in SIDES),
-                "robustness score",
+                "robustness, from 0 to 1",
                 f"on {several(self._images, 'searched image')}",
             ),
             self.gain_figure(),

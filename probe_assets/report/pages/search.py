@@ -157,7 +157,7 @@ class SearchPage(Searched):
             Figure(f"{right} of {objects}", "right when clean", f"objects on {searched}"),
             Figure(
                 f"{summary['robustness']:.2f}",
-                "robustness score",
+                "robustness, from 0 to 1",
                 interval_basis(summary["robustness_interval"]),
             ),
             Figure(
@@ -173,7 +173,7 @@ class SearchPage(Searched):
             own = summary["by_fault"][fault]
             basis = interval_basis(own["hold_rate_interval"], ".0%")
             figures.append(
-                Figure(f"{own['hold_rate']:.0%}", f"hold under {steps.words(fault)}", basis)
+                Figure(f"{own['hold_rate']:.0%}", f"right under random {steps.words(fault)}", basis)
             )
         return figures
 
@@ -219,17 +219,18 @@ class SearchPage(Searched):
                 f" At {len(doubts)} of them the model is sure of another class or box, so the "
                 "label may be what is wrong."
             )
+        evidence += " The command draws one in its whole frame."
         title = f"Review {several(len(cards), 'object')} that it gets wrong with no fault"
         return Step(title, evidence, [*doubts, *cards][0].command, WRONG_WHEN_CLEAN)
 
     def _harden(self) -> Step | None:
         if not (fault := self._weakest) or not self.summary["labelled"]:
             return None
-        own = self.summary["by_fault"][fault]
-        evidence = f"{own['broken']} of {self.summary['clean_correct']} objects break"
-        evidence += (
-            f", the median one under {own['median_failure']}." if own["median_failure"] else "."
-        )
+        broken, reach = self.summary["by_fault"][fault]["broken"], self._reaches[0].get(fault)
+        evidence = f"{broken} of {self.summary['clean_correct']} objects break"
+        if reach and math.isfinite(reach.most):
+            evidence += f", and 95% hold only until {self.scale(fault, reach.most)[1]}"
+        evidence += "."
         step = steps.harden(
             self.commands, self.model, self.dataset, self.faults_flag, fault, evidence
         )
