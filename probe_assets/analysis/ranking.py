@@ -26,7 +26,8 @@ _SAME_OBJECT_IOU = 0.5
 def worst_first(failures: pd.DataFrame) -> pd.DataFrame:
     """By consequence, then by mildness. Of two models, it is the newer one's verdict that counts.
 
-    Any fault tips a borderline object over, so its mildest one shows little and comes later.
+    Any fault tips a borderline object over, so its mildest one shows little and comes later. So
+    do the other objects that one fault costs in one frame, which would crowd out the rest.
     """
     rows = failures.reset_index(drop=True)
     optional = rows.reindex(columns=["new_verdict", "status", "borderline"])
@@ -40,6 +41,9 @@ def worst_first(failures: pd.DataFrame) -> pd.DataFrame:
         }
     )
     keys.loc[keys["now"] < BY_CONSEQUENCE.index(Verdict.CORRECT), "when_found"] = 0
+    keys = keys.sort_values([*keys], kind="stable")
+    in_frame = keys.drop(columns="mildness").join(rows[["image", "perturbation"]])
+    keys.insert(len(keys.columns) - 1, "is_repeat", in_frame.duplicated())
     return rows.loc[keys.sort_values([*keys], kind="stable").index].reset_index(drop=True)
 
 

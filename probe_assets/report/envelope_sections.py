@@ -19,7 +19,11 @@ Scale = Callable[[str, float], tuple[float, str]]
 
 
 def envelope_section(
-    models: Mapping[str, Mapping[str, Reach]], scale: Scale, objects: int, which: str
+    models: Mapping[str, Mapping[str, Reach]],
+    scale: Scale,
+    objects: int,
+    which: str,
+    columns: tuple[str, str] = ("95% hold until", "half hold until"),
 ) -> list[Section]:
     """Each model has the same faults. `which` says what the objects are."""
     if not objects:
@@ -56,13 +60,7 @@ def envelope_section(
         for position, (name, reaches) in enumerate(models.items())
         for reach in [reaches[fault]]
     ]
-    header = [
-        "fault",
-        *["model"] * (len(models) > 1),
-        "strength",
-        "95% hold until",
-        "half hold until",
-    ]
+    header = ["fault", *["model"] * (len(models) > 1), "strength", *columns]
     return [Section(ENVELOPE, how, tables=[Table(header, rows, is_text=True)])]
 
 
@@ -89,8 +87,8 @@ def change_map_section(
         text = f"{was:.2f}\n{_ARROWS.get(found, '')}{now:.2f}"
         cells[key] = Shaded(text, 1 - now, is_marked=found in _ARROWS)
     how = (
-        f"{what} Each cell has the old model above the new one, and is darker where the new one is "
-        "worse. An arrow marks a change that is beyond chance, even among so many cells."
+        f"{what} Each cell has the old model above the new one, and is darker the lower the new "
+        "figure is. An arrow marks a change that is beyond chance, even among so many cells."
     )
     return Section(MAP, how, tables=[_map(rows, new, faults, cells)])
 

@@ -17,7 +17,7 @@ _A_LEVEL = {
     "crop": (100 * warps.CROP_A_LEVEL, "{}% off the frame"),
     "blur": (camera.BLUR_A_LEVEL, f"a sigma of {{}} px in {camera.REFERENCE_SIDE}"),
     "darken": (100 * camera.DARKENING_A_LEVEL, "{}% less light"),
-    "noise": (camera.NOISE_A_LEVEL, "a sigma of {} levels"),
+    "noise": (camera.NOISE_A_LEVEL, "a sigma of {} grey values"),
     "overexpose": (camera.STOPS_A_LEVEL, "+{} stops"),
     "underexpose": (camera.STOPS_A_LEVEL, "−{} stops"),
 }

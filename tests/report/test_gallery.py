@@ -53,6 +53,12 @@ def test_consequence_ranks_before_mildness_and_a_borderline_object_comes_later(w
     assert "".join(worst_first(failures)["id"]) == "543210"
 
 
+def test_one_frame_under_one_fault_does_not_crowd_out_the_others(white):
+    haze = {"kind": "haze", "severity": 0.1}
+    failures = failures_on(white, haze, haze, {"severity": 0.9}, {"verdict": "misclassified"})
+    assert "".join(worst_first(failures)["id"]) == "0213"
+
+
 def test_of_two_models_what_is_still_wrong_ranks_first(white):
     failures = failures_on(
         white,
@@ -113,9 +119,9 @@ def test_the_keyboard_alone_filters_sorts_flips_and_opens_near_copies(white, sho
 
     assert caption.inner_text() == "new model: nothing"
     press("Tab", "ArrowLeft")
-    assert caption.inner_text() == "clean, old model: nut 0.90"
+    assert caption.inner_text() == "clean, old model: nut 0.90 (IoU 1.00)"
     press("ArrowRight", "Tab", "ArrowLeft")
-    assert caption.inner_text() == "old model: nut 0.77"
+    assert caption.inner_text() == "old model: nut 0.77 (IoU 0.00)"
     picture = page.locator(".card img").first
     struck = picture.get_attribute("src")
     press("Tab", "Enter")

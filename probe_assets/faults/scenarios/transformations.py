@@ -81,9 +81,6 @@ class Scenario:
     level: int
     seed: int
 
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
-
     @classmethod
     def from_json(cls, text: str) -> "Scenario":
         return cls(**json.loads(text))

@@ -22,7 +22,7 @@ from probe_assets.report.envelope_sections import change_map_section
 from probe_assets.report.gallery import Gallery
 from probe_assets.report.gate_outputs import checks_section, junit, markdown
 from probe_assets.report.numbers import Summary, several
-from probe_assets.report.page import Section, Table, format_cell, write_page
+from probe_assets.report.page import Section, Table, write_page
 from probe_assets.report.pages.stored import Stored
 from probe_assets.report.picture import PICTURE, write_picture
 from probe_assets.storage.results import ResultWriter
@@ -33,6 +33,13 @@ _TONES: dict[str, tuple[Tone, str]] = {
     INCONCLUSIVE: ("unknown", "Cannot tell"),
 }
 _FIGURES = 5
+_UNITS = {
+    "spurious": (".2f", "per image"),
+    "search": (".2f", "robustness"),
+    "metamorphic": (".0%", "match"),
+    "fixed": (".0%", "stay fixed"),
+}
+"""The other checks are shares of objects that are right."""
 
 
 @dataclass(frozen=True)
@@ -81,23 +88,16 @@ class GatePage(Stored):
         for check in (*wrong, *(one for one in checks if not (one["class"] or one["fault"]))):
             if check["pairs"]:
                 shown.setdefault(check["check"], check)
-        figures = [
-            Figure(
-                " → ".join(format_cell(check[side]) for side in ("baseline", "candidate")),
-                sentences.check_title(check),
-                f"{check['status'].replace('_', ' ')}, on {several(check['images'], 'image')}",
-            )
-            for check in shown.values()
-        ]
+        figures = [*map(_figure, shown.values())]
         judged = [
             one for one in (*checks, *self.summary["rules"]) if one["status"] != NOT_APPLICABLE
         ]
         passed = sum(one["status"] == PASSED for one in judged)
         failed = sum(one["status"] == FAILED for one in judged)
         figures += [
-            Figure(f"{passed} of {len(judged)}", "checks passed", f"{failed} failed"),
-            Figure(str(self.summary["images"]), "held-out images", "at the gate's disposal"),
-            Figure(str(len(self.regressions.cards)), "regressions", "named on this page"),
+            Figure(f"{passed} of {len(judged)}", "Checks passed", f"{failed} failed"),
+            Figure(str(self.summary["images"]), "Held-out images", "that the gate may use"),
+            Figure(str(len(self.regressions.cards)), "Regressions", "named on this page"),
         ]
         return figures[:_FIGURES]
 
@@ -112,17 +112,12 @@ class GatePage(Stored):
                 yield Step("Retrain on the field cases", evidence, command, "Field cases")
         measured = [check for check in self.summary["checks"] if check["pairs"] and check["limit"]]
         if measured and not self.summary["identical"]:
-            nearest = max(measured, key=lambda check: check["loss"] / check["limit"])
             evidence = (
-                f"The largest loss for its limit is in {sentences.describe_check(nearest)} An "
-                "audit also shows what was fixed."
+                "The gate looks only for losses. An audit also shows what was fixed, and how "
+                "strong a fault each model withstands."
             )
-            yield Step(
-                "See what changed",
-                evidence,
-                commands.run("audit", old, new, faults="everyday"),
-                "Checks",
-            )
+            command = commands.run("audit", old, new, faults="everyday")
+            yield Step("See what changed", evidence, command)
         evidence = "No worse is not the same as good"
         for check in measured:
             if check["check"] == "everyday" and not (check["class"] or check["fault"]):
@@ -219,6 +214,15 @@ def write_gate_page(result: ResultWriter, page: GatePage, open_cases: Gallery) -
     ]
     briefing = Briefing(page.finding(), page.figures(), page.worst, first_steps(page.steps()))
     write_page(result, f"{candidate} at the gate, against {baseline}", parts, briefing)
+
+
+def _figure(check: Summary) -> Figure:
+    form, unit = _UNITS.get(check["check"], (".1%", "right"))
+    return Figure(
+        " → ".join(format(check[side], form) for side in ("baseline", "candidate")),
+        sentences.check_title(check),
+        f"{unit}, on {several(check['images'], 'image')}: {check['status'].replace('_', ' ')}",
+    )
 
 
 def _shows(check: Summary, card: Card) -> bool:

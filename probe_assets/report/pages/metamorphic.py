@@ -110,8 +110,10 @@ class MetamorphicPage(Stored):
     def envelope(self) -> list[Section]:
         objects, which = len(self._detections), "detections of the clean images"
         what = "The share of levels at which a clean detection is kept."
+        # Levels are steps, so what is known is the first that loses them.
+        columns = "over 5% are lost at", "over half are lost at"
         return [
-            *envelope_section({self.model: self._reaches}, self._scale, objects, which),
+            *envelope_section({self.model: self._reaches}, self._scale, objects, which, columns),
             map_section(self.objects, "kept", [*self._reaches], what),
         ]
 
@@ -119,9 +121,7 @@ class MetamorphicPage(Stored):
         said = " ".join(most_lost(self.summary["objects_lost"])) or "No object is ever lost."
         reaches = self._reaches
         if at_once := self._failing_at_once:
-            said += (
-                f" Under {listed(at_once)}, more than 5% go at the mildest level that was tried."
-            )
+            said += f" Under {listed(at_once)}, more than 5% are lost at the mildest level tried."
             return Finding("bad", "Fails at the mildest level", said)
         if any(math.isfinite(one.most) for one in reaches.values()):
             return Finding("warning", "Breaks at stronger levels", said)
@@ -147,7 +147,7 @@ class MetamorphicPage(Stored):
             Figure(
                 f"{holding} of {len(self._reaches)}",
                 "transformations held",
-                "by 95%, at every level",
+                "95% of objects, at every level",
             ),
             Figure(str(summary["failures"]), "violations", "each at its mildest level"),
         ]
@@ -162,15 +162,15 @@ class MetamorphicPage(Stored):
         for name in [*self._failing_at_once, *breaking][:1]:
             evidence = (
                 f"It loses {lost[name]} of {len(self._detections)} objects in all, and more than "
-                f"5% by {level_strength(name, self._reaches[name].most)}. Keep the line below "
+                f"5% at {level_strength(name, self._reaches[name].most)}. Keep the line below "
                 "that, or train on images like this one."
             )
             for card in [one for one in self.failures.cards if one.tags["fault"] == name][:1]:
                 yield Step(f"Guard against {steps.words(name)}", evidence, card.command, ENVELOPE)
         for name in [name for name in breaking if name in _LIKE][:1]:
             evidence = (
-                f"{several(lost[name], 'object')} gave way to {steps.words(name)}. A search finds "
-                "the mildest fault that breaks each object, and a retrain can learn from those."
+                f"It loses {several(lost[name], 'object')} under {steps.words(name)}. A search "
+                "finds the mildest fault that breaks each one, and a retrain can learn from those."
             )
             yield steps.try_faults(commands, model, _LIKE[name], evidence)
         yield steps.strengthen_slice(self.slices, self.failures.cards)

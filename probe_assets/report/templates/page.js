@@ -62,6 +62,7 @@ function setUpGallery(form) {
 
   function article({ card, copies }) {
     const { class: name, verdict, fault, ...others } = card.tags;
+    if (others.status) others.status = others.status.replaceAll("_", " ");
     const chips = Object.values(others).map((tag) => element("span", { class: "chip", title: tag }, tag));
     const made = element(
       "article",
