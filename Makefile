@@ -6,7 +6,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: setup demo dagster check test lint bench
+.PHONY: setup bytecode demo dagster check test lint bench
 
 setup: .venv/installed
 
@@ -15,7 +15,11 @@ setup: .venv/installed
 	"$(BIN)/pip" install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
-demo: setup
+# The demo and the tests start many processes. Where Python may not write bytecode, each would compile anew.
+bytecode: setup
+	@"$(BIN)/python" -m compileall -q probe_assets
+
+demo: bytecode
 	"$(BIN)/dvc" repro
 	@"$(BIN)/probe" status
 
@@ -25,9 +29,7 @@ dagster: setup
 check: lint
 	"$(BIN)/pytest" --fast --numprocesses 2 --quiet
 
-# The tests start hundreds of processes. Where Python may not write bytecode, each would compile anew.
-test: setup
-	"$(BIN)/python" -m compileall -q probe_assets
+test: bytecode
 	"$(BIN)/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: setup

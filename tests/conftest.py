@@ -21,6 +21,8 @@ go_offline()
 collect_garbage_rarely()
 os.environ.update(GIT_IDENTITY)
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # Threads that spin starve a test on the other core.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # The cores are taken, and each worker imports PyTorch.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from probe_assets.datasets.snapshot import read_snapshot
 from probe_assets.faults.scenarios.transformations import BUILT_IN, Scenario
+from probe_assets.report.commands import Replays
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.picture import picture_of
 from probe_assets.storage.results import read_table
@@ -40,7 +41,7 @@ def fixed_failures(dataset):
     failures = read_table(audit, "failures")
     fixed = failures.query("origin == 'held_out' and status == 'fixed'")
     chosen = fixed.query("verdict in ('misclassified', 'missed')").drop_duplicates("verdict")
-    return picture_of(make_gallery(chosen, dataset, 0.25, audit).cards)
+    return picture_of(make_gallery(chosen, dataset, 0.25, Replays(audit)).cards)
 
 
 if __name__ == "__main__":

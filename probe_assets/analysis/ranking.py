@@ -8,7 +8,7 @@ import pandas as pd
 from probe_assets.analysis.audit import FIXED
 from probe_assets.core.arrays import Floats, Integers
 from probe_assets.core.boxes import pairwise_iou
-from probe_assets.core.verdicts import SPURIOUS, Verdict
+from probe_assets.core.verdicts import SAME_OBJECT_IOU, SPURIOUS, Verdict
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.faults.scenarios.transformations import TRANSFORMATION
 
@@ -20,7 +20,6 @@ BY_CONSEQUENCE = (
     Verdict.MISLOCALIZED,
     Verdict.CORRECT,
 )
-_SAME_OBJECT_IOU = 0.5
 
 
 def worst_first(failures: pd.DataFrame) -> pd.DataFrame:
@@ -66,7 +65,7 @@ def near_copies(failures: pd.DataFrame) -> Integers:
     for positions in failures.groupby([failures["group"], classes]).indices.values():
         left = np.asarray(positions)
         while len(left):
-            is_copy = pairwise_iou(boxes[left[:1]], boxes[left])[0] >= _SAME_OBJECT_IOU
+            is_copy = pairwise_iou(boxes[left[:1]], boxes[left])[0] >= SAME_OBJECT_IOU
             is_copy[0] = True
             numbers[left[is_copy]], taken, left = taken, taken + 1, left[~is_copy]
     return numbers

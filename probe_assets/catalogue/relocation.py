@@ -9,10 +9,9 @@ import pandas as pd
 from probe_assets.catalogue.failure import faults_of, perturbation_columns
 from probe_assets.core.arrays import CLASS, Floats
 from probe_assets.core.boxes import pairwise_iou
+from probe_assets.core.verdicts import SAME_OBJECT_IOU
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.snapshot import BOX_COLUMNS
-
-_SAME_OBJECT_IOU = 0.5
 
 _Row = dict[Hashable, Any]
 
@@ -40,7 +39,7 @@ def relocate(failures: pd.DataFrame, dataset: Dataset) -> tuple[pd.DataFrame, pd
 def _on(sample: Sample, failure: _Row, zoom: Floats, names: dict[int, str]) -> _Row | None:
     box = np.array([[failure[edge] for edge in BOX_COLUMNS]]) * np.tile(zoom, 2)
     overlap = pairwise_iou(box, sample.truth)[0]
-    if overlap.max(initial=0) < _SAME_OBJECT_IOU:
+    if overlap.max(initial=0) < SAME_OBJECT_IOU:
         return None
     label = sample.truth[overlap.argmax()]
     found = failure | {

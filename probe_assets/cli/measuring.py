@@ -188,7 +188,7 @@ def study(
     ] = None,
     preset: Annotated[str | None, Option(metavar="P", help="quick (the default) or paper.")] = None,
     images: o.Images = None,
-    runs: Annotated[int | None, Option(metavar="N", help="Seeded runs an image.")] = None,
+    runs: Annotated[int | None, Option(metavar="N", help="Seeded runs per image.")] = None,
     generations: Annotated[int | None, Option(metavar="N", help="Of 40 evaluations each.")] = None,
     imgsz: o.ImageSize = None,
     tile: o.Tile = None,

@@ -46,7 +46,7 @@ TileOverlap = Annotated[
 Patches = Annotated[int | None, Option(metavar="N", help="Patches in one candidate; 1 by default.")]
 ImageSize = Annotated[int | None, Option(metavar="N", help="By default, the checkpoint's.")]
 Seed = Annotated[int | None, Option(metavar="N", help="The same seed gives the same result.")]
-Workers = Annotated[int | None, Option(metavar="N", help="Processes; by default one a core.")]
+Workers = Annotated[int | None, Option(metavar="N", help="Processes; by default one per core.")]
 Device = Annotated[
     str | None, Option(metavar="D", help="cpu (the default), cuda, cuda:N or a GPU's number.")
 ]

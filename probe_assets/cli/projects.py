@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from probe_assets.cli import options as o
-from probe_assets.cli.running import print_json, print_result, print_summary
+from probe_assets.cli.running import aligned, print_json, print_result, print_summary
 from probe_assets.core.errors import ProbeError, printable
 from probe_assets.execution.orphans import exit_with
 
@@ -141,9 +141,7 @@ def status(settings: o.SettingsFile = None, as_json: o.Json = False) -> None:
     if as_json:
         print_json(found)
         return
-    rows = [HEADER, *version_rows(found["versions"])]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    print(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows), "", sep="\n")
+    print(*aligned([HEADER, *version_rows(found["versions"])]), "", sep="\n")
     if missing := found["not_pulled"]:
         print(f"{len(missing)} finished stages have their results elsewhere. Run `dvc pull`.")
         return

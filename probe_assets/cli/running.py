@@ -78,11 +78,11 @@ def print_summary(summary: Mapping[str, Any], *pages: Path) -> None:
 
     is_of_cases = summary.get("kind") in ("cases", "version") and summary.get("field_cases")
     table = cases_table(summary["field_cases"]) if is_of_cases else table_by_fault(summary)
-    lines = ["", *_aligned([table.header, *table.rows]), ""] if table else []
+    lines = ["", *aligned([table.header, *table.rows]), ""] if table else []
     for line in (*headline(summary), *lines, *(f"Open {page}" for page in pages)):
         print(printable(line))
 
 
-def _aligned(rows: Sequence[Sequence[object]]) -> list[str]:
+def aligned(rows: Sequence[Sequence[object]]) -> list[str]:
     widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, map(str, row), widths)).rstrip() for row in rows]

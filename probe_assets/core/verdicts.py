@@ -33,6 +33,8 @@ class Verdict(StrEnum):
 FAILURE_TYPES = tuple(verdict for verdict in Verdict if verdict is not Verdict.CORRECT)
 SPURIOUS = "spurious"
 """Of a detection where there is no object; it is counted apart from the four types."""
+SAME_OBJECT_IOU = 0.5
+"""Two labels that overlap by this much are of one object."""
 SAME_PLACE_IOU = 0.3
 """Two spurious detections that overlap by more are one."""
 _IN_ORDER = tuple(Verdict)

@@ -51,7 +51,7 @@ def unseen_images(
     for name, lineage in lineages.items():
         before, samples = len(samples), lineage.unseen(samples)
         if seen := before - len(samples):
-            notes.append(f"{seen} images are left out: {name} was trained on them or their kin.")
+            notes.append(f"{seen} images are left out: {name} was trained on their groups.")
     for model in models:
         if chose := len(_validated_on(model).intersection(s.sha256 for s in samples)):
             notes.append(

@@ -38,6 +38,7 @@ class Briefing:
     figures: Sequence[Figure]
     worst: Card | None
     steps: Sequence[Step]
+    worst_title: str = "The worst failure"
 
     @property
     def panels(self) -> list[Panel]:

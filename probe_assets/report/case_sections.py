@@ -8,6 +8,7 @@ import pandas as pd
 from probe_assets.datasets.cases import Cases
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.report.case_sentences import Record, case_state
+from probe_assets.report.commands import Replays
 from probe_assets.report.gallery import Gallery, make_gallery
 from probe_assets.report.page import Section, Table
 
@@ -40,9 +41,9 @@ def cases_section(cases: Sequence[Record], lines: Sequence[str] = ()) -> list[Se
 
 
 def cases_gallery(
-    tables: Sequence[pd.DataFrame], cases: Cases, shown_at: float, result: Path
+    tables: Sequence[pd.DataFrame], cases: Cases, shown_at: float, replays: Replays
 ) -> Gallery:
     """Wrong objects and spurious detections together."""
     images = Dataset(Path(), "cases", cases.names, tuple(cases.samples))
-    galleries = [make_gallery(table, images, shown_at, result) for table in tables]
+    galleries = [make_gallery(table, images, shown_at, replays) for table in tables]
     return Gallery([card for gallery in galleries for card in gallery.cards])

@@ -9,9 +9,10 @@ from typing import Any
 
 import yaml
 
+from probe_assets.core.plugins import is_plugin
 from probe_assets.report.numbers import Summary
 from probe_assets.settings.root import Settings
-from probe_assets.storage.results import ResultWriter
+from probe_assets.storage.results import ResultWriter, models_of
 
 SETTINGS = "recorded-settings.yaml"
 _GIVEN_AS_FLAGS = ("faults", "images", "preset", "trust")
@@ -53,17 +54,40 @@ class Commands:
         return f"{search} && {shlex.join(['probe', 'export', 'probe-training', self.data])}"
 
 
+@dataclass(frozen=True)
+class Replays:
+    """The commands that replay one result's failures."""
+
+    result: Path
+    flags: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, result: Path, summary: Summary) -> "Replays":
+        """A replay imports no Python model and trusts no checkpoint unless the command says so."""
+        names = [model["name"] for model in models_of(summary)]
+        flags = [word for name in names for word in ("--model", name)] * any(map(is_plugin, names))
+        return cls(result, flags + _trust(summary["settings"]))
+
+    def command(self, failure_id: str) -> str:
+        words = ["probe", "replay", failure_id, "--failures", str(self.result)]
+        return shlex.join([*words, *self.flags])
+
+
 def commands_after(result: ResultWriter, out: Path, more: Summary | None = None) -> Commands:
     """Settings that are not the defaults go into a file of the result, which the commands name."""
     recorded = {**result.summary["settings"], **(more or {})}
     changed = _changed(recorded, Settings().model_dump(mode="json"))
     if limits := changed.get("search", {}).get("fault_limits"):
         changed["retrain"] = {"fault_limits": limits}
-    flags = ["--trust-model"] * bool(recorded["model"].get("trust"))
+    flags = _trust(recorded)
     if changed:
         result.text(SETTINGS, yaml.safe_dump(changed, allow_unicode=True))
         flags += ["--settings", str(out / SETTINGS)]
     return Commands(result.summary["data"]["name"], flags)
+
+
+def _trust(recorded: Summary) -> list[str]:
+    return ["--trust-model"] * bool(recorded["model"].get("trust"))
 
 
 def _changed(recorded: Summary, defaults: Summary) -> dict[str, Any]:

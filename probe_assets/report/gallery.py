@@ -1,9 +1,7 @@
 """Every failure of a table as a card, the worst first, and as many of them drawn as will fit."""
 
 import base64
-import shlex
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +12,7 @@ from probe_assets.core.arrays import Integers
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.faults.patch import PATCH
 from probe_assets.report.cards import CLEAN, PANEL_SIDE, SURROUNDINGS, Card, make_card
+from probe_assets.report.commands import Replays
 
 FEWEST_DRAWN, MOST_DRAWN = 120, 1200
 _PANEL_PIXELS, _FRAME_PIXELS = 6e6, 3e8
@@ -71,14 +70,10 @@ class Gallery:
         }
 
 
-def replay_command(failure_id: str, result: Path) -> str:
-    return shlex.join(["probe", "replay", failure_id, "--failures", str(result)])
-
-
 def make_gallery(
-    failures: pd.DataFrame, dataset: Dataset, shown_at: float, result: Path
+    failures: pd.DataFrame, dataset: Dataset, shown_at: float, replays: Replays
 ) -> Gallery:
-    """Detections with a confidence below `shown_at` are not drawn. `result` holds the failures."""
+    """Detections with a confidence below `shown_at` are not drawn."""
     if failures.empty:
         return Gallery([])
     failures = worst_first(failures)
@@ -86,7 +81,7 @@ def make_gallery(
     cards = [
         replace(
             make_card(row, None, shown_at),
-            command=replay_command(row["id"], result),
+            command=replays.command(row["id"]),
             mildness=order,
             place=f"{row['verdict'] == 'spurious':d}.{place}",
         )

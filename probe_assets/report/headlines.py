@@ -103,7 +103,7 @@ def _replay(summary: Summary) -> list[str]:
         verdict, clean = (outcome[key].replace("_", " ") for key in ("verdict", "clean_verdict"))
         said = verdict if clean == "correct" or is_untouched else f"{verdict} ({clean} when clean)"
         if outcome["retired"]:
-            said = f"retired, for its data lack the object; on the old image, {said}"
+            said = f"retired, because its data lack the object; on the old image, {said}"
         lines.append(f"  {name}: {said}")
     return lines
 

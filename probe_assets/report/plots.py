@@ -153,7 +153,7 @@ def training_curves(curves: pd.DataFrame) -> Figure:
             axes.plot(curves["epoch"], curves[column], **style)
         for epoch in curves.loc[curves["kept"], "epoch"]:
             axes.axvline(epoch, color="#55606e", linestyle=":")
-        axes.set(xlabel="epoch", ylabel=unit)
+        axes.set(xlabel="epoch", ylabel=unit, xlim=(-0.2, curves["epoch"].max() + 0.2))
         axes.locator_params(axis="x", integer=True)
         axes.legend()
     return figure

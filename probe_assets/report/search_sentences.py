@@ -39,7 +39,7 @@ def search_headline(summary: Summary) -> list[str]:
             )
     lines += map(describe_slice, summary.get("weak_slices", [])[:_WEAKEST_NAMED])
     if summary["spurious"]:
-        lines.append(f"Patches also conjured {summary['spurious']} spurious detections.")
+        lines.append(f"Patches also caused {summary['spurious']} spurious detections.")
     if summary["out_of_scope"]:
         lines.append(f"{summary['out_of_scope']} objects are of classes that the model lacks.")
     return lines

@@ -115,6 +115,11 @@ def try_faults(commands: Commands, model: str, faults: str, evidence: str) -> St
     return Step(f"Search for {faults.replace('_', ' ')} faults", evidence, command)
 
 
+def try_everyday(commands: Commands, model: str) -> Step:
+    evidence = "Only patches were tried. A line produces glare, dirt, blur and bad light."
+    return try_faults(commands, model, "everyday", evidence)
+
+
 def try_transformations(commands: Commands, model: str) -> Step:
     evidence = "A search never moves the camera. This turns, flips and crops the frame as well."
     command = commands.run("metamorphic", model, preset="indoor")

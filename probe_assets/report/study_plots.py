@@ -49,7 +49,7 @@ def failure_occurrences(runs: pd.DataFrame) -> Figure:
     ):
         by_image, by_run = grid[2 * row], grid[2 * row + 1]
         by_image.boxplot(rows.groupby("image")[TYPES].mean().to_numpy(), tick_labels=TYPES)
-        by_image.set(title=f"{printable(str(model))}: across images", ylabel="occurrences an image")
+        by_image.set(title=f"{printable(str(model))}: across images", ylabel="count per image")
         means = rows.groupby("run")[TYPES].mean()
         for index, name in enumerate(TYPES):
             style = {"marker": _MARKERS[index], "color": colour(index), "label": name}

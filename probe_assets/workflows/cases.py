@@ -11,6 +11,7 @@ from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context
 from probe_assets.execution.lineage import lineage_of
 from probe_assets.report.case_sections import cases_gallery, cases_section
+from probe_assets.report.commands import Replays
 from probe_assets.report.page import write_page
 from probe_assets.report.picture import write_picture
 from probe_assets.report.sections import gallery_section
@@ -49,7 +50,9 @@ def cases(
         )
         name, last = [*judged.items()][-1]
         tables = last.failures, last.spurious
-        gallery = cases_gallery(tables, given, settings.verdicts.confidence, out)
+        gallery = cases_gallery(
+            tables, given, settings.verdicts.confidence, Replays.of(out, result.summary)
+        )
         write_picture(result, gallery)
         sections = [
             *cases_section(result.summary["field_cases"]),

@@ -17,6 +17,7 @@ from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import with_all_splits
 from probe_assets.execution.context import Context
 from probe_assets.faults.protocol import render
+from probe_assets.report.commands import Replays
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.page import write_page
 from probe_assets.report.sections import gallery_section
@@ -68,7 +69,8 @@ def export(catalogue: Path, data: Path | None, out: Path, form: str, context: Co
         written = distinct[distinct["id"].isin([Path(name).stem for name, _ in exported])]
         counts = {"images": len(exported), "images_by_fault": count_by_fault(written)}
         result.summarise({"format": form, **counts, "notes": notes})
-        gallery = make_gallery(failures, dataset, context.settings.verdicts.confidence, catalogue)
+        shown_at = context.settings.verdicts.confidence
+        gallery = make_gallery(failures, dataset, shown_at, Replays(catalogue))
         section = gallery_section("Failures", "An image is named by its failure's id.", gallery)
         write_page(result, f"{catalogue} as a dataset", section)
     return result.summary

@@ -25,8 +25,7 @@ from probe_assets.gate.floors import plan_floors
 from probe_assets.gate.judging import judge_candidate
 from probe_assets.gate.scope import count_unjudged, refuse_near_names
 from probe_assets.report.case_sections import cases_gallery
-from probe_assets.report.commands import commands_after
-from probe_assets.report.gallery import replay_command
+from probe_assets.report.commands import Replays, commands_after
 from probe_assets.report.pages.gate import GatePage, write_gate_page
 from probe_assets.search.plan import SearchPlan, median_side_share
 from probe_assets.settings.waivers import read_waivers
@@ -104,10 +103,6 @@ def gate(
                 "rules": judged.rules,
                 "checks": judged.outcomes,
                 "unjudged": count_unjudged(held_out, [old, new]),
-                "regressions": [
-                    *_named(of_cases[0], of_cases[1], out),
-                    *_named(failures, spurious, out),
-                ],
                 "field_cases": gated.states,
                 "waivers": [
                     waiver.model_dump() | {"covers": count}
@@ -123,8 +118,11 @@ def gate(
                 **context.recorded("gate", "metamorphic", "patch", "verdicts", "model"),
             }
         )
+        replays = Replays.of(out, result.summary)
+        named = [*_named(of_cases[0], of_cases[1], replays), *_named(failures, spurious, replays)]
+        result.summarise({"regressions": named})
         failing, still_open = (
-            cases_gallery(tables, cases, settings.verdicts.confidence, out)
+            cases_gallery(tables, cases, settings.verdicts.confidence, replays)
             for tables in (gated.failing, gated.tables)
         )
         options = {
@@ -167,7 +165,7 @@ def _history(
     return present
 
 
-def _named(failures: pd.DataFrame, spurious: pd.DataFrame, out: Path) -> list[Summary]:
+def _named(failures: pd.DataFrame, spurious: pd.DataFrame, replays: Replays) -> list[Summary]:
     rows = pd.concat([failures, spurious.rename(columns={"detected_class": "true_class"})])
     return [
         {
@@ -179,7 +177,7 @@ def _named(failures: pd.DataFrame, spurious: pd.DataFrame, out: Path) -> list[Su
             "verdict": row["verdict"],
             "fault": row["kind"],
             "description": row["description"],
-            "replay": replay_command(row["id"], out),
+            "replay": replays.command(row["id"]),
         }
         for row in rows.groupby("check").head(_NAMED_A_CHECK).to_dict("records")
     ]

@@ -31,9 +31,7 @@ from probe_assets.report.gallery import Gallery
 from probe_assets.report.page import write_page
 from probe_assets.report.picture import write_picture
 from probe_assets.report.sections import gallery_section
-from probe_assets.storage.results import Summary, read_summary, read_table, stored_kind
-
-_MODEL_KEYS = ("model", "old", "new", "baseline", "candidate")
+from probe_assets.storage.results import Summary, models_of, read_summary, read_table, stored_kind
 
 
 @dataclass(frozen=True)
@@ -44,8 +42,7 @@ class StoredFailure:
 
     @property
     def models(self) -> list[Summary]:
-        named = [self.summary[key] for key in _MODEL_KEYS if key in self.summary]
-        return named or list(self.summary.get("models", ()))
+        return models_of(self.summary)
 
     @property
     def data(self) -> Path:

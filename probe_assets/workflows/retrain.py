@@ -12,10 +12,7 @@ from probe_assets.datasets.splits import with_all_splits
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context, describe_data
 from probe_assets.faults.registry import choose_faults
-from probe_assets.report.case_sections import cases_section
-from probe_assets.report.gallery import make_gallery
-from probe_assets.report.page import write_page
-from probe_assets.report.sections import WORST_FIRST, gallery_section
+from probe_assets.report.pages.retrain import write_retrain_page
 from probe_assets.search.field_cases import judge_cases, summarise_cases
 from probe_assets.settings.command import RETURNED, returned_file
 from probe_assets.settings.project import WEIGHTS
@@ -63,8 +60,6 @@ def retrain(
                 **context.recorded("retrain", "patch", "verdicts", "model"),
             }
         )
-        gallery = make_gallery(failures, dataset, settings.verdicts.confidence, out)
-        sections = gallery_section("The parent's failures", WORST_FIRST, gallery)
         if cases.members:
             child = find_model(result.folder / weights, settings.model)
             child = replace(child, origin=str(out / weights))
@@ -73,6 +68,5 @@ def retrain(
                 "the child": judge_cases(engine, child, cases, settings.verdicts, lineage),
             }
             result.summarise({"field_cases": summarise_cases(cases, judged)})
-            sections = [*cases_section(result.summary["field_cases"]), *sections]
-        write_page(result, f"{parent.origin}, retrained", sections)
+        write_retrain_page(result, dataset, out / weights, case_data)
     return result.summary

@@ -99,6 +99,11 @@ def test_a_retrain_learns_from_the_cases_that_are_not_held_out(field, scenes, pr
     assert re.search(r"child: \d of the 2 that it was trained on; \d of the 1 held out", out)
     assert Path("child/weights.pt").read_bytes() != STARTER.read_bytes()
     assert fingerprint(field) == before
+    first_screen = Path("child/report.html").read_text().split("<section")[0]
+    words = re.sub("</?span>", "", first_screen)
+    assert "<strong>Lost clean accuracy" in words
+    assert f"{curves['right'][0]} → {curves['right'][1]}<" in words
+    assert f"gate child/weights.pt {STARTER} {scenes} --faults patch,glare --cases {field}" in words
 
     listed = json.loads(
         probe("cases", "--model", "child/weights.pt", "--cases", field, "--json")[1]

@@ -2,6 +2,7 @@ import re
 import shlex
 import shutil
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -21,11 +22,15 @@ DOCS = REPOSITORY / "docs"
 PAGES = [REPOSITORY / "README.md", *sorted(DOCS.glob("*.md"))]
 RUN_ELSEWHERE = ("make ", "probe init ", "dask scheduler", "dvc exp", "pip install")
 """CI runs make, `probe init`'s block makes the finished project, and the others have own tests."""
+WALKTHROUGH, NO_MODEL = DOCS / "walkthrough.md", DOCS / "no-model.md"
 SHELL_BLOCKS = [
-    block
-    for page in PAGES
-    for block in fenced_blocks(page, "sh")
-    if not block.startswith(RUN_ELSEWHERE)
+    "".join(fenced_blocks(WALKTHROUGH, "sh")),
+    *(
+        block
+        for page in PAGES
+        for block in fenced_blocks(page, "sh")
+        if page != WALKTHROUGH and not block.startswith(RUN_ELSEWHERE)
+    ),
 ]
 
 
@@ -36,20 +41,36 @@ def test_every_setting_is_listed():
 
 
 def test_every_link_leads_somewhere():
-    links = [(page, to) for page in PAGES for to in re.findall(r"]\(([^)#]+)", page.read_text())]
-    assert (
-        links and [(page.name, to) for page, to in links if not (page.parent / to).exists()] == []
-    )
+    def leads_somewhere(page, file, anchor):
+        target = page.parent / file if file else page
+        if not (anchor and target.exists()):
+            return target.exists()
+        headings = re.findall("^#+ (.+)", target.read_text().lower(), flags=re.M)
+        return anchor in {re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings}
+
+    link = re.compile(r"]\((?!https:)([^)#]*)#?([^)]*)\)")
+    links = [(page, *found) for page in PAGES for found in link.findall(page.read_text())]
+    assert links and [one for one in links if not leads_somewhere(*one)] == []
+    assert {*PAGES[1:]} <= {REPOSITORY / file for page, file, _ in links if page == PAGES[0]}
 
 
 def test_the_yaml_examples_are_valid(tmp_path):
     examples = [block for page in PAGES for block in fenced_blocks(page, "yaml")]
     assert examples
-    for example in examples:
+    for example in set(examples) - set(fenced_blocks(NO_MODEL, "yaml")):
         (tmp_path / "s.yaml").write_text(example)
         assert load_settings(tmp_path / "s.yaml") != Settings()
     (tmp_path / "w.yaml").write_text(*fenced_blocks(DOCS / "gate.md", "yml"))
     assert len(read_waivers(tmp_path / "w.yaml")) == 2
+
+
+def test_a_user_with_no_model_gets_a_version_to_train(own_scenes, probe):
+    own_scenes.parent.rename("dataset")
+    Path("first.yaml").write_text(*fenced_blocks(NO_MODEL, "yaml"))
+    _, *init = shlex.split(fenced_blocks(NO_MODEL, "sh")[0].splitlines()[0])
+    assert probe(*init)[0] == 0
+    first = load_settings(Path("parts/params.yaml")).versions["v1"]
+    assert (first.weights, first.training.epochs, first.training.imgsz) == (None, 100, 320)
 
 
 @pytest.mark.parametrize(

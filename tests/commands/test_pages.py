@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from probe_assets import run_search
+from probe_assets import load_failures, run_search
 from tests.projects import settings_file
 from tests.released.blocks import write_dataset
 from tests.support import STARTER, visit
@@ -93,7 +93,7 @@ def test_the_first_screen_fits_and_its_commands_run(arguments, images, verdict, 
     commands = first_screen(page)
     assert page.locator(".verdict strong").inner_text() == verdict
     assert page.locator(".steps h3").first.inner_text().startswith(step)
-    assert page.locator(".worst img").count() == 2 * (verdict != "Cannot tell")
+    assert page.locator(".worst img").count() == 2 * bool(load_failures("a result"))
     for line in commands:
         assert_runs(probe, line)
     assert troubles == []

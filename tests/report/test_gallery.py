@@ -10,6 +10,7 @@ from PIL import Image
 
 from probe_assets.analysis.ranking import near_copies, worst_first
 from probe_assets.report import gallery as galleries
+from probe_assets.report.commands import Replays
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.page import write_page
 from probe_assets.report.picture import panel_picture
@@ -29,7 +30,7 @@ def show(white, page, tmp_path):
     def call(failures):
         result = ResultWriter(tmp_path, "search")
         result.summarise({"skipped": "Only a gallery."})
-        gallery = make_gallery(failures, white, 0.25, Path("found"))
+        gallery = make_gallery(failures, white, 0.25, Replays(Path("found")))
         write_page(result, "Failures", gallery_section("Failures", "", gallery))
         return visit(page, tmp_path / "report.html")
 
@@ -85,7 +86,7 @@ def darkest_at_the_label(picture):
 
 def test_a_label_shows_on_white_in_a_picture_and_on_a_page(white, show, page):
     failures = failures_on(white, {"kind": "glare"})
-    struck = make_gallery(failures, white, 0.25, Path()).cards[0].panels[1]
+    struck = make_gallery(failures, white, 0.25, Replays(Path())).cards[0].panels[1]
     assert darkest_at_the_label(struck.jpeg) > 240
     assert darkest_at_the_label(panel_picture(struck)) < 80
     show(failures)

@@ -10,6 +10,7 @@ import pandas as pd
 from probe_assets.catalogue.failure import StoredRow, class_of, describe_faults, faults_of
 from probe_assets.core.arrays import CLASS, Floats, Image
 from probe_assets.core.boxes import pairwise_iou
+from probe_assets.core.verdicts import SAME_OBJECT_IOU
 from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.faults.protocol import render
@@ -25,7 +26,6 @@ _PREDICTIONS = {
     "old_detections": "old_predictions",
     "new_detections": "new_predictions",
 }
-_SAME_OBJECT_IOU = 0.5
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def _labels(
         return labels
     box = np.array([row[edge] for edge in BOX_COLUMNS])
     overlap = pairwise_iou(box[None], sample.truth)[0]
-    if overlap.max(initial=0) < _SAME_OBJECT_IOU:
+    if overlap.max(initial=0) < SAME_OBJECT_IOU:
         return [(row["true_class"], box, True), *labels]
     name, xyxy, _ = labels.pop(int(overlap.argmax()))
     return [(name, xyxy, True), *labels]

@@ -194,8 +194,7 @@ class AuditPage(Searched):
         yield self._harden()
         yield steps.strengthen_slice(self.slices, self._open)
         if self._faults == [PATCH]:
-            evidence = "Only patches were tried. A line produces glare, dirt, blur and bad light."
-            yield steps.try_faults(commands, new, "everyday", evidence)
+            yield steps.try_everyday(commands, new)
         yield steps.try_transformations(commands, new)
         yield steps.check_data(commands)
 

@@ -52,7 +52,7 @@ def write_search_page(result: ResultWriter, dataset: Dataset, out: Path) -> None
         sections.hold_section({name: page.table("hold_curve")}, {name: summary}),
         sections.where_section(summary),
         *sections.gallery_section(
-            "Spurious detections", "Conjured where nothing is labelled.", spurious
+            "Spurious detections", "A patch makes the model find these.", spurious
         ),
     ]
     briefing = Briefing(page.finding(), page.figures(), page.worst, first_steps(page.steps()))
@@ -191,8 +191,7 @@ class SearchPage(Searched):
         yield None if has_interval else self._more_images()
         yield steps.strengthen_slice(self.slices, [*self.clean.cards, *self.failures.cards])
         if [*summary["by_fault"]] == [PATCH]:
-            evidence = "Only patches were tried. A line produces glare, dirt, blur and bad light."
-            yield steps.try_faults(commands, model, "everyday", evidence)
+            yield steps.try_everyday(commands, model)
         yield self._more_images()
         yield steps.look_at(self.worst)
         yield steps.try_transformations(commands, model)

@@ -14,7 +14,7 @@ from probe_assets.datasets.dataset import Dataset
 from probe_assets.faults.patch import PATCH
 from probe_assets.faults.registry import choose_faults
 from probe_assets.faults.space import FaultSpace
-from probe_assets.report.commands import Commands
+from probe_assets.report.commands import Commands, Replays
 from probe_assets.report.gallery import Gallery, make_gallery
 from probe_assets.report.numbers import Summary
 from probe_assets.report.strengths import fault_strength
@@ -41,7 +41,7 @@ class Stored:
 
     def gallery(self, failures: pd.DataFrame) -> Gallery:
         shown_at = self.summary["settings"]["verdicts"]["confidence"]
-        return make_gallery(failures, self.dataset, shown_at, self.out)
+        return make_gallery(failures, self.dataset, shown_at, Replays.of(self.out, self.summary))
 
 
 class Searched(Stored):
