@@ -87,7 +87,7 @@ def _log_once(
         client.log_batch(
             run_id,
             metrics=[Metric(key, value, now, step) for key, value, step in points],
-            params=[Param(key, str(value)) for key, value in flat.items()],
+            params=[Param(str(key), str(value)) for key, value in flat.items()],
         )
         for kind in results:
             if (page := project.result(kind, name) / REPORT).exists():
@@ -108,5 +108,6 @@ def _curves(file: Path) -> Iterator[tuple[str, float, int]]:
     if file.exists():
         curves = pd.read_csv(file, index_col="epoch").drop(columns="kept")
         for column in curves:
-            for epoch, value in curves[column].dropna().to_dict().items():
+            points = curves[column].dropna()
+            for epoch, value in zip(points.index, points, strict=True):
                 yield f"training/{column}", float(value), int(epoch)

@@ -91,7 +91,7 @@ def _trust(recorded: Summary) -> list[str]:
 
 
 def _changed(recorded: Summary, defaults: Summary) -> dict[str, Any]:
-    changed = {}
+    changed: dict[str, Any] = {}
     for name, section in recorded.items():
         if isinstance(section, dict):
             own = {

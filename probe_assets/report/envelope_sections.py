@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,7 +51,8 @@ def envelope_section(
             "" if position else fault,
             *([name] if len(models) > 1 else []),
             Bar(
-                *(scale(fault, size)[0] for size in (reach.most, reach.half)),
+                scale(fault, reach.most)[0],
+                scale(fault, reach.half)[0],
                 [scale(fault, edge)[0] for edge in reach.interval or ()],
                 is_earlier=position < len(models) - 1,
             ),
@@ -94,7 +96,7 @@ def change_map_section(
 
 
 def _map(
-    rows: pd.DataFrame, column: str, faults: Sequence[str], cells: Mapping[object, Shaded]
+    rows: pd.DataFrame, column: str, faults: Sequence[str], cells: Mapping[Any, Shaded]
 ) -> Table:
     weakest_first = rows.groupby("true_class")[column].mean().sort_values(kind="stable").index
     counts = rows.groupby(["true_class", "fault"]).size().groupby("true_class").max()

@@ -100,7 +100,7 @@ def _to_draw(failures: pd.DataFrame, cards: list[Card], samples: dict[str, Sampl
     """Those that come first with no filter, under each fault, and under each choice of filters."""
     tags = pd.DataFrame([card.tags for card in cards]).fillna("")
     leads = ~pd.Series([card.place for card in cards]).duplicated()
-    turns = [
+    turns: list[pd.Series[Any]] = [
         (leads.cumsum() - 1).where(leads, np.inf) / 4,
         tags.groupby("fault").cumcount(),
         tags.groupby([*tags]).cumcount() * 4,

@@ -69,7 +69,9 @@ def slices_section(slices: Sequence[Slice], measure: str) -> list[Section]:
             "weak" if one in weak else "may be chance",
             one["objects"],
             one["groups"],
-            *map(two_places, (one["mean"], one["rest"], one["interval"])),
+            two_places(one["mean"]),
+            two_places(one["rest"]),
+            two_places(one["interval"]),
         ]
         for one in below[: max(len(weak), _MOST_SLICES)]
     ]

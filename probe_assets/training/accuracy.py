@@ -70,7 +70,7 @@ def summarise_accuracy(
             "map50": _mean(precisions[:1]),
             "map50_95": _mean(precisions),
         }
-    scored = [one for one in by_class.values() if one["objects"]]
+    scored: list[dict[str, Any]] = [one for one in by_class.values() if one["objects"]]
     means = {key: _mean([one[key] for one in scored]) for key in ("map50", "map50_95")}
     return _shares(total) | means | {"by_class": by_class}
 

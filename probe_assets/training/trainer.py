@@ -104,7 +104,7 @@ def train(job: TrainingJob, weights: Path, progress: Progress, kept: Path | None
             arguments = learning | _running_arguments(job, data, imgsz, Path(scratch, "run"))
             arguments["single_cls"] = bool(start and is_class_agnostic(start.names, job.names))
             with _ultralytics_alone():
-                _Trainer(job, start, arguments, epochs, progress).train()
+                _Trainer(job, start, arguments, epochs, progress).train()  # type: ignore[no-untyped-call]
         shutil.copyfile(epochs.weights(epochs.kept), weights)
     steps = math.ceil(len(job.epoch) / job.settings.batch) * epochs.finished
     return Trained(imgsz, steps, learning, epochs.curves)

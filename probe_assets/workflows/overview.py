@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.datasets.snapshot import read_snapshot
@@ -110,7 +110,7 @@ def _lineage(versions: Mapping[str, Summary], searched: Mapping[str, Summary]) -
     )
 
 
-def _ran(version: Summary, kind: str) -> bool:
+def _ran(version: Mapping[str, Any], kind: str) -> bool:
     return kind in version and "skipped" not in version[kind]
 
 

@@ -83,7 +83,8 @@ class GatePage(Stored):
 
     def figures(self) -> list[Figure]:
         """For each kind of check, the part that went wrong, or else the whole."""
-        checks, shown = self.summary["checks"], {}
+        checks = self.summary["checks"]
+        shown: dict[str, Summary] = {}
         wrong = [one for status in (FAILED, INCONCLUSIVE, WARNING) for one in self._checks(status)]
         for check in (*wrong, *(one for one in checks if not (one["class"] or one["fault"]))):
             if check["pairs"]:

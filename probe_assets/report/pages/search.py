@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
+import pandas as pd
+
 from probe_assets.analysis.envelope import HOLDING, Reach, firm_objects, reach_by_fault
 from probe_assets.analysis.slices import Slice, compare_slices
 from probe_assets.catalogue.columns import CLEAN_FAILURES
@@ -75,7 +77,7 @@ class SearchPage(Searched):
             _LABEL_IN_DOUBT if verdict != Verdict.AMBIGUOUS and _surest(found) >= sure else None
             for verdict, found in zip(wrong["verdict"], wrong["detections"], strict=True)
         ]
-        return self.gallery(wrong.assign(status=statuses))
+        return self.gallery(wrong.assign(status=pd.Series(statuses, wrong.index, object)))
 
     @cached_property
     def failures(self) -> Gallery:
