@@ -42,7 +42,7 @@ verdicts:
 
 search:
   faults: [patch, everyday]
-  method: targeted
+  method: guided
   images: 10
   evaluations: 128
 

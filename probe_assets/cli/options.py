@@ -25,7 +25,9 @@ Split = Annotated[
     str | None, Option(metavar="S", help="train, val or test. By default test, or else val.")
 ]
 Images = Annotated[int | None, Option(metavar="N", help="How many images to pick.")]
-Method = Annotated[str | None, Option(metavar="M", help="targeted (the default), nsga2 or random.")]
+Method = Annotated[
+    str | None, Option(metavar="M", help="guided (the default), targeted, nsga2 or random.")
+]
 Evaluations = Annotated[
     int | None,
     Option(metavar="N", help="Per image: this many patches, and as many everyday faults."),

@@ -2,13 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from probe_assets.core.arrays import Detections, Image
+from probe_assets.core.arrays import Detections, Floats, Image, Integers, Mask
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.faults.protocol import Candidate, painted, render
 
 PaintedDetector = Callable[[Sequence[Candidate]], list[Detections]]
 """Detections on one image, under each of a batch of candidates."""
+
+
+class Aims(NamedTuple):
+    """The objects of one frame whose margins to failure are summed and differentiated."""
+
+    xyxy: Floats
+    own_classes: Mask
+    """Objects x the model's classes."""
+    routes: Integers
+
+
+GradientDetector = Callable[[Sequence[Candidate], Sequence[Aims]], list[tuple[Detections, Floats]]]
+"""Also gives the margins' slope in each BGR level, on a grid of any size that spans the image."""
 
 Item = TypeVar("Item")
 _BATCH_BYTES = 64 * 2**20
@@ -21,6 +35,7 @@ class Detector(ABC):
     preprocessing: dict[str, Any]
     """Stored with results, because a marginal failure replays only on the same input."""
     notes: tuple[str, ...] = ()
+    has_gradients = False
 
     @abstractmethod
     def detect(self, images: Sequence[Image]) -> list[Detections]:
@@ -38,6 +53,14 @@ class Detector(ABC):
             for batch in batches(candidates, size)
             for detections in self.detect([render(image, candidate)[0] for candidate in batch])
         ]
+
+    def screen(self, image: Image) -> PaintedDetector:
+        """Like `watch`, but free to round coarsely, since its failures will be confirmed."""
+        return self.watch(image)
+
+    def watch_gradients(self, image: Image, thresholds: Thresholds) -> GradientDetector:
+        """Like `screen`, for a model that `has_gradients`."""
+        raise TypeError(f"{type(self).__name__} has no gradients")
 
     def watch_reference(self, image: Image) -> Callable[[Candidate], Detections]:
         """`reference` of painted copies of one image. An override must give the same numbers."""

@@ -37,6 +37,11 @@ class ClassMap:
         translated[:, CLASS] = [self.ids[int(class_id)] for class_id in detections[:, CLASS]]
         return translated
 
+    def counted_as(self, truth: Truth) -> Mask:
+        """Objects x the model's classes: which of these name each object rightly."""
+        ids = np.array([self.ids[class_id] for class_id in sorted(self.ids)])
+        return np.asarray((truth[:, CLASS, None] == ids) | (ids == ANY_CLASS))
+
     def in_scope(self, truth: Truth) -> Mask:
         """A model is not blamed for a class that it was never taught."""
         return np.isin(truth[:, CLASS], self.known)

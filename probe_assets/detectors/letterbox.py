@@ -9,10 +9,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from probe_assets.core.arrays import Detections, Image
+from probe_assets.core.arrays import Detections, Floats, Image
 from probe_assets.core.boxes import Window, clip_to_frame
 from probe_assets.detectors.base import Detector, PaintedDetector, batches
 from probe_assets.faults.protocol import Candidate, painted
+
+Inference = Callable[[Sequence[Image]], list[Detections]]
 
 PADDING_LEVEL = 114
 _CPU_BATCH_PIXELS = 2 * 640 * 640
@@ -58,6 +60,11 @@ class Letterbox:
         xyxy *= [width / window.width, height / window.height] * 2
         return np.hstack([clip_to_frame(xyxy, height, width), detections[:, 4:]])
 
+    def onto_input(self, xyxy: Floats, height: int, width: int) -> Floats:
+        window, _ = self.place(height, width)
+        zoom = [window.width / width, window.height / height] * 2
+        return np.asarray(xyxy * zoom + [window.left, window.top] * 2)
+
     def describe(self) -> dict[str, Any]:
         padding = f"to a multiple of {self.stride}" if self.stride else "to the full size"
         return {
@@ -91,7 +98,10 @@ class LetterboxDetector(Detector):
         ]
 
     def watch(self, image: Image) -> PaintedDetector:
-        canvas, infer = image.copy(), self.infer_variants_of(self.letterbox.fit(image))
+        return self._painting(image, self.infer_variants_of(self.letterbox.fit(image)))
+
+    def _painting(self, image: Image, infer: Inference) -> PaintedDetector:
+        canvas = image.copy()
 
         def fitted(candidate: Candidate) -> Image:
             with painted(canvas, candidate):
@@ -103,6 +113,6 @@ class LetterboxDetector(Detector):
             for detections in infer([fitted(candidate) for candidate in batch])
         ]
 
-    def infer_variants_of(self, clean: Image) -> Callable[[Sequence[Image]], list[Detections]]:
+    def infer_variants_of(self, clean: Image) -> Inference:
         """Like `infer`, for inputs that differ from `clean` in a small part."""
         return self.infer

@@ -11,3 +11,8 @@ def available(device: str) -> str:
             raise ProbeError("--device", f"PyTorch finds no `{device}`", "Use --device cpu.")
         torch.backends.cudnn.allow_tf32 = False  # Its rounding is coarser than a verdict's margin.
     return device
+
+
+def has_bfloat16(device: str) -> bool:
+    """Without the processor's own instructions it is emulated, and slower than float32."""
+    return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -1,7 +1,8 @@
 """Ultralytics checkpoints: YOLO and RT-DETR, and the boxes of segmentation and pose models."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,13 @@ import torch
 from probe_assets.core.arrays import Detections, Floats, Image
 from probe_assets.core.boxes import corners_from_centres
 from probe_assets.core.errors import describe
-from probe_assets.detectors.base import PaintedDetector, batches
+from probe_assets.core.verdicts import Thresholds
+from probe_assets.detectors.base import Aims, GradientDetector, PaintedDetector, batches
 from probe_assets.detectors.batching import CheckedBatches, made_up_images
 from probe_assets.detectors.checkpoint import load_network, trained_size
 from probe_assets.detectors.decoding import best_classes, every_class, suppress, without_nms
 from probe_assets.detectors.device_painter import DevicePainter
+from probe_assets.detectors.gradients import gradient_of_margins
 from probe_assets.detectors.incremental.head import HeadOutput
 from probe_assets.detectors.incremental.network import (
     IncrementalNetwork,
@@ -23,11 +26,11 @@ from probe_assets.detectors.incremental.network import (
     check_against_full_pass,
     raw_output,
 )
-from probe_assets.detectors.letterbox import Letterbox, LetterboxDetector
+from probe_assets.detectors.letterbox import Inference, Letterbox, LetterboxDetector
 from probe_assets.detectors.outputs import Layout, proposals
 from probe_assets.detectors.predictor import build_predictor, is_detr, with_raw_head
-from probe_assets.detectors.torch_device import available
-from probe_assets.faults.protocol import Candidate
+from probe_assets.detectors.torch_device import available, has_bfloat16
+from probe_assets.faults.protocol import Candidate, render
 from probe_assets.settings.model import ModelSettings
 
 _GPU_BYTES_A_PIXEL = 2000
@@ -62,6 +65,7 @@ class UltralyticsDetector(LetterboxDetector):
             self._try_fast_path()
         else:
             self._network = copy.deepcopy(self._network).to(device)
+        self.has_gradients = bool(self.fast_path) and not self.letterbox.grey
         self._checked = CheckedBatches(self._propose)
         if not self.fast_path:  # Which has compared a batch with single images already.
             fitted = [self.letterbox.fit(image) for image in made_up_images(size, size)]
@@ -84,7 +88,7 @@ class UltralyticsDetector(LetterboxDetector):
             return self._decode_head(self.fast_path.dense(fitted, self._settings.confidence_floor))
         return self._full_pass(as_input(np.stack(fitted)).to(self._device))
 
-    def infer_variants_of(self, clean: Image) -> Callable[[Sequence[Image]], list[Detections]]:
+    def infer_variants_of(self, clean: Image) -> Inference:
         if not self.fast_path:
             return self.infer
         infer = self.fast_path.watch(clean, self._settings.confidence_floor)
@@ -107,6 +111,41 @@ class UltralyticsDetector(LetterboxDetector):
             ]
 
         return detect
+
+    def screen(self, image: Image) -> PaintedDetector:
+        if not (self.fast_path and has_bfloat16(self._device)):
+            return self.watch(image)
+        # In bfloat16 the stem is so quick that whole frames cost no more than windows.
+        rough, floor = self._rough_path, self._settings.confidence_floor
+        return self._painting(image, lambda fitted: self._decode_head(rough.dense(fitted, floor)))
+
+    def watch_gradients(self, image: Image, thresholds: Thresholds) -> GradientDetector:
+        size, letterbox = image.shape[:2], self.letterbox
+        window, _ = letterbox.place(*size)
+
+        @torch.enable_grad()
+        def differentiate(
+            candidates: Sequence[Candidate], aims: Sequence[Aims]
+        ) -> list[tuple[Detections, Floats]]:
+            fitted = np.stack([letterbox.fit(render(image, one)[0]) for one in candidates])
+            inputs = as_input(fitted).requires_grad_()
+            output = self._rough_path(inputs, self._settings.confidence_floor)
+            aims = [aim._replace(xyxy=letterbox.onto_input(aim.xyxy, *size)) for aim in aims]
+            gradients = gradient_of_margins(inputs, output, aims, thresholds)
+            by_level = gradients.movedim(1, 3).flip(3)[:, *window.slices] / 255
+            found = self._decode_head(HeadOutput(*(part.detach() for part in output)))
+            return [
+                (letterbox.restore(detections, *size), gradient)
+                for detections, gradient in zip(found, by_level.numpy(), strict=True)
+            ]
+
+        return differentiate
+
+    @cached_property
+    def _rough_path(self) -> IncrementalNetwork:
+        assert self.fast_path
+        is_faster = has_bfloat16(self._device)
+        return IncrementalNetwork(self._network, torch.bfloat16) if is_faster else self.fast_path
 
     def _notes_on_head(self, network: Any) -> tuple[str, ...]:
         if self._is_nms_free or self._is_detr:

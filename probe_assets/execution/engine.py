@@ -21,7 +21,7 @@ from probe_assets.execution.unit import Tables, Unit
 from probe_assets.settings.model import ComputeSettings
 from probe_assets.storage.results import write_atomically
 
-REVISION = 2
+REVISION = 3
 """Raise this when a change to any job would change its result."""
 _SHAPE_RESULTS = ("probe-assets", "ultralytics", "onnxruntime", "onnxruntime-gpu")
 
@@ -34,6 +34,7 @@ class LoadedModel:
     names: dict[int, str]
     classes: ClassMap
     preprocessing: dict[str, Any]
+    has_gradients: bool = False
 
     def provenance(self) -> dict[str, Any]:
         settings = self.model.settings
@@ -76,7 +77,7 @@ class Engine:
             self.progress.note(f"{model.origin}: {note}")
         names = dict(card["names"])
         classes = match_classes(names, dataset_names, model.settings.classes, model.origin)
-        return LoadedModel(model, names, classes, card["preprocessing"])
+        return LoadedModel(model, names, classes, card["preprocessing"], card["has_gradients"])
 
     def run(self, loaded: LoadedModel, units: Sequence[Unit], task: str) -> list[Tables]:
         """Results in the order of the units, whichever worker ran them and whenever."""

@@ -49,6 +49,9 @@ class Subject:
     def detect_painted(self, candidates: Sequence[Candidate]) -> list[Detections]:
         return [self.classes.translate(found) for found in self._watched(candidates)]
 
+    def screen_painted(self, candidates: Sequence[Candidate]) -> list[Detections]:
+        return [self.classes.translate(found) for found in self._screened(candidates)]
+
     def reference_painted(self, candidate: Candidate) -> Detections:
         return self.classes.translate(self._watched_reference(candidate))
 
@@ -60,6 +63,10 @@ class Subject:
     @cached_property
     def _watched(self) -> PaintedDetector:
         return self.detector.watch(self.image)
+
+    @cached_property
+    def _screened(self) -> PaintedDetector:
+        return self.detector.screen(self.image)
 
     @cached_property
     def _watched_reference(self) -> Callable[[Candidate], Detections]:

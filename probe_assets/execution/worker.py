@@ -30,6 +30,7 @@ def describe_model(model: Model, device: str) -> dict[str, Any]:
     return {
         "names": sorted(detector.names.items()),
         "preprocessing": detector.preprocessing,
+        "has_gradients": detector.has_gradients,
         "notes": detector.notes,
     }
 

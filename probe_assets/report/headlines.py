@@ -14,6 +14,7 @@ from probe_assets.report.training_sentences import (
     loop_headline,
     validation_lines,
 )
+from probe_assets.report.version_table import unlike_searches
 
 
 def headline(summary: Summary) -> list[str]:
@@ -135,7 +136,7 @@ def _project(summary: Summary) -> list[str]:
     for kind, title in (("audit", "against its parent"), ("gate", "at the gate")):
         if "skipped" not in (result := versions[latest].get(kind, {"skipped": True})):
             lines += [f"{latest} {title}:", *_indented(headline(result))]
-    return lines
+    return [*lines, *unlike_searches(versions)]
 
 
 def _indented(lines: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """A project's versions, a row each: the same in the terminal, the report and DVC's metrics."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 from probe_assets.report.numbers import Summary
@@ -41,3 +42,29 @@ def version_rows(versions: Mapping[str, Summary]) -> list[list[str]]:
         for name, one in versions.items()
         for metrics in [metrics_of(one)]
     ]
+
+
+def unlike_searches(versions: Mapping[str, Summary]) -> list[str]:
+    """A warning, if the table's scores come from more than one method or effort."""
+    alike = defaultdict(list)
+    for name, one in versions.items():
+        if "search" in one:
+            alike[_how_searched(one["search"])].append(name)
+    if len(alike) < 2:
+        return []
+    ways = "; ".join(f"{', '.join(names)} by {how}" for how, names in alike.items())
+    return [
+        f"These versions were not searched alike, so their robustness scores do not compare: "
+        f"{ways}. The gain over a parent still does, since its audit searches both alike."
+    ]
+
+
+def _how_searched(search: Summary) -> str:
+    settings = search["settings"]["search"]
+    # Every method was at its first revision before results recorded one.
+    method = search.get("method", {"name": settings["method"], "revision": 1, "gradients": False})
+    effort = settings["evaluations"] or (
+        "{evaluations_per_image} per image or {evaluations_per_object} per object"
+    ).format_map(settings)
+    gradients = " with gradients" * method["gradients"]
+    return f"{method['name']}{gradients} (revision {method['revision']}, effort {effort})"

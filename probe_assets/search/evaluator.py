@@ -1,15 +1,24 @@
 """Put candidates before a model, and judge what it answers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from probe_assets.core.arrays import Detections, Mask
+from probe_assets.core.arrays import Detections, Floats, Mask
 from probe_assets.core.verdicts import Matches, Thresholds, Verdict
+from probe_assets.detectors.base import Aims, GradientDetector
 from probe_assets.execution.unit import Subject
 from probe_assets.faults.protocol import Candidate
+
+
+@dataclass(frozen=True)
+class GradientRequest:
+    """A candidate whose evaluation also goes backward, along one route for each of some objects."""
+
+    candidate: Candidate
+    routes: Mapping[int, int]
 
 
 @dataclass(frozen=True)
@@ -21,6 +30,7 @@ class Evaluation:
     matches: Matches
     thresholds: Thresholds
     right_when_clean: Mask
+    gradient: Floats | None = None
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
@@ -55,13 +65,29 @@ class Evaluator:
         self._confirmed: dict[Candidate, Evaluation] = {(): self.clean}
 
     @property
-    def reference_passes(self) -> int:
-        return len(self._confirmed)
+    def confirmed(self) -> list[Evaluation]:
+        """Every reference pass so far."""
+        return list(self._confirmed.values())
 
     def evaluate(self, candidates: Sequence[Candidate], sizes: Sequence[float]) -> list[Evaluation]:
-        """One batch, by the model's fastest way."""
+        """One batch, as the reference pass would answer it but for float32's rounding."""
         found = self.subject.detect_painted(candidates)
         return [self._judged(*each) for each in zip(candidates, sizes, found, strict=True)]
+
+    def screen(self, candidates: Sequence[Candidate], sizes: Sequence[float]) -> list[Evaluation]:
+        """Faster and rougher, where the processor allows. Only a search may go by it."""
+        found = self.subject.screen_painted(candidates)
+        return [self._judged(*each) for each in zip(candidates, sizes, found, strict=True)]
+
+    def differentiate(
+        self, requests: Sequence[GradientRequest], sizes: Sequence[float]
+    ) -> list[Evaluation]:
+        classes, candidates = self.subject.classes, [request.candidate for request in requests]
+        answers = self._differentiate(candidates, [self._aims(one.routes) for one in requests])
+        return [
+            replace(self._judged(candidate, size, classes.translate(found)), gradient=gradient)
+            for candidate, size, (found, gradient) in zip(candidates, sizes, answers, strict=True)
+        ]
 
     def confirm(self, candidate: Candidate, size: float) -> Evaluation:
         """By the reference pass, once for each candidate."""
@@ -69,6 +95,15 @@ class Evaluator:
             found = self.subject.reference_painted(candidate)
             self._confirmed[candidate] = self._judged(candidate, size, found)
         return self._confirmed[candidate]
+
+    @cached_property
+    def _differentiate(self) -> GradientDetector:
+        return self.subject.detector.watch_gradients(self.subject.image, self.thresholds)
+
+    def _aims(self, routes: Mapping[int, int]) -> Aims:
+        truth = self.subject.truth[list(routes)]
+        own_classes = self.subject.classes.counted_as(truth)
+        return Aims(truth[:, :4], own_classes, np.array(list(routes.values())))
 
     def _judged(self, candidate: Candidate, size: float, found: Detections) -> Evaluation:
         matches = Matches(self.subject.truth, found)

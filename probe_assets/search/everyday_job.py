@@ -18,6 +18,7 @@ from probe_assets.search.evaluator import Evaluation, Evaluator
 from probe_assets.search.everyday_space import EverydaySpace, severity_of
 from probe_assets.search.methods.mildest import Mildest
 from probe_assets.search.methods.random_faults import RandomFaults
+from probe_assets.settings.measuring import MethodName
 
 _RESERVES, _SPACING = 64, 1.15
 """Many, and far apart, because a claim from a shared frame often does not hold alone."""
@@ -30,7 +31,7 @@ class EverydayJob(Job):
     """For each fault."""
     draws: int
     median_side: float
-    is_random: bool
+    method: MethodName
     seed: int
     thresholds: Thresholds
     catalogues: bool = True
@@ -62,9 +63,9 @@ class EverydayJob(Job):
                 method.tell(drawn)
                 searches.append(Search(method, severity_of, allowance, [archive]))
         spent = sum(search.remaining for search in searches)
-        drive(evaluator, searches)
+        drive(evaluator, searches, is_rough=self.method == "guided")
         tables["failures"] = [row for archive in archives for row in archive.failures("severity")]
-        passes = evaluator.reference_passes
+        passes = len(evaluator.confirmed)
         tables["images"] = [{"evaluations": spent, "draws": draws, "reference_passes": passes}]
         return tables
 
@@ -77,7 +78,7 @@ class EverydayJob(Job):
 
     def _method(self, evaluator: Evaluator, space: EverydaySpace) -> Method:
         rng = rng_for(self.seed, evaluator.subject.sample.sha256, space.fault.name, "search")
-        method = RandomFaults if self.is_random else Mildest
+        method = RandomFaults if self.method == "random" else Mildest
         return method(space, evaluator.clean, rng)
 
 

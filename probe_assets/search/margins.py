@@ -3,16 +3,8 @@
 import numpy as np
 
 from probe_assets.core.arrays import Floats
-from probe_assets.core.verdicts import Verdict
 from probe_assets.search.evaluator import Evaluation
 
-ROUTES = FADE, SHIFT, CONFUSE = range(3)
-ROUTE_TO = {
-    Verdict.MISSED: FADE,
-    Verdict.MISLOCALIZED: SHIFT,
-    Verdict.AMBIGUOUS: CONFUSE,
-    Verdict.MISCLASSIFIED: CONFUSE,
-}
 _UNSEEN = 0.03
 
 

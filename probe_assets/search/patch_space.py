@@ -1,6 +1,6 @@
 """The bounds of a patch's seven numbers on one image."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,6 +19,7 @@ class PatchSpace:
     bounds: PatchBounds
     height: int
     width: int
+    _budgets: dict[Patch, float] = field(default_factory=dict, repr=False)
 
     @classmethod
     def around(cls, sample: Sample, bounds: PatchBounds) -> "PatchSpace":
@@ -45,5 +46,11 @@ class PatchSpace:
 
     def budget(self, candidate: Candidate) -> float:
         """Several patches cost the sum of their budgets."""
-        epsilon, patches = self.bounds.epsilon, patches_in(candidate)
-        return sum(patch.budget(self.height, self.width, epsilon=epsilon) for patch in patches)
+        return sum(map(self._budget_of, patches_in(candidate)))
+
+    def _budget_of(self, patch: Patch) -> float:
+        if patch not in self._budgets:
+            self._budgets[patch] = patch.budget(
+                self.height, self.width, epsilon=self.bounds.epsilon
+            )
+        return self._budgets[patch]

@@ -1,11 +1,11 @@
 """What else patches do to an image: conjure detections, and break several objects at once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from probe_assets.catalogue.failure import failure_row
-from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Mask
+from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Floats, Mask
 from probe_assets.core.boxes import pairwise_iou
 from probe_assets.core.verdicts import SAME_PLACE_IOU, SPURIOUS, spurious_among
 from probe_assets.execution.unit import Row
@@ -17,16 +17,17 @@ from probe_assets.search.evaluator import Evaluation, Evaluator
 class SpuriousArchive:
     """For each place where a patch conjures a detection, the smallest patch that does."""
 
-    def __init__(self, evaluator: Evaluator) -> None:
-        self._evaluator, self._subject = evaluator, evaluator.subject
+    def __init__(self, evaluator: Evaluator, blame: Callable[[Evaluation, Floats], Claim]) -> None:
+        """`blame` says which part of a candidate may have conjured a box."""
+        self._evaluator, self._subject, self._blame = evaluator, evaluator.subject, blame
         self._places: list[tuple[Detections, list[Claim]]] = []
         clean = self._subject.clean
         already_seen = clean[clean[:, CONFIDENCE] >= evaluator.thresholds.confidence]
         self._explained = np.vstack([self._subject.sample.truth[:, :4], already_seen[:, :4]])
 
     def observe(self, evaluation: Evaluation) -> None:
-        claim = Claim(evaluation.size, evaluation.candidate)
-        for found in self._spurious_in(evaluation)[:, None]:
+        for found in self._spurious_in(evaluation)[:, None] if evaluation.candidate else ():
+            claim = self._blame(evaluation, found[0])
             if known := [claims for place, claims in self._places if _are_at(found, place)[0]]:
                 keep_smallest(known[0], claim, RESERVES)
             else:
@@ -52,13 +53,14 @@ class SpuriousArchive:
 
 
 class MostBroken:
-    """The candidate that broke most objects at once."""
+    """The candidate, of at most so many patches, that broke most objects at once."""
 
-    def __init__(self, evaluator: Evaluator) -> None:
-        self._evaluator, self._best = evaluator, evaluator.clean
+    def __init__(self, evaluator: Evaluator, patches: int) -> None:
+        self._evaluator, self._patches, self._best = evaluator, patches, evaluator.clean
 
     def observe(self, evaluation: Evaluation) -> None:
-        self._best = max(self._best, evaluation, key=lambda one: (one.induced.sum(), -one.size))
+        if 0 < len(evaluation.candidate) <= self._patches:
+            self._best = max(self._best, evaluation, key=lambda one: (one.induced.sum(), -one.size))
 
     def row(self) -> Row:
         candidate = self._best.candidate

@@ -44,7 +44,7 @@ class SearchTables:
 def search_images(
     engine: Engine, model: LoadedModel, samples: Sequence[Sample], plan: SearchPlan
 ) -> SearchTables:
-    samples = with_objects(samples, [model])
+    samples, plan = with_objects(samples, [model]), plan.for_models(model)
     units = [Unit(sample, job) for sample in samples for job in plan.jobs(sample, model.classes)]
     results = engine.run(model, units, f"Searching {model.model.origin}")
     owners = [unit.sample for unit in units]

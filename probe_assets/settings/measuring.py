@@ -1,5 +1,6 @@
 """What is searched for, and with how much effort."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
@@ -9,8 +10,10 @@ from probe_assets.core.validation import Amount, Count, Positive, Range, Section
 from probe_assets.settings.colours import ANY_COLOUR, Colours
 from probe_assets.settings.names import Split
 
-MethodName = Literal["targeted", "nsga2", "random"]
-
+MethodName = Literal["guided", "targeted", "nsga2", "random"]
+_TURNS_SAVED_BY_GRADIENTS = 4
+_MARGIN_WITH_GRADIENTS, _MARGIN_WITHOUT = 1.25, 3
+"""A turn in a shared frame teaches less than one alone, and neighbours must often wait."""
 
 Preset = Literal["paper", "indoor"]
 
@@ -44,7 +47,7 @@ class PatchBounds(Section):
 class Effort(Section):
     """What a search and the gate both have."""
 
-    method: MethodName = "targeted"
+    method: MethodName = "guided"
     split: Split | None = None
     images: Count = 40
     evaluations: Count | None = None
@@ -54,9 +57,16 @@ class Effort(Section):
     population: Annotated[Count, Field(ge=4)] = 40
     draws: Count = 3
 
-    def evaluations_for(self, objects: int) -> int:
-        floor = max(self.evaluations_per_image, self.evaluations_per_object * objects)
-        return self.evaluations or floor
+    def evaluations_for(self, objects: int, *, has_gradients: bool = False) -> int:
+        """`guided` needs fewer than the other methods, since its objects share each frame."""
+        one_by_one = max(self.evaluations_per_image, self.evaluations_per_object * objects)
+        if self.evaluations or self.method != "guided":
+            return self.evaluations or one_by_one
+        turns = one_by_one / max(objects, 1)
+        if has_gradients:
+            turns = max(self.evaluations_per_object, turns / _TURNS_SAVED_BY_GRADIENTS)
+        margin = _MARGIN_WITH_GRADIENTS if has_gradients else _MARGIN_WITHOUT
+        return min(math.ceil(margin * turns), one_by_one)
 
     def everyday_evaluations(self, frames_needed: Sequence[int]) -> tuple[int, ...]:
         """For each fault, given how many frames it needs to strike every object once."""

@@ -76,7 +76,7 @@ class TrainingSettings(UltralyticsArguments):
 class PerturbationSettings(Section):
     faults: FaultNames = ("patch",)
     fault_limits: FaultLimits = {}
-    method: MethodName = "targeted"
+    method: MethodName = "guided"
     images: Count = 100
     evaluations: Count = 128
     metamorphic_images: Whole = 0

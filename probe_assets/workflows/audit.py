@@ -60,6 +60,11 @@ def audit(
 
     with context.producing(out, "audit") as (result, engine):
         before, after = (engine.load(model, dataset.names) for model in models)
+        trained_alike = {
+            name: engine.load(find_model(weights, settings.model), dataset.names)
+            for name, weights in background.controls.items()
+        }
+        plan = plan.for_models(before, after, *trained_alike.values())
         picked = pick_labelled(held_out, settings.search.images, settings.seed)
         samples = with_objects(picked, [before, after])
         now = search_images(engine, after, samples, plan)
@@ -94,8 +99,7 @@ def audit(
             result.table("history", pd.concat(lineage).drop_duplicates("id"))
 
         controls = {}
-        for name, weights in background.controls.items():
-            control = engine.load(find_model(weights, settings.model), dataset.names)
+        for name, control in trained_alike.items():
             objects = search_images(engine, control, samples, plan).objects
             controls[name] = measures.compare_fresh_searches(
                 measures.pair_objects(objects, now.objects)
@@ -119,6 +123,7 @@ def audit(
                     *caveats(was.objects, samples, before),
                     *caveats(now.objects, samples, after),
                 ],
+                **plan.recorded(),
                 **context.recorded("search", "patch", "verdicts", "model"),
             }
         )

@@ -80,7 +80,7 @@ def gate(
         with_objects(held_out, [old])  # Refuses images with nothing to lose.
         plan = SearchPlan(
             settings, settings.gate, ChosenFaults(), median_side_share(dataset.samples)
-        )
+        ).for_models(old, new)
         drawn = faults.everyday or everyday.everyday
         comparison = Comparison(engine, old, new, held_out, history, plan, drawn)
         gated = gate_cases(comparison, cases, waivers)
@@ -115,6 +115,7 @@ def gate(
                 "candidate": new.provenance(),
                 "data": describe_data(data, held_out, dataset),
                 "notes": notes,
+                **plan.recorded(),
                 **context.recorded("gate", "metamorphic", "patch", "verdicts", "model"),
             }
         )

@@ -23,7 +23,7 @@ from probe_assets.report.pages.search import SearchPage
 from probe_assets.report.pages.stored import Stored
 from probe_assets.report.study_sections import STUDY_TABLES, study_sections
 from probe_assets.report.training_sections import accuracy_by_class_section, curves_section
-from probe_assets.report.version_table import HEADER, metrics_of, version_rows
+from probe_assets.report.version_table import HEADER, metrics_of, unlike_searches, version_rows
 from probe_assets.storage.results import (
     Summary,
     read_summary,
@@ -78,6 +78,7 @@ def overview(results: Results, out: Path) -> Summary:
         *_across_versions(results),
     ]
     notes = [note for one in active.values() for note in one["search"]["notes"]]
+    notes += unlike_searches(searched)
     if len(active) > len(compared):
         notes.append(f"Curves and stability are drawn for the last {len(compared)} versions only.")
     with writing(out, "project") as result:

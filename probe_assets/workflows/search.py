@@ -57,6 +57,7 @@ def search(
             )
             samples = list(dataset.samples)
         plan = SearchPlan(settings, wanted, faults, median_side_share(dataset.samples), earlier)
+        plan = plan.for_models(loaded)
         tables = search_images(engine, loaded, samples, plan)
         tables = replace(tables, failures=tables.failures.assign(labelled=is_labelled))
         curve = hold_curve(tables.objects)
@@ -77,6 +78,7 @@ def search(
                 "model": loaded.provenance(),
                 "data": describe_data(data, samples, dataset),
                 "notes": [*notes, *caveats(tables.objects, samples, loaded)],
+                **plan.recorded(),
                 **context.recorded("search", "patch", "verdicts", "model"),
             }
         )
@@ -86,9 +88,9 @@ def search(
 
 
 def _earlier_patches(catalogue: Path, method: str) -> dict[str, tuple[Candidate, ...]]:
-    if method != "targeted":
+    if method not in ("guided", "targeted"):
         cause = f"`{method}` stays as the paper defines it, from a uniform start"
-        raise ProbeError("--warm-start", cause, "Use --method targeted.")
+        raise ProbeError("--warm-start", cause, "Use --method targeted or guided.")
     failures = read_catalogue(catalogue)
     return {
         str(sha256): tuple(map(patches_from_json, rows["perturbation"].unique()))

@@ -72,4 +72,4 @@ def test_flags_beat_the_file_which_beats_the_defaults(tmp_path):
     (tmp_path / "s.yaml").write_text("seed: 5\nmodel:\nsearch: {images: 3, split: valid}", "utf-16")
     settings = load_settings(tmp_path / "s.yaml", {"search.images": 9, "seed": None})
     assert (settings.seed, settings.search.images, settings.search.split) == (5, 9, "val")
-    assert [settings.search.evaluations_for(objects) for objects in (1, 10)] == [400, 640]
+    assert [settings.search.evaluations_for(objects) for objects in (1, 10)] == [400, 192]

@@ -48,8 +48,11 @@ def commands(stored):
 def again(commands, probe_beside, tmp_path):
     """Runs the command that made a stored folder, beside the release's other results."""
 
-    def run(name, status=0):
-        code, _, errors = probe_beside(*shlex.split(commands[name]), "--out", tmp_path / name)
+    def run(name, status=0, method="targeted"):
+        words = shlex.split(commands[name])
+        if method and words[0] in ("search", "audit", "gate") and "--method" not in words:
+            words += ["--method", method]  # The default of format 1.
+        code, _, errors = probe_beside(*words, "--out", tmp_path / name)
         assert code == status, errors
         return tmp_path / name
 
@@ -59,6 +62,14 @@ def again(commands, probe_beside, tmp_path):
 @pytest.mark.parametrize("name", [*SEARCHES, "metamorphic", "indoor", "every-paper", "study"])
 def test_a_measurement_is_exactly_the_releases(stored, again, name):
     assert_same_result(again(name), stored / name, LAST_DIGITS)
+
+
+@pytest.mark.parametrize("name", ["targeted", "targeted-3", "warm-start"])
+def test_the_default_method_gives_the_same_form_and_breaks_as_much(stored, again, name):
+    new, old = again(name, method=None), stored / name
+    assert_same_form(new, old)
+    assert summary_of(new)["method"] == {"name": "guided", "revision": 1, "gradients": False}
+    assert summary_of(new)["broken"] >= summary_of(old)["broken"] > 0
 
 
 def test_an_audit_judges_every_stored_catalogue_as_the_release_did(stored, again):

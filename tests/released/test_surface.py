@@ -8,8 +8,9 @@ import pytest
 from tests.released.comparing import assert_holds
 from tests.released.surface import REQUIRED, offered
 
-CORRECTED = {"gate.images"}
-"""Defaults that gave wrong results: 18 images let large losses pass."""
+CORRECTED = {"gate.images", "search.method", "gate.method", "versions.NAME.perturbations.method"}
+"""Defaults that gave wrong results: 18 images let large losses pass, and `targeted` overrates
+a hardened model."""
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda path: path.name)

@@ -34,10 +34,10 @@ class ChangeFearingDetector(Detector):
         return [*box[:4], max(0.9 - 0.65 * moved / self.tolerance, 0.01), box[4]]
 
 
-def search(subject, *names, evaluations=12, is_random=False, seed=0):
+def search(subject, *names, evaluations=12, method="guided", seed=0):
     faults = choose_faults(names, {}, Path()).everyday
     effort = (evaluations,) * len(faults)
-    return EverydayJob(faults, effort, 3, 30.0, is_random, seed, Thresholds()).run(subject)
+    return EverydayJob(faults, effort, 3, 30.0, method, seed, Thresholds()).run(subject)
 
 
 def fearing(truth=GRID, tolerance=6, **options):
@@ -69,7 +69,7 @@ def test_the_search_closes_in_on_the_true_breaking_severity():
 
 @pytest.mark.parametrize("name", ["glare", "shadow", "scratch", "sticker", "dirt"])
 def test_it_finds_milder_failures_than_random_draws(name):
-    ours, random = (search(fearing(), name, is_random=one) for one in (False, True))
+    ours, random = (search(fearing(), name, method=one) for one in ("guided", "random"))
     assert mean_severity(ours) < mean_severity(random)
 
 

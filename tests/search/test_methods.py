@@ -21,7 +21,12 @@ from tests.support import RedFearingDetector, sample_of, subject_of
 
 TWO = [[20, 20, 50, 50, 0], [140, 130, 180, 170, 1]]
 CROWD = [[x, y, x + 20, y + 20, 0] for x in (10, 60, 110, 160) for y in (10, 60, 110, 160)]
-METHODS = ["targeted", "nsga2", "random"]
+OURS = ["guided", "targeted"]
+METHODS = [*OURS, "nsga2", "random"]
+
+
+def _firm(truth):
+    return [[*box[:4], 0.95, box[4]] for box in truth]
 
 
 def search(subject, method="targeted", evaluations=130, seed=0, **options):
@@ -88,15 +93,17 @@ def test_an_object_that_is_wrong_when_clean_is_no_induced_failure():
     assert [row["object"] for row in found["failures"]] == [0]
 
 
-def test_a_failure_that_the_full_pass_does_not_confirm_is_not_catalogued():
+@pytest.mark.parametrize("method", OURS)
+def test_a_failure_that_the_full_pass_does_not_confirm_is_not_catalogued(method):
     subject = subject_of(TWO)
     clean = subject.detector.reference(subject.image)
     subject.detector.reference = lambda image: clean
-    assert search(subject)["failures"] == []
+    assert search(subject, method)["failures"] == []
 
 
-def test_several_patches_break_several_objects_at_once():
-    (single,), (several,) = (search(subject_of(TWO), patches=n)["images"] for n in (1, 2))
+@pytest.mark.parametrize("method", OURS)
+def test_several_patches_break_several_objects_at_once(method):
+    (single,), (several,) = (search(subject_of(TWO), method, patches=n)["images"] for n in (1, 2))
     assert (single["most_broken"], several["most_broken"]) == (1, 2)
     assert len(json.loads(several["most_broken_perturbation"])["patches"]) == 2
     assert {f["kind"] for f in search(subject_of(TWO), "nsga2", patches=2)["failures"]} == {
@@ -104,17 +111,22 @@ def test_several_patches_break_several_objects_at_once():
     }
 
 
-def test_spurious_detections_are_counted_apart():
+@pytest.mark.parametrize("method", ["guided", "random"])
+def test_spurious_detections_are_counted_apart(method):
     ghost = (90, 90, 110, 110)
-    found = search(subject_of(TWO, RedFearingDetector(np.array(TWO), ghost)), "random")
+    stubborn = RedFearingDetector(np.array(TWO), ghost)
+    # Red no longer fades the objects, so patches grow until they reach the ghost.
+    stubborn._one = lambda image, one=stubborn._one: np.vstack([_firm(TWO), one(image)])
+    found = search(subject_of(TWO, stubborn), method)
     assert [(row["x1"], row["verdict"]) for row in found["spurious"]] == [(90, "spurious")]
-    assert {row["verdict"] for row in found["failures"]} <= {"missed"}
+    assert found["spurious"][0]["kind"] == "patch" and found["failures"] == []
 
 
-def test_a_warm_start_keeps_what_a_long_search_found():
+@pytest.mark.parametrize("method", OURS)
+def test_a_warm_start_keeps_what_a_long_search_found(method):
     earlier = search(subject_of(TWO), evaluations=300)["failures"]
     patches = tuple(patches_from_json(row["perturbation"]) for row in earlier)
-    again = search(subject_of(TWO), evaluations=4, warm_start=patches)["failures"]
+    again = search(subject_of(TWO), method, evaluations=4, warm_start=patches)["failures"]
     assert all(a["budget"] <= b["budget"] for a, b in zip(again, earlier, strict=True))
 
 

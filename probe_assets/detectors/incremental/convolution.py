@@ -1,5 +1,7 @@
 """A convolution with its activation, on whole tensors or on just the part that changed."""
 
+import copy
+from functools import cached_property
 from typing import Any, cast
 
 import torch
@@ -31,6 +33,8 @@ class LocalConvolution(nn.Module):
 
     def forward(self, source: Tensor | Changed) -> Tensor | Changed:
         if isinstance(source, Tensor):
+            if source.requires_grad and torch.is_grad_enabled():
+                return self._differentiably(source)
             return self._convolve(source, self.padding)
         if self.kernel == self.stride == 1 and not self.padding:
             return source.then(source.window, self._convolve(source.values, padding=0))
@@ -56,8 +60,29 @@ class LocalConvolution(nn.Module):
         )
         return source.then(affected, self._convolve(source.over(needed), padding=0))
 
+    def _differentiably(self, source: Tensor) -> Tensor:
+        keeps_size = self.stride == 1 and self.kernel == 2 * self.padding + 1
+        if keeps_size:
+            summed = _LinearMap.apply(source, *self._with_transpose)
+        else:
+            summed = self.conv(source.to(self.conv.weight.dtype))
+        # In place, autograd would first have to copy what the activation overwrites.
+        is_silu = isinstance(self.activation, nn.SiLU)
+        return cast(Tensor, functional.silu(summed) if is_silu else self.activation(summed))
+
+    @cached_property
+    def _with_transpose(self) -> tuple["LocalConvolution", "LocalConvolution"]:
+        """The bare convolution, and the one that carries a gradient back through it."""
+        transposed = copy.deepcopy(self.conv)
+        by_group = self.conv.weight.detach().unflatten(0, (self.conv.groups, -1))
+        transposed.weight.data = by_group.transpose(1, 2).flatten(0, 1).flip(2, 3).contiguous()
+        transposed.bias = None
+        return LocalConvolution(self.conv, nn.Identity()), LocalConvolution(
+            transposed, nn.Identity()
+        )
+
     def _convolve(self, source: Tensor, padding: int) -> Tensor:
-        source = source.contiguous(memory_format=torch.channels_last)
+        source = source.to(self.conv.weight.dtype).contiguous(memory_format=torch.channels_last)
         if self._fused is None:
             stride, dilation, groups = self._geometry
             result = self.activation(
@@ -87,3 +112,16 @@ class LocalConvolution(nn.Module):
             layout = torch.ops.mkldnn._get_mkldnn_serialized_md(packed).numpy().tobytes()
             self._by_shape[shape, padding] = self._by_layout.setdefault(layout, packed)
         return self._by_shape[shape, padding]
+
+
+class _LinearMap(torch.autograd.Function):
+    """Both ways on packed weights. Autograd's own convolutions take twice as long on one thread."""
+
+    @staticmethod
+    def forward(context: Any, source: Tensor, forward: nn.Module, transpose: nn.Module) -> Tensor:
+        context.transpose = transpose
+        return cast(Tensor, forward(source))
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        return context.transpose(*gradients), None, None

@@ -31,7 +31,7 @@ class SparseHead:
     def __call__(self, features: list[Tensor], floor: float) -> HeadOutput:
         scores, boxes = [], []
         for level, feature in enumerate(features):
-            level_scores = self._head.cv3[level](feature).sigmoid().permute(0, 2, 3, 1)
+            level_scores = self._head.cv3[level](feature).float().sigmoid().permute(0, 2, 3, 1)
             needed = level_scores.amax(dim=3) > floor
             xyxy = torch.full((*needed.shape, 4), torch.nan)
             if needed.any():
@@ -70,7 +70,7 @@ class _GatheredConvolution:
         y, x = y + torch.arange(9) // 3 - 1, x + torch.arange(9) % 3 - 1
         inside = (y >= 0) & (y < height) & (x >= 0) & (x < width)
         rows = ((image * height + y) * width + x) * inside
-        neighbours = source.reshape(-1, channels).index_select(0, rows.flatten())
+        neighbours = source.reshape(-1, channels).index_select(0, rows.flatten()).float()
         neighbours[~inside.flatten()] = 0
         summed = functional.linear(
             neighbours.view(len(rows), -1), self._matrix, self._layer.conv.bias

@@ -33,23 +33,27 @@ _PASS_OVERHEAD_PIXELS = 24_000
 class IncrementalNetwork:
     """Raises, in any way, for an architecture that it does not know; then use the plain network."""
 
-    def __init__(self, fused_network: Any) -> None:
-        *layers, head = copy.deepcopy(fused_network.model)
+    def __init__(self, fused_network: Any, dtype: torch.dtype = torch.float32) -> None:
+        *layers, head = copy.deepcopy(fused_network.model).requires_grad_(False)
         if type(head).__name__ not in _KNOWN_HEADS or head.end2end:
             raise TypeError(f"its head, {type(head).__name__}, is not a known one")
         self._sources = [layer.f for layer in (*layers, head)]
         self.input_channels: int = fused_network.yaml.get("channels", 3)
         self._kept = set(fused_network.save)
-        self._layers = [_localised(layer) for layer in layers]
-        head.cv2, head.cv3 = _localised(head.cv2), _localised(head.cv3)
+        self._layers = [_localised(layer.to(dtype)) for layer in layers]
+        # Boxes stay in float32, since an IoU's margin may be a fraction of a pixel.
+        head.cv2, head.cv3 = _localised(head.cv2), _localised(head.cv3.to(dtype))
         self._head = SparseHead(head)
         stem_channels = self._channels_of_local_layers()
         self._stem_length = len(stem_channels)
         self._projections = self._split_merges(stem_channels)
 
+    def __call__(self, inputs: Tensor, floor: float) -> HeadOutput:
+        return self._finish(self._stem(inputs), floor)
+
     @torch.inference_mode()
     def dense(self, fitted: Sequence[Image], floor: float) -> HeadOutput:
-        return self._finish(self._stem(as_input(np.stack(fitted))), floor)
+        return self(as_input(np.stack(fitted)), floor)
 
     def watch(
         self, clean: Image, floor: float, *, always_windows: bool = False

@@ -21,7 +21,7 @@ verdicts:
 
 search:
   faults: [patch, everyday]
-  method: targeted
+  method: guided
   images: 40
 
 stability:

@@ -4,15 +4,14 @@ import math
 from bisect import insort
 from dataclasses import dataclass
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from probe_assets.core.arrays import Floats
+from probe_assets.core.routes import ROUTE_TO, ROUTES
 from probe_assets.core.verdicts import Verdict
-from probe_assets.faults.patch import Patch, deltas_of, patches_in, sigma_of
-from probe_assets.faults.protocol import Candidate
-from probe_assets.search.evaluator import Evaluation
-from probe_assets.search.margins import ROUTE_TO, ROUTES
+from probe_assets.faults.patch import Patch, deltas_of, sigma_of
 from probe_assets.search.methods.targeted.palette import Palette
 from probe_assets.search.methods.targeted.shapes import patch_of_budget, patch_of_width
 from probe_assets.search.patch_space import PatchSpace
@@ -28,7 +27,7 @@ _STRIDE = (0.6, 1.6)
 """The most that a try undercuts the best budget, as a logarithm. Success lengthens it."""
 _LEADS = 4
 _FAINTEST_PROGRESS = 0.02
-_CAUTION = 1.3
+CAUTION = 1.3
 """A patch that goes half the way is taken to need 2 ** 1.3 times its budget."""
 _TIRING = 1.03
 """Each use makes a lead look worse, so that a dead end is left."""
@@ -44,6 +43,11 @@ class _Lead:
     estimate: float
 
 
+class Breaking(NamedTuple):
+    patch: Patch
+    budget: float
+
+
 class ObjectSearch:
     def __init__(
         self,
@@ -57,53 +61,56 @@ class ObjectSearch:
         self._side = math.sqrt(self._size.prod())
         self._clean_margins = np.maximum(clean_margins, 1e-3)
         self._space, self._palette, self._rng = space, palette, rng
-        self._opened: dict[Candidate, int] = {}
+        self._opened: dict[Patch, int] = {}
         self._leads: list[list[_Lead]] = [[] for _ in ROUTES]
         self._smallest = [math.inf for _ in ROUTES]
         self._furthest: tuple[float, Patch | None] = _FAINTEST_PROGRESS, None
         self._turns, self._stride = 0, _STRIDE[0]
-        self.best: Evaluation | None = None
+        self.best: Breaking | None = None
 
-    def propose(self) -> Candidate:
+    def propose(self) -> Patch:
         self._turns += 1
         if self._turns <= self._palette.openings:
             return self._opening()
-        return self._smaller(self.best.size) if self.best else self._stronger()
+        return self._smaller(self.best.budget) if self.best else self._stronger()
 
-    def observe(self, evaluation: Evaluation, verdict: Verdict, margins: Floats) -> None:
+    def observe(self, patch: Patch, budget: float, verdict: Verdict, margins: Floats) -> None:
         """Progress is the share of a margin that a patch used up; 1 or more is a failure."""
-        (patch,), used = patches_in(evaluation.candidate), 1 - margins / self._clean_margins
+        used = 1 - margins / self._clean_margins
         progress = np.minimum(used, 0.95)
         if verdict is not Verdict.CORRECT:
             route = ROUTE_TO[verdict]
             progress[route] = np.clip(used[route], 1.0, 1.5)
-            self._smallest[route] = min(self._smallest[route], evaluation.size)
-            if self.best is None or evaluation.size < self.best.size:
-                self.best, self._stride = evaluation, min(1.5 * self._stride, _STRIDE[1])
-        if evaluation.candidate in self._opened:
-            self._palette.record(self._opened[evaluation.candidate], float(progress.max()))
+            self._smallest[route] = min(self._smallest[route], budget)
+            if self.best is None or budget < self.best.budget:
+                self.best, self._stride = (
+                    Breaking(patch, budget),
+                    min(1.5 * self._stride, _STRIDE[1]),
+                )
+        if patch in self._opened:
+            self._palette.record(self._opened[patch], float(progress.max()))
         if progress.max() > self._furthest[0]:
             self._furthest = progress.max(), patch
         for leads, share in zip(self._leads, progress, strict=True):
             if share > _FAINTEST_PROGRESS:
-                estimate = evaluation.size / share**_CAUTION
-                insort(leads, _Lead(patch, evaluation.size, estimate), key=_BY_ESTIMATE)
+                estimate = budget / share**CAUTION
+                insort(leads, _Lead(patch, budget, estimate), key=_BY_ESTIMATE)
                 del leads[_LEADS:]
 
-    def _opening(self) -> Candidate:
+    def _opening(self) -> Patch:
         corner = self._palette.suggest(set(self._opened.values()))
         centre, colour = (
             self._centre + self._rng.normal(0, 0.12, 2) * self._size,
             self._palette.corners[corner],
         )
         if self.best:
-            candidate = patch_of_budget(self._space, centre, 0.6 * self.best.size, colour)
+            patch = patch_of_budget(self._space, centre, 0.6 * self.best.budget, colour)
         else:
-            candidate = patch_of_width(self._space, centre, _OPENING_WIDTH * self._side, colour)
-        self._opened[candidate] = corner
-        return candidate
+            patch = patch_of_width(self._space, centre, _OPENING_WIDTH * self._side, colour)
+        self._opened[patch] = corner
+        return patch
 
-    def _stronger(self) -> Candidate:
+    def _stronger(self) -> Patch:
         """Cost is no object yet: a hardened model must not look robust for want of a hard push."""
         rng, (_, furthest) = self._rng, self._furthest
         fresh = min(_FRESH_RISE * (self._turns - self._palette.openings - 1), _FRESH_TRIES)
@@ -117,7 +124,7 @@ class ObjectSearch:
         sigma = sigma_of(furthest) * 2 ** rng.uniform(-0.3, 0.7)
         return patch_of_width(self._space, centre, sigma, colour)
 
-    def _smaller(self, ceiling: float) -> Candidate:
+    def _smaller(self, ceiling: float) -> Patch:
         rng, routes = self._rng, [route for route in ROUTES if self._leads[route]]
         route = min(routes, key=lambda route: self._leads[route][0].estimate)
         if rng.random() < _OTHER_ROUTES:

@@ -1,0 +1,53 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from probe_assets.core.routes import FADE
+from probe_assets.core.verdicts import Thresholds
+from probe_assets.detectors.base import Aims
+from probe_assets.detectors.checkpoint import load_network
+from probe_assets.detectors.incremental.network import IncrementalNetwork, as_input, raw_output
+from probe_assets.detectors.model import find_model
+from probe_assets.settings.model import ModelSettings
+from tests.support import STARTER
+
+
+@pytest.mark.parametrize("architecture", ["yolov8n", "yolo11n", "yolo26n"])
+def test_the_fast_paths_gradient_is_autograds(untrained, dataset, architecture):
+    network = load_network(untrained(architecture), trust=False, origin="")
+    network.end2end = False
+    network.fuse(verbose=False)
+    inputs = as_input(dataset.samples[0].read_image()[None, :96, :128]).requires_grad_()
+    plain, fast = raw_output(network(inputs)), IncrementalNetwork(network)(inputs, floor=0.0)
+    widths = fast.xyxy[..., 2] - fast.xyxy[..., 0]
+    for ours, theirs in ((fast.scores.logit(), plain[:, 4:].logit()), (widths, plain[:, 2])):
+        found, expected = (
+            torch.autograd.grad(one.sum(), inputs, retain_graph=True)[0] for one in (ours, theirs)
+        )
+        assert (found - expected).norm() < 1e-3 * expected.norm()
+
+
+def test_a_step_down_the_gradient_fades_the_object_that_was_aimed_at(dataset):
+    detector = find_model(STARTER, ModelSettings()).open()
+    image = dataset.samples[0].read_image()[20:]  # So that the input is padded.
+    aimed = detector.reference(image)[:1]
+    own = np.arange(len(detector.names)) == aimed[:, 5:]
+    aims = [Aims(aimed[:, :4], own, np.array([FADE]))]
+    ((found, gradient),) = detector.watch_gradients(image, Thresholds())([()], aims)
+    assert np.abs(found - aimed).max(axis=1).min() < 0.5
+
+    def confidence_after(levels):
+        step = np.sign(cv2.resize(gradient, image.shape[1::-1])) * levels
+        boxes = detector.reference(np.clip(image + step, 0, 255).astype(np.uint8))
+        is_same = np.abs(boxes[:, :4] - aimed[0, :4]).max(axis=1) < 5
+        return boxes[is_same & (boxes[:, 5] == aimed[0, 5]), 4].max(initial=0)
+
+    assert confidence_after(-2) < aimed[0, 4] - 0.02 and confidence_after(1) > aimed[0, 4]
+
+
+def test_screening_is_near_the_reference_pass(dataset):
+    detector, image = find_model(STARTER, ModelSettings()).open(), dataset.samples[0].read_image()
+    (rough,), exact = detector.screen(image)([()]), detector.reference(image)
+    firm = exact[exact[:, 4] > 0.5]
+    assert len(firm) and np.abs(firm[:, None] - rough).max(axis=2).min(axis=1).max() < 1
