@@ -41,6 +41,9 @@ lint: setup
 bench: setup
 	test -e "$(DATA)" || "$(BIN)/dvc" repro snapshot@enriched
 	"$(BIN)/python" benchmarks/throughput.py "$(MODEL)" "$(DATA)"
+	"$(BIN)/python" benchmarks/runtimes.py "$(MODEL)" "$(DATA)"
+	"$(BIN)/python" benchmarks/against_release.py "$(MODEL)" "$(DATA)"
+	"$(BIN)/python" benchmarks/pooled.py "$(MODEL)" "$(DATA)"
 	"$(BIN)/python" benchmarks/scale.py "$(MODEL)" "$(DATA)"
 	"$(BIN)/python" benchmarks/efficiency.py "$(MODEL)" "$(DATA)"
 	"$(BIN)/python" benchmarks/everyday.py "$(MODEL)" "$(DATA)"

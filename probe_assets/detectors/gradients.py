@@ -1,14 +1,21 @@
 """Differentiate objects' margins to failure, by smooth stand-ins taken from a network's anchors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from probe_assets.core.arrays import Detections, Floats, Image
 from probe_assets.core.verdicts import Thresholds
-from probe_assets.detectors.base import Aims
+from probe_assets.detectors.base import Aims, batches
 from probe_assets.detectors.incremental.head import HeadOutput
+from probe_assets.detectors.incremental.network import as_input
+from probe_assets.detectors.letterbox import Letterbox
+from probe_assets.faults.protocol import Candidate, render
 
+_GREY_FROM_BGR = np.array([0.114, 0.587, 0.299], np.float32)
 _SOFTNESS = 0.5
 """In logits: anchors this close to the best one share its part, since NMS may come to keep them."""
 _IOU_IN_LOGITS = 20.0
@@ -16,7 +23,54 @@ _IOU_IN_LOGITS = 20.0
 _ABSENT = -1e4
 
 
-def gradient_of_margins(
+@dataclass(frozen=True)
+class DifferentiableNetwork:
+    forward: Callable[[Tensor], HeadOutput]
+    decode: Callable[[HeadOutput], list[Detections]]
+    letterbox: Letterbox
+    device: str
+    batch_size: int
+
+    @torch.enable_grad()
+    def check(self) -> None:
+        """Raises, in any way, if a layer cannot be differentiated."""
+        blank = np.zeros((1, 64, 64, 1 if self.letterbox.grey else 3), np.uint8)
+        inputs = as_input(blank).to(self.device).requires_grad_()
+        torch.autograd.grad(self.forward(inputs).scores.sum(), inputs)
+
+    def differentiate(
+        self,
+        image: Image,
+        thresholds: Thresholds,
+        candidates: Sequence[Candidate],
+        aims: Sequence[Aims],
+    ) -> list[tuple[Detections, Floats]]:
+        pairs = list(zip(candidates, aims, strict=True))
+        return [
+            answer
+            for batch in batches(pairs, self.batch_size)
+            for answer in self._one_batch(image, thresholds, batch)
+        ]
+
+    @torch.enable_grad()
+    def _one_batch(
+        self, image: Image, thresholds: Thresholds, batch: Sequence[tuple[Candidate, Aims]]
+    ) -> list[tuple[Detections, Floats]]:
+        size, letterbox = image.shape[:2], self.letterbox
+        fitted = np.stack([letterbox.fit(render(image, candidate)[0]) for candidate, _ in batch])
+        inputs = as_input(fitted).to(self.device).requires_grad_()
+        output = self.forward(inputs)
+        aims = [aim._replace(xyxy=letterbox.onto_input(aim.xyxy, *size)) for _, aim in batch]
+        by_input = _gradient_of_margins(inputs, output, aims, thresholds).movedim(1, 3).flip(3)
+        by_level = by_input[:, *letterbox.place(*size)[0].slices].cpu().numpy() / 255
+        found = self.decode(HeadOutput(output.scores.detach(), output.xyxy.detach()))
+        return [
+            (letterbox.restore(detections, *size), one * _GREY_FROM_BGR if letterbox.grey else one)
+            for detections, one in zip(found, by_level, strict=True)
+        ]
+
+
+def _gradient_of_margins(
     inputs: Tensor, output: HeadOutput, aims: Sequence[Aims], thresholds: Thresholds
 ) -> Tensor:
     """With respect to the inputs, in whose pixels the aims' boxes are."""
@@ -41,7 +95,7 @@ def _margins(
         logits.where(classes[:, None], _ABSENT).amax(dim=2)
         for classes in (own_classes, ~own_classes)
     )
-    threshold = torch.tensor(thresholds.confidence).logit()
+    threshold = scores.new_tensor(thresholds.confidence).logit(1e-6)
     eligible = own.where(covers, _ABSENT) / _SOFTNESS
     fade = _SOFTNESS * eligible.logsumexp(dim=1) - threshold
     shift = _IOU_IN_LOGITS * ((eligible.softmax(dim=1) * iou).sum(dim=1) - thresholds.localization)

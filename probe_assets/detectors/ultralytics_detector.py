@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,13 @@ from probe_assets.core.arrays import Detections, Floats, Image
 from probe_assets.core.boxes import corners_from_centres
 from probe_assets.core.errors import describe
 from probe_assets.core.verdicts import Thresholds
-from probe_assets.detectors.base import Aims, GradientDetector, PaintedDetector, batches
+from probe_assets.detectors.base import GradientDetector, PaintedDetector, batches
 from probe_assets.detectors.batching import CheckedBatches, made_up_images
 from probe_assets.detectors.checkpoint import load_network, trained_size
 from probe_assets.detectors.decoding import best_classes, every_class, suppress, without_nms
+from probe_assets.detectors.device_decoding import anchors_of, suppress_batch
 from probe_assets.detectors.device_painter import DevicePainter
-from probe_assets.detectors.gradients import gradient_of_margins
+from probe_assets.detectors.gradients import DifferentiableNetwork
 from probe_assets.detectors.incremental.head import HeadOutput
 from probe_assets.detectors.incremental.network import (
     IncrementalNetwork,
@@ -30,8 +31,8 @@ from probe_assets.detectors.letterbox import Inference, Letterbox, LetterboxDete
 from probe_assets.detectors.outputs import Layout, proposals
 from probe_assets.detectors.predictor import build_predictor, is_detr, with_raw_head
 from probe_assets.detectors.torch_device import available, has_bfloat16
-from probe_assets.faults.protocol import Candidate, render
-from probe_assets.settings.model import ModelSettings
+from probe_assets.faults.protocol import Candidate
+from probe_assets.settings.model import GPU_WORKERS, ModelSettings
 
 _GPU_BYTES_A_PIXEL = 2000
 _RUNS_AS_FLOAT = (
@@ -65,11 +66,16 @@ class UltralyticsDetector(LetterboxDetector):
             self._try_fast_path()
         else:
             self._network = copy.deepcopy(self._network).to(device)
-        self.has_gradients = bool(self.fast_path) and not self.letterbox.grey
         self._checked = CheckedBatches(self._propose)
         if not self.fast_path:  # Which has compared a batch with single images already.
             fitted = [self.letterbox.fit(image) for image in made_up_images(size, size)]
             self.notes += self._checked.check(as_input(np.stack(fitted)).to(device))
+        self._rough_path = self.fast_path
+        if self.fast_path and has_bfloat16(device):
+            self._rough_path = IncrementalNetwork(self._network, torch.bfloat16)
+        self.has_gradients = (
+            not (self._is_detr or self._checked.one_at_a_time) and self._try_gradients()
+        )
 
     @property
     def batch_size(self) -> int:
@@ -77,7 +83,7 @@ class UltralyticsDetector(LetterboxDetector):
             return super().batch_size
         memory = torch.cuda.get_device_properties(self._device).total_memory
         pixels = self.letterbox.size_hw[0] * self.letterbox.size_hw[1]
-        return int(min(max(memory // (4 * _GPU_BYTES_A_PIXEL * pixels), 1), 64))
+        return int(min(max(memory // (4 * GPU_WORKERS * _GPU_BYTES_A_PIXEL * pixels), 1), 64))
 
     def reference(self, image: Image) -> Detections:
         found = self._predictor(self.letterbox.with_its_channels(image))[0].boxes.data.numpy()
@@ -86,7 +92,8 @@ class UltralyticsDetector(LetterboxDetector):
     def infer(self, fitted: Sequence[Image]) -> list[Detections]:
         if self.fast_path:
             return self._decode_head(self.fast_path.dense(fitted, self._settings.confidence_floor))
-        return self._full_pass(as_input(np.stack(fitted)).to(self._device))
+        inputs = as_input(np.stack(fitted)).to(self._device)
+        return self._full_pass(inputs) if self._device == "cpu" else self._pass_on_device(inputs)
 
     def infer_variants_of(self, clean: Image) -> Inference:
         if not self.fast_path:
@@ -107,45 +114,41 @@ class UltralyticsDetector(LetterboxDetector):
             return [
                 self.letterbox.restore(detections, *image.shape[:2])
                 for batch in batches(candidates, self.batch_size)
-                for detections in self._full_pass(painter(batch))
+                for detections in self._pass_on_device(painter(batch))
             ]
 
         return detect
 
     def screen(self, image: Image) -> PaintedDetector:
-        if not (self.fast_path and has_bfloat16(self._device)):
+        rough, floor = self._rough_path, self._settings.confidence_floor
+        if not rough or rough is self.fast_path:
             return self.watch(image)
         # In bfloat16 the stem is so quick that whole frames cost no more than windows.
-        rough, floor = self._rough_path, self._settings.confidence_floor
         return self._painting(image, lambda fitted: self._decode_head(rough.dense(fitted, floor)))
 
     def watch_gradients(self, image: Image, thresholds: Thresholds) -> GradientDetector:
-        size, letterbox = image.shape[:2], self.letterbox
-        window, _ = letterbox.place(*size)
+        return partial(self._differentiable().differentiate, image, thresholds)
 
-        @torch.enable_grad()
-        def differentiate(
-            candidates: Sequence[Candidate], aims: Sequence[Aims]
-        ) -> list[tuple[Detections, Floats]]:
-            fitted = np.stack([letterbox.fit(render(image, one)[0]) for one in candidates])
-            inputs = as_input(fitted).requires_grad_()
-            output = self._rough_path(inputs, self._settings.confidence_floor)
-            aims = [aim._replace(xyxy=letterbox.onto_input(aim.xyxy, *size)) for aim in aims]
-            gradients = gradient_of_margins(inputs, output, aims, thresholds)
-            by_level = gradients.movedim(1, 3).flip(3)[:, *window.slices] / 255
-            found = self._decode_head(HeadOutput(*(part.detach() for part in output)))
-            return [
-                (letterbox.restore(detections, *size), gradient)
-                for detections, gradient in zip(found, by_level.numpy(), strict=True)
-            ]
+    def _differentiable(self) -> DifferentiableNetwork:
+        network = self._rough_path or partial(anchors_of, self._network)
+        forward = partial(network, floor=self._settings.confidence_floor)
+        size = self.batch_size // 2 or 1  # A backward pass keeps every activation.
+        return DifferentiableNetwork(forward, self._decode_head, self.letterbox, self._device, size)
 
-        return differentiate
+    def _try_gradients(self) -> bool:
+        try:
+            self._differentiable().check()
+        except Exception as error:
+            self.notes += (f"It is searched without gradients ({describe(error)}).",)
+            return False
+        return True
 
-    @cached_property
-    def _rough_path(self) -> IncrementalNetwork:
-        assert self.fast_path
-        is_faster = has_bfloat16(self._device)
-        return IncrementalNetwork(self._network, torch.bfloat16) if is_faster else self.fast_path
+    @torch.inference_mode()
+    def _pass_on_device(self, inputs: torch.Tensor) -> list[Detections]:
+        if self._is_detr or self._is_nms_free or self._checked.one_at_a_time:
+            return self._full_pass(inputs)
+        anchors = anchors_of(self._network, inputs, self._settings.confidence_floor)
+        return suppress_batch(anchors, self._settings)
 
     def _notes_on_head(self, network: Any) -> tuple[str, ...]:
         if self._is_nms_free or self._is_detr:
@@ -186,7 +189,7 @@ class UltralyticsDetector(LetterboxDetector):
     def _decode_head(self, output: HeadOutput) -> list[Detections]:
         return [
             self._finished(self._from_anchors(xyxy[has_box], scores[has_box]))
-            for scores, xyxy in zip(output.scores.numpy(), output.xyxy.numpy(), strict=True)
+            for scores, xyxy in zip(*(part.cpu().numpy() for part in output), strict=True)
             for has_box in [np.isfinite(xyxy[:, 0])]
         ]
 

@@ -13,7 +13,7 @@ from probe_assets.core.errors import ProbeError, describe
 from probe_assets.core.progress import Progress
 from probe_assets.detectors.model import Model
 from probe_assets.execution.worker import start_local_worker
-from probe_assets.settings.model import ComputeSettings
+from probe_assets.settings.model import GPU_WORKERS, ComputeSettings
 
 _IDLE_SECONDS = 60
 _CONNECT_SECONDS = 10
@@ -39,7 +39,10 @@ class Pool(Protocol):
 def open_pool(compute: ComputeSettings, progress: Progress) -> Pool:
     if compute.scheduler:
         return DaskPool(compute.scheduler, progress)
-    return LocalPool(compute.workers or (loky.cpu_count() if compute.device == "cpu" else 1))
+    cores = loky.cpu_count()
+    return LocalPool(
+        compute.workers or (cores if compute.device == "cpu" else min(cores, GPU_WORKERS))
+    )
 
 
 class LocalPool:

@@ -39,6 +39,7 @@ def run_unit(model: Model, device: str, classes: ClassMap, unit: Unit, content: 
     image = decode_image(content, unit.sample.path)
     tables = unit.job.run(Subject(unit.sample, image, _detector(model, device), classes))
     gc.collect()  # A search's cycles hold the image and its activations.
+    gc.freeze()  # What is left is lasting, such as a library that was imported late.
     return tables
 
 

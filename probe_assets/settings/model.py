@@ -10,6 +10,8 @@ from probe_assets.core.verdicts import Thresholds
 
 ImageSize = Annotated[int, Field(ge=32, le=4096, multiple_of=32)]
 
+GPU_WORKERS = 4
+"""Images share a GPU, since each spends most of its time in proposing and confirming, on a CPU."""
 MOST_DETECTIONS = 30_000
 """As many proposals as Ultralytics gives to NMS."""
 _ALWAYS_RECORDED = ("imgsz", "confidence_floor", "nms_iou", "classes", "trust")

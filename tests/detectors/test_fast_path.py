@@ -102,3 +102,14 @@ def test_nms_equals_torchvision_beyond_one_block():
     tensor = torch.from_numpy(rows)
     kept = torchvision.ops.batched_nms(tensor[:, :4], tensor[:, 4], tensor[:, 5], 0.5)
     assert np.array_equal(suppress(rows, ModelSettings()), rows[kept])
+
+
+def test_the_gpus_batched_path_equals_the_reference_pass_on_cpu_tensors(dataset):
+    detector, image = find_model(STARTER, ModelSettings()).open(), dataset.samples[0].read_image()
+    on_objects = [patch_at(*(box[:2] + box[2:4]) / 2) for box in dataset.samples[0].truth]
+    candidates = [(), tuple(on_objects), (patch_at(190, 190, 80),)]
+    found = detector.watch_on_device(image)(candidates)
+    for candidate, detections in zip(candidates, found, strict=True):
+        expected = detector.reference(render(image, candidate)[0])
+        assert len(expected) and detections == pytest.approx(expected, abs=0.01)
+    assert detector.watch_on_device(np.zeros_like(image))([()])[0].shape == (0, 6)

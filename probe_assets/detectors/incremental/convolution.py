@@ -65,7 +65,7 @@ class LocalConvolution(nn.Module):
         if keeps_size:
             summed = _LinearMap.apply(source, *self._with_transpose)
         else:
-            summed = self.conv(source.to(self.conv.weight.dtype))
+            summed = self.conv(source)
         # In place, autograd would first have to copy what the activation overwrites.
         is_silu = isinstance(self.activation, nn.SiLU)
         return cast(Tensor, functional.silu(summed) if is_silu else self.activation(summed))
@@ -82,7 +82,7 @@ class LocalConvolution(nn.Module):
         )
 
     def _convolve(self, source: Tensor, padding: int) -> Tensor:
-        source = source.to(self.conv.weight.dtype).contiguous(memory_format=torch.channels_last)
+        source = source.contiguous(memory_format=torch.channels_last)
         if self._fused is None:
             stride, dilation, groups = self._geometry
             result = self.activation(

@@ -39,7 +39,7 @@ class IncrementalNetwork:
             raise TypeError(f"its head, {type(head).__name__}, is not a known one")
         self._sources = [layer.f for layer in (*layers, head)]
         self.input_channels: int = fused_network.yaml.get("channels", 3)
-        self._kept = set(fused_network.save)
+        self._dtype, self._kept = dtype, set(fused_network.save)
         self._layers = [_localised(layer.to(dtype)) for layer in layers]
         # Boxes stay in float32, since an IoU's margin may be a fraction of a pixel.
         head.cv2, head.cv3 = _localised(head.cv2), _localised(head.cv3.to(dtype))
@@ -49,7 +49,7 @@ class IncrementalNetwork:
         self._projections = self._split_merges(stem_channels)
 
     def __call__(self, inputs: Tensor, floor: float) -> HeadOutput:
-        return self._finish(self._stem(inputs), floor)
+        return self._finish(self._stem(inputs.to(self._dtype)), floor)
 
     @torch.inference_mode()
     def dense(self, fitted: Sequence[Image], floor: float) -> HeadOutput:
@@ -113,7 +113,7 @@ class IncrementalNetwork:
 
     @torch.inference_mode()
     def _channels_of_local_layers(self) -> list[int]:
-        blank = as_input(np.zeros((1, 64, 64, self.input_channels), np.uint8))
+        blank = as_input(np.zeros((1, 64, 64, self.input_channels), np.uint8)).to(self._dtype)
         activations = Changed(blank, Window(0, 0, 64, 64), blank, Tape([]))
         channels = []
         with contextlib.suppress(TypeError, AttributeError):
