@@ -43,11 +43,12 @@ def paired_tables(options: argparse.Namespace) -> pd.DataFrame:
         models = (find_model(twin, DEFAULTS.model) for twin in options.twins)
         old, new = (engine.load(model, dataset.names) for model in models)
         share = median_side_share(dataset.samples)
-        plan = SearchPlan(DEFAULTS, DEFAULTS.gate, ChosenFaults(), share)
+        plan = SearchPlan(DEFAULTS, DEFAULTS.gate, ChosenFaults(), share).for_models(old, new)
         faults = choose_faults(["everyday"], {}, Path.cwd()).everyday
         no_history = gather([], [], "", FAILURES)
         pairs = Pairs(Comparison(engine, old, new, held_out, no_history, plan, faults))
-        counts = dict.fromkeys(CHECKS, len(held_out)) | {"search": options.searched}
+        counts = dict.fromkeys(CHECKS, len(held_out))
+        counts |= dict.fromkeys(("search", "metamorphic"), options.images)
         return pd.concat(pairs.of(check, count) for check, count in counts.items())
 
 
@@ -136,7 +137,7 @@ def main() -> None:
     parser.add_argument("twins", type=Path, nargs=2, help="retrains that differ only in seed")
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", help="choose a design on val")
-    parser.add_argument("--searched", type=int, default=40, help="images, for the dearest check")
+    parser.add_argument("--images", type=int, default=80, help="to search and to transform")
     parser.add_argument("--trials", type=int, default=1000)
     parser.add_argument("--cache", type=Path, default=Path(".probe/benchmarks"))
     options = parser.parse_args()

@@ -36,6 +36,7 @@ class EverydayJob(Job):
     thresholds: Thresholds
     catalogues: bool = True
     """False for the hold rates alone, since confirming failures is most of the work."""
+    revision: int = 1
 
     def cost(self) -> int:
         return sum(self.evaluations) + self.draws * len(self.faults)

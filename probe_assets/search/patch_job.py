@@ -32,6 +32,8 @@ class PatchJob(Job):
     population: int = 40
     warm_start: tuple[Candidate, ...] = ()
     use_gradients: bool = False
+    revision: int = 1
+    """The method's, so that a result that an older one found is not reused."""
 
     def cost(self) -> int:
         return self.evaluations

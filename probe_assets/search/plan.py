@@ -60,6 +60,7 @@ class SearchPlan:
             population=self.effort.population,
             warm_start=self.warm_start.get(sample.sha256, ()),
             use_gradients=self.use_gradients,
+            revision=REVISIONS[self.effort.method],
         )
 
     def everyday_job(self, sample: Sample) -> EverydayJob:
@@ -73,6 +74,7 @@ class SearchPlan:
             method=self.effort.method,
             seed=self.settings.seed,
             thresholds=self.settings.verdicts,
+            revision=REVISIONS[self.effort.method],
         )
 
 

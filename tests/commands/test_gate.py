@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -7,9 +8,11 @@ import pytest
 
 from probe_assets import ProbeError, run_gate, run_replay, run_search
 from probe_assets.demo.scenes import render_dataset
+from probe_assets.execution.engine import Engine
 from probe_assets.gate.outcomes import without_pairs
 from probe_assets.gate.tally import Part
 from probe_assets.report.gate_outputs import junit, markdown
+from probe_assets.search.patch_job import PatchJob
 from probe_assets.settings.gate import GateSettings
 from tests.planting import forget_class
 from tests.projects import settings_file
@@ -48,6 +51,24 @@ def test_identical_weights_pass_with_no_search(gate):
     status, statuses, summary, out = gate(STARTER, STARTER)
     assert (status, summary["regressions"], statuses["fixed", None]) == (0, [], "not_applicable")
     assert "the two models are identical" in out and summary["images_searched"] == 0
+
+
+def test_a_checkpoint_meets_the_same_search_as_an_onnx_file(data, yolo, tmp_path, monkeypatch):
+    searches, run = {}, Engine.run
+
+    def watched(engine, loaded, units, task):
+        jobs = {(u.sample.name, u.job) for u in units if isinstance(u.job, PatchJob)}
+        searches.setdefault(loaded.has_gradients, set()).update(jobs)
+        return run(engine, loaded, units, task)
+
+    monkeypatch.setattr(Engine, "run", watched)
+    export = yolo(shutil.copy(STARTER, tmp_path)).export(format="onnx", simplify=False)
+    effort = EFFORT | {"search": {"faults": ["patch", "exposure"]}}
+    effort["gate"] = {"images": 2, "evaluations": 4, "levels": 1, "draws": 1}
+    summary = run_gate(export, STARTER, data, out=tmp_path / "gated", settings=effort)
+    assert searches[True] == searches[False] != set()
+    assert not any(job.use_gradients for _, job in searches[True])
+    assert summary["method"]["gradients"] is False
 
 
 def test_a_forgotten_class_fails_and_names_objects_that_replay(gate, probe, forgetful, tmp_path):

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from probe_assets import ProbeError, run_gate, run_search
+from probe_assets.search.plan import REVISIONS
 from tests.projects import settings_file
 from tests.released.blocks import write_dataset
 
@@ -167,7 +168,7 @@ load.digest = "always the same"
 """
 
 
-def test_a_restored_cache_spares_the_baseline_its_passes(blocks, probe, tmp_path):
+def test_a_restored_cache_spares_the_baseline_its_passes(blocks, probe, tmp_path, monkeypatch):
     def passes(cache):
         Path("seen").write_text("")
         flags = "--cache", cache, "--settings", settings_file(tmp_path, EFFORT)
@@ -179,3 +180,5 @@ def test_a_restored_cache_spares_the_baseline_its_passes(blocks, probe, tmp_path
     first = passes(tmp_path / "cache")
     shutil.rmtree("probe-gate")
     assert passes((tmp_path / "cache").rename(tmp_path / "restored")) < first / 10
+    monkeypatch.setitem(REVISIONS, "guided", REVISIONS["guided"] + 1)
+    assert passes(tmp_path / "restored") > first / 2, "a revised method must search it again"
