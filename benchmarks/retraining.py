@@ -1,156 +1,167 @@
-"""What the default retrain gains under a fresh search, beside its controls. It can be resumed."""
+"""What `probe retrain` gains over its parent and its controls, with intervals. It can be resumed.
+
+Every model meets the same random faults, and a fresh search of the same images at equal effort.
+"""
 
 import argparse
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from probe_assets.analysis.audit import compare_fresh_searches, pair_objects
-from probe_assets.catalogue.columns import FAILURES
-from probe_assets.catalogue.replay import replay_rows
+from probe_assets.analysis.intervals import mean_interval
+from probe_assets.catalogue.columns import OBJECT_KEY, gather
 from probe_assets.cli.progress import TerminalProgress
 from probe_assets.core.identity import digest, file_digest
-from probe_assets.datasets.dataset import Dataset, Sample, content_digest
+from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import images_to_test, pick_labelled
 from probe_assets.detectors.model import find_model
+from probe_assets.execution.context import Context
 from probe_assets.execution.engine import Engine, LoadedModel
+from probe_assets.execution.unit import Unit
+from probe_assets.faults.registry import choose_faults
+from probe_assets.report.numbers import with_interval
 from probe_assets.search.clean_failures import judge_clean_images
-from probe_assets.search.plan import SearchPlan
-from probe_assets.search.tables import SearchTables, search_images
-from probe_assets.settings.measuring import MethodName, SearchSettings
-from probe_assets.settings.project import PerturbationSettings, TrainingSettings
-from probe_assets.settings.root import Settings
-from probe_assets.training.patchers import FailurePatcher, RandomPatcher
-from probe_assets.training.separation import with_separation
-from probe_assets.training.trainer import Retraining, TrainingJob, train
-from probe_assets.training.training_set import training_images
+from probe_assets.search.plan import SearchPlan, median_side_share
+from probe_assets.search.tables import search_images
+from probe_assets.settings.files import load_settings, override
+from probe_assets.settings.project import WEIGHTS, control_file
+from probe_assets.workflows.accuracy import accuracy
+from probe_assets.workflows.retrain import retrain
 
-DEFAULTS = Settings()
-CHILD, CONTROLS = "failures", ("random patches", "no patches")
-HEADER = "| model | right when clean | unbroken | score | the child's lead (95% interval) |"
+Measures = dict[str, pd.Series]
+"""Under each measure's name, a value for each object, indexed by its group and its key."""
+_INDEX = ["group", *OBJECT_KEY]
 
 
 @dataclass(frozen=True)
 class Bench:
+    context: Context
     engine: Engine
     dataset: Dataset
     held_out: list[Sample]
-    cache: Path
+    hold_images: int
+    search_images: int
 
-    def retrained(self, parent: Path, source: str, seed: int) -> Path:
-        settings, samples = TrainingSettings(seed=seed), training_images(self.dataset)
-        data = content_digest(samples, self.dataset.names)
-        key = digest(file_digest(parent), data, settings.model_dump())[:8]
-        weights = self.cache / f"{source.replace(' ', '-')}-{seed}-{key}.pt"
-        if not weights.exists():
-            began = time.monotonic()
-            failures = self._training_failures(parent)
-            patchers = {
-                CHILD: FailurePatcher(failures, DEFAULTS.patch, seed),
-                "random patches": RandomPatcher(DEFAULTS.patch, seed),
-            }
-            settings = with_separation(settings, failures)
-            retraining = Retraining(patchers.get(source))
-            job = TrainingJob(samples, self.dataset.names, settings, parent, retraining)
-            train(job, weights, self.engine.progress)
-            self.engine.progress.note(f"{weights} took {time.monotonic() - began:.0f} s.")
-        return weights
+    def measure(self, weights: Path) -> Measures:
+        model = self.engine.load(
+            find_model(weights, self.context.settings.model), self.dataset.names
+        )
+        measures = {"right when clean": self._right(model)}
+        measures |= self._held(model) if self.hold_images else {}
+        return measures | (self._searched(model) if self.search_images else {})
 
-    def searched(self, weights: Path, method: MethodName = "targeted") -> SearchTables:
-        picked = pick_labelled(self.held_out, DEFAULTS.search.images, DEFAULTS.seed)
-        effort = SearchSettings(method=method)
-        return search_images(self.engine, self._load(weights), picked, SearchPlan(DEFAULTS, effort))
+    def _right(self, model: LoadedModel) -> pd.Series:
+        clean = judge_clean_images(
+            self.engine, model, self.held_out, self.context.settings.verdicts
+        )
+        return (clean.objects.set_index(_INDEX)["verdict"] == "correct").astype(float)
 
-    def under_both_searches(self, weights: Path) -> pd.DataFrame:
-        ours, theirs = (self.searched(weights, method).objects for method in ("targeted", "nsga2"))
-        worst = {c: np.minimum(ours[c], theirs[c]) for c in ("breaking_budget", "robustness")}
-        return ours.assign(**worst, broken=ours["broken"] | theirs["broken"])
+    def _held(self, model: LoadedModel) -> Measures:
+        plan, samples = self._plan(), self._picked(self.hold_images)
+        jobs = (replace(plan.everyday_job(one), catalogues=False) for one in samples)
+        results = self.engine.run(model, list(map(Unit, samples, jobs)), "Random faults")
+        return _by_fault(gather(samples, results, "holds"), "hold_rate")
 
-    def right_when_clean(self, weights: Path) -> str:
-        model = self._load(weights)
-        clean = judge_clean_images(self.engine, model, self.held_out, DEFAULTS.verdicts)
-        verdicts = clean.objects["verdict"]
-        return f"{(verdicts == 'correct').sum()} of {len(verdicts)}"
+    def _searched(self, model: LoadedModel) -> Measures:
+        found = search_images(self.engine, model, self._picked(self.search_images), self._plan())
+        return _by_fault(found.by_fault, "robustness")
 
-    def withstood(self, weights: Path, failures: pd.DataFrame) -> pd.DataFrame:
-        model = self._load(weights)
-        rows = replay_rows(self.engine, model, failures, self.held_out, DEFAULTS.verdicts)
-        return rows.loc[rows["replay_verdict"] == "correct", list(FAILURES)]
+    def _plan(self) -> SearchPlan:
+        settings = self.context.settings
+        faults = choose_faults(settings.search.faults, settings.search.fault_limits, Path.cwd())
+        return SearchPlan(settings, settings.search, faults, median_side_share(self.held_out))
 
-    def _training_failures(self, parent: Path) -> pd.DataFrame:
-        wanted = PerturbationSettings()
-        samples = pick_labelled(training_images(self.dataset), wanted.images, DEFAULTS.seed)
-        effort = SearchSettings(method=wanted.method, evaluations=wanted.evaluations)
-        plan = SearchPlan(DEFAULTS, effort)
-        return search_images(self.engine, self._load(parent), samples, plan).failures
-
-    def _load(self, weights: Path) -> LoadedModel:
-        return self.engine.load(find_model(weights, DEFAULTS.model), self.dataset.names)
+    def _picked(self, count: int) -> list[Sample]:
+        return pick_labelled(self.held_out, count, self.context.settings.seed)
 
 
-def print_row(name: str, clean: str, objects: pd.DataFrame, child: pd.DataFrame) -> None:
-    compared = compare_fresh_searches(pair_objects(objects, child))
-    own, (low, high) = compared["old"], compared["gain_interval"]
-    lead = "" if objects is child else f"{compared['gain']:+.3f} ({low:.3f} to {high:.3f})"
-    unbroken = f"{own['clean_correct'] - own['broken']} of {own['objects']}"
-    print(f"| {name} | {clean} | {unbroken} | {own['robustness']:.3f} | {lead} |", flush=True)
+def _by_fault(rows: pd.DataFrame, column: str) -> Measures:
+    table, name = rows.pivot_table(column, _INDEX, "fault"), column.replace("_", " ")
+    return {f"{name}, mean": table.mean(axis=1)} | {f"{name}, {f}": table[f] for f in table}
 
 
-def against_controls(bench: Bench, parent: Path, seed: int) -> None:
-    child = bench.retrained(parent, CHILD, seed)
-    rivals = {"parent": parent} | {name: bench.retrained(parent, name, seed) for name in CONTROLS}
-    objects = bench.searched(child).objects
-    print_row(f"child, seed {seed}", bench.right_when_clean(child), objects, objects)
-    for name, weights in rivals.items():
-        print_row(name, bench.right_when_clean(weights), bench.searched(weights).objects, objects)
+def trained(parent: Path, data: Path, context: Context, cache: Path) -> dict[str, Path]:
+    wanted = context.settings.retrain
+    out = cache / digest(file_digest(parent), str(data), wanted.model_dump())[:8]
+    if not out.exists():
+        began = time.monotonic()
+        retrain(parent, data, out, context)
+        context.progress.note(f"{out} took {time.monotonic() - began:.0f} s.")
+    return {"child": out / WEIGHTS} | {name: out / control_file(name) for name in wanted.controls}
 
 
-def under_both_searches(bench: Bench, parent: Path, seed: int) -> None:
-    """The parent is spared NSGA-II, which could only lower its score and so raise the gain."""
-    objects = bench.under_both_searches(bench.retrained(parent, CHILD, seed))
-    print_row(f"child, seed {seed}, both searches", "", objects, objects)
-    print_row("parent", "", bench.searched(parent).objects, objects)
+def print_table(models: dict[str, list[Measures]], maps: dict[str, list[float]]) -> None:
+    """A cell lists the seeds. A lead is their mean, and its interval resamples only the scenes."""
+    rivals = [name for name in models if name != "child"]
+    rows = [["", "objects", *models, *(f"lead over {name}" for name in rivals)]]
+    rows.append(["---"] * len(rows[0]))
+    cells = (", ".join(f"{one:.3f}" for one in seeds) for seeds in maps.values())
+    rows.append(["mAP50-95", "", *cells, *[""] * len(rivals)])
+    for measure, objects in models["child"][0].items():
+        runs = {
+            name: pd.concat([s[measure] for s in seeds], axis=1) for name, seeds in models.items()
+        }
+        cells = (", ".join(f"{one:.3f}" for one in run.mean()) for run in runs.values())
+        leads = (_lead(runs["child"], runs[name]) for name in rivals)
+        rows.append([measure, str(len(objects)), *cells, *leads])
+    print(*(f"| {' | '.join(row)} |" for row in rows), sep="\n", flush=True)
 
 
-def second_generation(bench: Bench, parent: Path, seed: int) -> None:
-    child = bench.retrained(parent, CHILD, seed)
-    grandchild = bench.retrained(child, CHILD, seed)
-    fixed = bench.withstood(child, found := bench.searched(parent).failures)
-    kept = f"keeps {len(bench.withstood(grandchild, fixed))} of {len(fixed)} fixes"
-    name = f"grandchild, seed {seed}: {kept} ({len(found)} failures)"
-    objects = bench.searched(grandchild).objects
-    print_row(name, bench.right_when_clean(grandchild), objects, bench.searched(child).objects)
+def _lead(child: pd.DataFrame, rival: pd.DataFrame) -> str:
+    gains = (child.mean(axis=1) - rival.mean(axis=1)).dropna()
+    interval = mean_interval(gains, gains.index.get_level_values("group"))
+    return with_interval(gains.mean(), interval, "+.3f")
 
 
-PARTS = {"controls": against_controls, "nsga2": under_both_searches, "again": second_generation}
+def read_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("model", type=Path)
+    add("data", type=Path)
+    add("--measure-on", type=Path, help="another dataset, such as another camera's")
+    add("--split", default="test", help="choose a recipe on val")
+    add("--seeds", type=int, nargs="+", default=[0], help="of the training")
+    add("--controls", nargs="*", default=["no_catalogue"])
+    add("--learn", default="patch,everyday", help="the faults to retrain on")
+    add("--faults", default="patch,everyday", help="the faults to measure")
+    add("--hold-images", type=int, default=130, help="each meets every everyday fault once")
+    add("--search-images", type=int, default=12)
+    add("--method", default="guided", help="of the search that measures")
+    add("--settings", type=Path)
+    add("--cache", type=Path, default=Path(".probe/benchmarks"))
+    return parser.parse_args()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--split", default="test", help="choose a recipe on val")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2], help="of the training")
-    parser.add_argument("--parts", choices=PARTS, nargs="+", default=list(PARTS))
-    parser.add_argument("--cache", type=Path, default=Path(".probe/benchmarks"))
-    options = parser.parse_args()
-    options.cache.mkdir(parents=True, exist_ok=True)
+    options = read_options()
+    chosen = {"retrain.faults": options.learn, "retrain.controls": options.controls}
+    chosen |= {"search.faults": options.faults, "search.method": options.method, "search.draws": 1}
+    settings, cache = load_settings(options.settings, chosen), options.cache
+    data = options.measure_on or options.data
 
-    with (
-        TerminalProgress() as progress,
-        Engine(DEFAULTS.compute, options.cache, progress) as engine,
-    ):
-        dataset = read_dataset(options.data, progress)
+    with TerminalProgress() as progress:
+        context, weights = Context(settings, progress, cache), {"parent": [options.model]}
+        for seed in options.seeds:
+            seeded = replace(context, settings=override(settings, "retrain.seed", seed))
+            for name, file in trained(options.model, options.data, seeded, cache).items():
+                weights.setdefault(name, []).append(file)
+        maps = {
+            name: [
+                accuracy(f, data, cache / "accuracy", context, options.split)["map50_95"]
+                for f in files
+            ]
+            for name, files in weights.items()
+        }
+        dataset = read_dataset(data, progress)
         held_out = images_to_test(dataset, options.split, progress)
-        bench = Bench(engine, dataset, held_out, options.cache)
-        print(HEADER, "| --- " * 5 + "|", sep="\n")
-        for part in options.parts:
-            for seed in options.seeds:
-                PARTS[part](bench, options.model, seed)
+        with Engine(settings.compute, cache / "units", progress) as engine:
+            sizes = options.hold_images, options.search_images
+            bench = Bench(context, engine, dataset, held_out, *sizes)
+            models = {name: [*map(bench.measure, files)] for name, files in weights.items()}
+    print_table(models, maps)
 
 
 if __name__ == "__main__":

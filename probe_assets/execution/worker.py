@@ -67,7 +67,7 @@ def _detector(model: Model, device: str) -> Detector:
         _use_one_thread()
         detectors[key] = _open(model, device)
         _use_one_thread()
-        _keep_freed_memory()
+        keep_freed_memory()
         gc.freeze()  # So that a collection need not visit the libraries.
     detectors[key] = detectors.pop(key)
     return detectors[key]
@@ -90,7 +90,7 @@ def _use_one_thread() -> None:
         torch.set_num_threads(1)
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """By default glibc hands each large tensor back, and the next pass faults it in again."""
     with contextlib.suppress(OSError, AttributeError):
         mallopt = ctypes.CDLL("libc.so.6").mallopt

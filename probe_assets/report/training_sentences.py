@@ -16,7 +16,9 @@ def validation_lines(summary: Summary) -> list[str]:
         return ["Nothing was validated, so the last epoch is kept unchecked."] * has_epochs
     kept, start = validation["kept"], validation["start"]
     earlier = "its parent" if summary["origin"] == "retrained" else "its start"
-    line = f"Epoch {kept['epoch']} of {summary['epochs_run']} is kept. " if has_epochs else ""
+    share = kept.get("parent_share")
+    how = f", averaged with {share:.0%} of its parent's weights" if share else ""
+    line = f"Epoch {kept['epoch']} of {summary['epochs_run']} is kept{how}. " if has_epochs else ""
     line += f"It is right on {kept['right']} of {validation['objects']} validation objects"
     line += f", against {start['right']} for {earlier}." if start else "."
     if "hold_rate" in kept:

@@ -61,12 +61,12 @@ class TrainingSettings(UltralyticsArguments):
     epochs: Count = 8
     imgsz: ImageSize | None = None
     batch: Count = 8
-    learning_rate: Annotated[Positive, Field(le=1)] = 0.001
+    learning_rate: Annotated[Positive, Field(le=1)] | None = None
     seed: Annotated[Whole, Field(lt=2**32)] = 0
     architecture: Annotated[str, Field(pattern=r"^yolo(v8|11|26)[nsmlx]$")] = "yolo11n"
     mosaic: Share = 0.0
     consistency: Amount = 0.7
-    distillation: Amount = 0.5
+    distillation: Amount = 1.0
     separation: Amount | None = None
     case_share: Share = 0.2
     validation_images: Whole = 200
@@ -87,6 +87,7 @@ class RetrainSettings(TrainingSettings, PerturbationSettings):
     """What a version's entry says in a project, for `probe retrain`."""
 
     faults: FaultNames = ("patch", "everyday")
+    images: Count = 20  # With all the faults, each gives about 50 failures.
     controls: Controls = ()
     command: Command | None = None
 
@@ -108,7 +109,7 @@ class VersionSettings(Section):
     added: str | None = None
     training: TrainingSettings | None = None
     perturbations: PerturbationSettings = PerturbationSettings()
-    controls: Controls = ()
+    controls: Controls = Field(default_factory=tuple, json_schema_extra={"default": False})
     cases: list[Name] = []
     command: Command | None = None
     command_sha256: str | None = None

@@ -13,7 +13,11 @@ _STOCK_SCALE = 0.5
 
 
 def learning_arguments(
-    settings: TrainingSettings, start: Path | None, start_arguments: Mapping[str, Any]
+    settings: TrainingSettings,
+    start: Path | None,
+    start_arguments: Mapping[str, Any],
+    *,
+    is_retrain: bool = False,
 ) -> dict[str, Any]:
     recipe = {
         "epochs": settings.epochs,
@@ -21,7 +25,7 @@ def learning_arguments(
         "batch": settings.batch,
         "nbs": settings.batch,  # Step after every batch, however small the dataset.
         "optimizer": "AdamW",  # `auto` ignores the learning rate.
-        "lr0": settings.learning_rate,
+        "lr0": settings.learning_rate or (0.0005 if is_retrain else 0.001),
         "lrf": 0.05,
         "momentum": 0.9,
         "cos_lr": True,

@@ -1,11 +1,11 @@
 """The loss of a retrain: match the labels, ignore a patch, and keep what the parent knew."""
 
-import copy
 import random
 from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from probe_assets.settings.project import TrainingSettings
 from probe_assets.training.patchers import Patcher
@@ -13,6 +13,7 @@ from probe_assets.training.separation import FAINTEST_SCORE, confusion
 
 _BOX_GAIN, _CLASS_GAIN = 7.5, 0.5
 """As in Ultralytics' own loss, so that a weight of 1 counts about as much as the labels."""
+_FORGETTING_GAIN, _MOST_CLASS_WEIGHT = 2.0, 10.0
 _AIMED_AT_CLASSES = 0.6
 """With separation, the share of batches whose patches are aimed to confuse classes."""
 
@@ -26,19 +27,20 @@ Where there are field cases, `not_cases` has the positions of the other images.
 class ConsistencyLoss:
     """Stands in for a network's criterion, and shows it each batch once more, patched.
 
-    Labels are too loose to teach that a box should not move at all, so the two answers are also
-    held to each other. That alone blurs the boxes, so both are held to the parent's as well.
+    Labels are too loose to teach that a box should not move at all, so the patched answer is also
+    held to the clean one. That alone blurs the boxes, so both are held to the parent's too.
     """
 
     def __init__(
         self,
         network: Any,
+        parent: Any,
         known: Sequence[int],
         patcher: Patcher | None,
         settings: TrainingSettings,
     ) -> None:
-        """`network` is still the parent's copy; `known` are the classes that the parent had."""
-        self._network, self._parent = network, copy.deepcopy(network).eval()
+        """`parent` is `network` as it starts; `known` are the classes that it has learnt."""
+        self._network, self._parent = network, parent
         self._against_labels = network.init_criterion()
         self._known, self._patcher, self._settings = list(known), patcher, settings
         self._random = random.Random(settings.seed)
@@ -58,7 +60,7 @@ class ConsistencyLoss:
                 gaps += separation * confusion(patched, batch)
             answers.append(patched)
             loss = loss + self._against_labels(patched, batch)[0].sum()
-            gaps += self._settings.consistency * disagreement(patched, clean, slice(None))
+            gaps += self._settings.consistency * disagreement(patched, _fixed(clean), slice(None))
         # The parent is wrong on a field case, so there the child is not held to it.
         held = batch.get("not_cases", slice(None))
         if self._settings.distillation and self._known and held != []:
@@ -67,6 +69,8 @@ class ConsistencyLoss:
             for answer in answers:
                 gap = disagreement(_of_images(answer, held), parents, self._known)
                 gaps += self._settings.distillation * gap
+            gap = forgetting(_of_images(clean, held), parents, self._known)
+            gaps += self._settings.distillation * _FORGETTING_GAIN * gap
         return loss + len(images) * gaps, items
 
     def reseed(self, seed: int) -> None:
@@ -93,6 +97,29 @@ def disagreement(answer: Any, reference: Any, classes: list[int] | slice) -> tor
     rescored = (scores - wanted_scores).abs().sum()
     gap: torch.Tensor = (_BOX_GAIN * moved + _CLASS_GAIN * rescored) / seen.sum().clamp(min=1)
     return gap
+
+
+def forgetting(answer: Any, reference: Any, classes: list[int]) -> torch.Tensor:
+    """Cross-entropy with the reference's scores, per object seen, with rare classes weighted up.
+
+    `disagreement` has no gradient left once a score has faded, and a common class drowns it.
+    """
+    if "scores" not in answer:
+        return torch.stack([forgetting(answer[k], reference[k], classes) for k in answer]).mean()
+    wanted = reference["scores"][:, classes].sigmoid()
+    seen = (wanted * (wanted > FAINTEST_SCORE)).sum(dim=(0, 2))
+    weights = (seen.mean() / seen.clamp(min=1)).clamp(1, _MOST_CLASS_WEIGHT)[:, None]
+    loss = binary_cross_entropy_with_logits(
+        answer["scores"][:, classes], wanted, weights, reduction="sum"
+    )
+    gap: torch.Tensor = loss / seen.sum().clamp(min=1)
+    return gap
+
+
+def _fixed(answer: Any) -> Any:
+    if "boxes" not in answer:
+        return {head: _fixed(answer[head]) for head in answer}
+    return {part: answer[part].detach() for part in ("boxes", "scores")}
 
 
 def _of_images(answer: Any, images: list[int] | slice) -> Any:

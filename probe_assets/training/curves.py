@@ -31,14 +31,16 @@ def kept_row(curves: Sequence[Row]) -> Row:
     return max((row for row in curves if row["epoch"]), key=merit)
 
 
-def curves_csv(curves: Sequence[Row]) -> str:
+def curves_csv(curves: Sequence[Row], kept_epoch: int) -> str:
     table = pd.DataFrame(list(curves), columns=list(_COLUMNS)).astype(_COLUMNS)
-    table["kept"] = table["epoch"] == kept_row(curves)["epoch"]
+    table["kept"] = table["epoch"] == kept_epoch
     return table.to_csv(index=False, float_format="%.4f", lineterminator="\n")
 
 
 def describe_epoch(row: Row) -> str:
     text = f"box loss {row['box_loss']:.3f}, class loss {row['class_loss']:.3f}"
+    if "parent_share" in row:
+        text = f"averaged with {row['parent_share']:.0%} of the parent"
     if "right" in row:
         text += f"; on validation images, {row['right']} objects right"
     if "clean_change" in row:

@@ -1,8 +1,7 @@
 """Everyday faults in a retrain. They are painted by their one definition, on 8-bit pixels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,20 +15,56 @@ from probe_assets.faults.everyday import EverydayFault
 from probe_assets.faults.space import FaultSpace, at_severity, new_seed, nudged
 from probe_assets.training.patchers import Patcher, View
 
-_SHARE_OF_IMAGES = 0.5
+_SHARE_OF_OBJECTS, _SHARE_OF_FRAMES = 0.7, 0.6
+_RANDOM_SHARE = 0.2
+"""So that a fault which the search seldom found is still shown."""
+_MILDEST = 0.4
 _VARIATION = 0.15
+_WEIGHT_AT_THE_LIMIT = 0.05
 
-Source = Callable[[np.random.Generator, Floats], EverydayFault]
-"""Gives one kind of fault, for the object in a box."""
+
+class FaultSource:
+    """Draws among `faults`: mostly their `failures`, and the mildest of those most often."""
+
+    def __init__(self, faults: Sequence[FaultSpace], failures: pd.DataFrame | None) -> None:
+        self._faults = faults
+        self._found: list[tuple[EverydayFault, Floats]] = []
+        kinds = {fault.name for fault in faults}
+        for row in [] if failures is None else failures.to_dict("records"):
+            if row["kind"] in kinds:
+                (fault,) = faults_of(row)
+                assert isinstance(fault, EverydayFault)
+                self._found.append((fault, np.array([row[edge] for edge in BOX_COLUMNS])))
+        weights = np.array([1 + _WEIGHT_AT_THE_LIMIT - one.severity for one, _ in self._found])
+        self._chances = weights / weights.sum()
+
+    def __bool__(self) -> bool:
+        return bool(self._faults)
+
+    def draw(self, rng: np.random.Generator, box: Floats) -> EverydayFault:
+        if not self._found or rng.random() < _RANDOM_SHARE:
+            space = self._faults[int(rng.integers(len(self._faults)))]
+            return space.draw(rng, rng.uniform(_MILDEST, 1), box)
+        fault, own_box = self._found[rng.choice(len(self._found), p=self._chances)]
+        varied = replace(nudged(fault.moved(own_box, box), rng, _VARIATION), seed=new_seed(rng))
+        # A failure sits on the threshold; learning needs some beyond it too.
+        return at_severity(varied, rng.uniform(max(fault.severity, _MILDEST), 1))
 
 
 class EverydayPatcher:
-    """One kind of fault on an image: on each of its objects, or once on the whole frame."""
+    """A surface fault of its own on most objects, a camera fault on most frames, then patches."""
 
-    def __init__(self, sources: Sequence[Source], patcher: Patcher | None, seed: int) -> None:
-        """With a `patcher`, half of the images get no such fault, and all get its patches."""
-        self._sources, self._patcher = sources, patcher
-        self._rng = np.random.default_rng([seed, 1])
+    def __init__(
+        self,
+        faults: Sequence[FaultSpace],
+        failures: pd.DataFrame | None,
+        patcher: Patcher | None,
+        seed: int,
+    ) -> None:
+        """With no `failures`, as in a control, every fault is drawn at random."""
+        self._surface = FaultSource([one for one in faults if one.is_local], failures)
+        self._camera = FaultSource([one for one in faults if not one.is_local], failures)
+        self._patcher, self._rng = patcher, np.random.default_rng([seed, 1])
         self.needs_gradient = bool(patcher and patcher.needs_gradient)
 
     def reseed(self, seed: int) -> None:
@@ -38,44 +73,17 @@ class EverydayPatcher:
             self._patcher.reseed(seed)
 
     def paint(self, image: torch.Tensor, view: View, gradient: torch.Tensor | None) -> torch.Tensor:
-        if not self._patcher or self._rng.random() < _SHARE_OF_IMAGES:
-            image = self._with_faults(image, corners_from_centres(view.boxes))
+        pixels = (image * 255).round().byte().flip(0).permute(1, 2, 0).contiguous().cpu().numpy()
+        for fault in self._drawn(corners_from_centres(view.boxes)):
+            fault.paint(pixels)
+        image = torch.from_numpy(pixels).to(image).permute(2, 0, 1).flip(0) / 255
         return self._patcher.paint(image, view, gradient) if self._patcher else image
 
-    def _with_faults(self, image: torch.Tensor, boxes: Floats) -> torch.Tensor:
-        pixels = (image * 255).round().byte().flip(0).permute(1, 2, 0).contiguous().cpu().numpy()
-        source = self._sources[int(self._rng.integers(len(self._sources)))]
-        for box in self._rng.permutation(boxes):
-            fault = source(self._rng, box)
-            fault.paint(pixels)
-            if not fault.is_local:
-                break
-        return torch.from_numpy(pixels).to(image).permute(2, 0, 1).flip(0) / 255
-
-
-def found_sources(failures: pd.DataFrame) -> list[Source]:
-    """A source for each failure, so that a fault is shown as often as it broke the parent."""
-    found: dict[str, list[tuple[EverydayFault, Floats]]] = {}
-    for row in failures[failures["severity"].notna()].to_dict("records"):
-        (fault,) = faults_of(row)
-        assert isinstance(fault, EverydayFault)
-        found.setdefault(fault.name, []).append((fault, np.array([row[e] for e in BOX_COLUMNS])))
-    return [partial(_moved_onto, like) for like in found.values() for _ in like]
-
-
-def random_sources(faults: Sequence[FaultSpace]) -> list[Source]:
-    """The control: drawn without looking at any model."""
-    return [partial(_drawn, fault) for fault in faults]
-
-
-def _moved_onto(
-    found: Sequence[tuple[EverydayFault, Floats]], rng: np.random.Generator, box: Floats
-) -> EverydayFault:
-    """The mildest failure sits on the threshold; learning needs some beyond it too."""
-    fault, own_box = found[int(rng.integers(len(found)))]
-    varied = replace(nudged(fault.moved(own_box, box), rng, _VARIATION), seed=new_seed(rng))
-    return at_severity(varied, rng.uniform(fault.severity, 1))
-
-
-def _drawn(fault: FaultSpace, rng: np.random.Generator, box: Floats) -> EverydayFault:
-    return fault.draw(rng, rng.random(), box)
+    def _drawn(self, boxes: Floats) -> list[EverydayFault]:
+        rng, faults = self._rng, []
+        if self._surface:
+            struck = boxes[rng.random(len(boxes)) < _SHARE_OF_OBJECTS]
+            faults += [self._surface.draw(rng, box) for box in struck]
+        if self._camera and rng.random() < _SHARE_OF_FRAMES:
+            faults.append(self._camera.draw(rng, rng.choice(boxes)))
+        return faults

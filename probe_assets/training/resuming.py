@@ -42,7 +42,8 @@ class Epochs:
         write_atomically(self._state(row["epoch"]), content.getvalue())
         self.curves.append(row)
         write_atomically(self._record, json.dumps(self.curves).encode())
-        needed = {self._record, self._state(self.finished), self.weights(self.kept)}
+        needed = {self._record, self._state(self.finished)}
+        needed |= {self.weights(self.kept), self.weights(self.finished)}
         for file in set(self._folder.iterdir()) - needed:
             file.unlink()
 

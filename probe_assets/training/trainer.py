@@ -26,11 +26,14 @@ from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.checkpoint import load_network, prepare_ultralytics, trained_size
 from probe_assets.detectors.class_map import is_class_agnostic, renamed_classes
 from probe_assets.execution.unit import Row
+from probe_assets.execution.worker import keep_freed_memory
 from probe_assets.settings.model import ModelSettings
 from probe_assets.settings.project import TrainingSettings
 from probe_assets.storage.results import write_atomically
 from probe_assets.training.arguments import inherited_among, learning_arguments
-from probe_assets.training.curves import describe_epoch
+from probe_assets.training.averaging import PARENT_SHARES, averaged, can_average
+from probe_assets.training.balancing import balanced_epoch
+from probe_assets.training.curves import describe_epoch, kept_row
 from probe_assets.training.training_set import case_repeats, write_scratch_dataset
 from probe_assets.training.validation import Validator
 
@@ -41,8 +44,10 @@ from ultralytics.models.yolo.detect import DetectionTrainer  # noqa: E402
 from ultralytics.nn.modules import Detect, v10Detect  # noqa: E402
 from ultralytics.utils import callbacks  # noqa: E402
 
+from probe_assets.detectors.torch_device import has_bfloat16  # noqa: E402
 from probe_assets.training.consistency import Batch, ConsistencyLoss  # noqa: E402
 from probe_assets.training.patchers import Patcher, View  # noqa: E402
+from probe_assets.training.precision import in_bfloat16  # noqa: E402
 from probe_assets.training.resuming import Epochs, reseed_loader  # noqa: E402
 
 Painter = Callable[[Sample, Image, np.random.Generator], Image]
@@ -85,13 +90,15 @@ class Trained:
     steps: int
     arguments: dict[str, Any]
     curves: list[Row]
+    kept: Row
 
 
 def train(job: TrainingJob, weights: Path, progress: Progress, kept: Path | None = None) -> Trained:
     """Write the best epoch's weights. `kept` is a folder that this job alone resumes from."""
     start = trainable_network(job.start, job.model) if job.start else None
     imgsz = job.settings.imgsz or (trained_size(start) if start else _DEFAULT_SIZE)
-    learning = learning_arguments(job.settings, job.start, start.args if start else {})
+    stored, is_retrain = start.args if start else {}, bool(job.retraining)
+    learning = learning_arguments(job.settings, job.start, stored, is_retrain=is_retrain)
     # Beside the weights, where the next run clears it away if this one is killed.
     with tempfile.TemporaryDirectory(prefix="scratch-", dir=weights.absolute().parent) as scratch:
         epochs = Epochs(kept or Path(scratch, "epochs"))
@@ -105,9 +112,27 @@ def train(job: TrainingJob, weights: Path, progress: Progress, kept: Path | None
             arguments["single_cls"] = bool(start and is_class_agnostic(start.names, job.names))
             with _ultralytics_alone():
                 _Trainer(job, start, arguments, epochs, progress).train()  # type: ignore[no-untyped-call]
-        shutil.copyfile(epochs.weights(epochs.kept), weights)
+        candidates = [(kept_row(epochs.curves), epochs.weights(epochs.kept))]
+        candidates += _averages(job, start, epochs, Path(scratch), progress)
+        best = kept_row([row for row, _ in candidates])
+        shutil.copyfile(next(file for row, file in candidates if row is best), weights)
     steps = math.ceil(len(job.epoch) / job.settings.batch) * epochs.finished
-    return Trained(imgsz, steps, learning, epochs.curves)
+    return Trained(imgsz, steps, learning, epochs.curves, best)
+
+
+def _averages(
+    job: TrainingJob, parent: Any, epochs: Epochs, folder: Path, progress: Progress
+) -> Iterator[tuple[Row, Path]]:
+    """The last epoch of a retrain, averaged with its parent and validated."""
+    if not (job.retraining and job.validator):
+        return
+    last = load_network(epochs.weights(epochs.finished), trust=False, origin="the new model")
+    for share in PARENT_SHARES if can_average(last, parent) else ():
+        weights = folder / f"average-{share}.pt"
+        write_atomically(weights, _checkpoint(averaged(last, parent, share), last.args))
+        row = epochs.curves[-1] | job.validator(weights) | {"parent_share": share}
+        progress.note(f"Epoch {epochs.finished}, {describe_epoch(row)}.")
+        yield row, weights
 
 
 def _is_over(epochs: Epochs, settings: TrainingSettings) -> bool:
@@ -164,26 +189,41 @@ class _Trainer(DetectionTrainer):
         job = self._job
         network: Any = self.model
         network.to(memory_format=torch.channels_last)  # About a sixth faster on a CPU.
+        running = [network]
         if job.retraining:
+            running.append(parent := copy.deepcopy(network).eval())
             had = {name_key(name) for name in self._start.names.values()}
             known = [i for i, name in self.data["names"].items() if name_key(name) in had]
             network.criterion = ConsistencyLoss(
-                network, known, job.retraining.patcher, job.settings
+                network, parent, known, job.retraining.patcher, job.settings
             )
         else:
             network.criterion = network.init_criterion()
+        for one in running if has_bfloat16(job.device) else ():
+            one.predict = in_bfloat16(one.predict)
         if self._epochs.finished:
             self._epochs.restore(self)
         torch.set_num_threads(cpu_count())  # Ultralytics' set-up leaves a core idle.
+        keep_freed_memory()
 
     def begin_epoch(self) -> None:
         seed = seed_for(self._job.settings.seed, self.epoch)
         reseed_loader(self.train_loader, seed)
         self._rng = np.random.default_rng([seed, 2])
+        cases = range(len(self._job.samples), len(self._job.epoch))
+        self._shown = [*balanced_epoch(self._job.samples, self._rng), *cases]
         network: Any = self.model
         if self._job.retraining:
             network.criterion.reseed(seed)
         self._progress.start(f"Epoch {self.epoch + 1} of {self.epochs}", len(self.train_loader))
+
+    def _model_train(self) -> None:
+        """A retrain keeps its parent's batch statistics, which perturbed batches would skew."""
+        network: Any = self.model
+        super()._model_train()  # type: ignore[no-untyped-call]
+        for layer in network.modules() if self._job.retraining else ():
+            if isinstance(layer, torch.nn.BatchNorm2d):
+                layer.eval()
 
     def build_dataset(self, img_path: str, mode: str = "train", batch: int | None = None) -> Any:
         dataset = super().build_dataset(img_path, mode, batch)
@@ -195,6 +235,13 @@ class _Trainer(DetectionTrainer):
                 return painter(self._sample_in(dataset.im_files[index]), image, self._rng), *sizes
 
             dataset.load_image = load_painted
+        if mode == "train" and retraining:
+            numbers, get = (
+                [int(Path(f).stem) for f in dataset.im_files],
+                dataset.get_image_and_label,
+            )
+            indexes = {number: index for index, number in enumerate(numbers)}
+            dataset.get_image_and_label = lambda index: get(indexes[self._shown[numbers[index]]])
         return dataset
 
     def preprocess_batch(self, batch: Batch) -> Batch:

@@ -11,7 +11,7 @@ from probe_assets.execution.engine import Engine
 from probe_assets.settings.project import CURVES, WEIGHTS, TrainingSettings, control_file
 from probe_assets.settings.ultralytics import UltralyticsArguments
 from probe_assets.storage.results import ResultWriter
-from probe_assets.training.curves import curves_csv, kept_row
+from probe_assets.training.curves import curves_csv
 from probe_assets.training.recipe import control_for, retraining_on
 from probe_assets.training.run import TrainingRun, record_validation, validator_for
 from probe_assets.training.separation import with_separation
@@ -52,13 +52,14 @@ class UltralyticsTrainer:
             progress.note(f"The control with {name.replace('_', ' ')} is trained next.")
             train(control, result.folder / control_file(name), progress, kept / name)
 
-        first, best = trained.curves[0], kept_row(trained.curves)
+        first, best = trained.curves[0], trained.kept
         start = None if first["epoch"] else first
         record_validation(result, validator, (start, best) if job.validator else None)
-        result.text(CURVES, curves_csv(trained.curves))
+        result.text(CURVES, curves_csv(trained.curves, best["epoch"]))
+        used = training.model_dump(include=_OWN_SETTINGS)
         result.summarise(
             {
-                "training": training.model_dump(include=_OWN_SETTINGS),
+                "training": used | {"learning_rate": trained.arguments["lr0"]},
                 "ultralytics": trained.arguments,
                 "imgsz": trained.imgsz,
                 "steps": trained.steps,

@@ -9,8 +9,9 @@ from tests.released.comparing import assert_holds
 from tests.released.surface import REQUIRED, offered
 
 CORRECTED = {"gate.images", "search.method", "gate.method", "versions.NAME.perturbations.method"}
-"""Defaults that gave wrong results: 18 images let large losses pass, and `targeted` overrates
-a hardened model."""
+CORRECTED |= {"versions.NAME.training.distillation", "versions.NAME.training.learning_rate"}
+"""Defaults that gave wrong results: 18 images let large losses pass, `targeted` overrates
+a hardened model, and a weaker hold on the parent, at twice the rate, cost clean accuracy."""
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda path: path.name)

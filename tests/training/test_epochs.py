@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
@@ -13,12 +14,14 @@ from probe_assets.report.training_sentences import validation_lines
 from probe_assets.settings.measuring import PatchBounds
 from probe_assets.settings.project import PerturbationSettings, TrainingSettings
 from probe_assets.training.arguments import learning_arguments
+from probe_assets.training.averaging import can_average
+from probe_assets.training.balancing import balanced_epoch
 from probe_assets.training.curves import kept_row
 from probe_assets.training.recipe import control_for
 from probe_assets.training.trainer import TrainingJob, train
 from probe_assets.training.training_set import with_cases
 from probe_assets.training.validation import summarise_validation
-from tests.support import STARTER
+from tests.support import STARTER, sample_of
 
 
 def curves_of(*epochs):
@@ -87,16 +90,52 @@ def test_a_stopped_training_resumes_to_the_same_weights_and_the_best_are_kept(da
         job = tiny_job(dataset, validator, epochs=9, patience=2, mosaic=0.5, separation=1)
         return train(job, tmp_path / "w.pt", Progress(), tmp_path / kept)
 
-    whole, first, rest = Scores((0, 0.8), (-1, 0.9), (0, 0.7)), Scores((0, 0.8)), Scores()
+    averages = (0, 0.7), (-1, 0.9)
+    whole, first, rest = (
+        Scores((0, 0.8), (-1, 0.9), (0, 0.7), *averages),
+        Scores((0, 0.8)),
+        Scores(),
+    )
     unbroken = run(whole, "a")
     assert unbroken.steps == 6 and (tmp_path / "w.pt").read_bytes() == whole.seen[0]
     with pytest.raises(KeyboardInterrupt):
         run(first, "b")
-    rest.curves = iter(unbroken.curves[2:])
+    rest.curves = iter([*unbroken.curves[2:], *curves_of(*averages)[1:]])
     assert run(rest, "b") == unbroken
-    assert first.seen + rest.seen == whole.seen and len(set(whole.seen)) == 3
-    assert run(Scores(), "b") == unbroken
-    assert len([*(tmp_path / "b").iterdir()]) == 3
+    assert first.seen + rest.seen == whole.seen and len(set(whole.seen)) == 5
+    rest.curves = iter(curves_of(*averages)[1:])
+    assert run(rest, "b") == unbroken
+    assert len([*(tmp_path / "b").iterdir()]) == 4
+
+
+def test_an_average_with_the_parent_is_kept_when_it_wins_back_clean_accuracy(dataset, tmp_path):
+    scores = Scores((-3, 0.9), (-1, 0.85), (0, 0.8))
+    trained = train(tiny_job(dataset, scores), tmp_path / "w.pt", Progress(), tmp_path / "kept")
+    assert {"epoch": 1, "parent_share": 0.4, "clean_change": 0}.items() <= trained.kept.items()
+    parent, child, kept = (
+        load_network(file, trust=False, origin="").model[3].conv.weight
+        for file in (STARTER, tmp_path / "kept/weights-1.pt", tmp_path / "w.pt")
+    )
+    assert (kept - parent).norm() / (child - parent).norm() == pytest.approx(0.6, abs=0.02)
+
+
+def test_a_child_whose_classes_differ_is_not_averaged():
+    parent, child = (load_network(STARTER, trust=False, origin="") for _ in range(2))
+    assert can_average(child, parent)
+    child.names = dict(enumerate(reversed(parent.names.values())))
+    assert not can_average(child, parent)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "shown"),
+    [([1, 1, 1], [1, 1, 1]), ([2, 2], [2, 2]), ([7, 1, 1], [3, 3, 3]), ([98, 2], [90, 10])],
+)
+def test_groups_share_an_epoch_equally_but_no_image_fills_it(sizes, shown):
+    groups = np.repeat(range(len(sizes)), sizes)
+    samples, rng = [replace(sample_of(), group=str(g)) for g in groups], np.random.default_rng(0)
+    epochs = [balanced_epoch(samples, rng) for _ in range(30)]
+    assert all(np.bincount(groups[epoch]).tolist() == shown for epoch in epochs)
+    assert len(np.unique(epochs)) == len(samples)
 
 
 def test_a_child_keeps_its_parents_augmentation_and_frozen_layers(dataset, tmp_path):

@@ -1,3 +1,4 @@
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -5,10 +6,12 @@ import pandas as pd
 import torch
 
 from probe_assets.catalogue.failure import perturbation_columns
+from probe_assets.faults.protocol import render
 from probe_assets.faults.registry import choose_faults
 from probe_assets.settings.measuring import PatchBounds
 from probe_assets.settings.project import PerturbationSettings
-from probe_assets.training.everyday import EverydayPatcher, found_sources
+from probe_assets.training import everyday
+from probe_assets.training.everyday import EverydayPatcher, FaultSource
 from probe_assets.training.patchers import RandomPatcher, View
 from probe_assets.training.recipe import control_for, retraining_on
 from tests.support import sample_of
@@ -24,30 +27,46 @@ def fault_of(name, box, severity=0.6):
     return space.draw(np.random.default_rng(0), severity, box)
 
 
-def failures_of(*names):
+def failures_of(*names, severity=0.6):
     place = dict(zip(("x1", "y1", "x2", "y2"), FOUND_BOX, strict=True), image_sha256="")
-    rows = [perturbation_columns((fault_of(name, FOUND_BOX),), "a") | place for name in names]
+    rows = [
+        perturbation_columns((fault_of(name, FOUND_BOX, severity),), "a") | place for name in names
+    ]
     return pd.DataFrame(rows)
 
 
-def test_training_paints_the_pixels_that_the_search_does():
-    for name in ("sticker", "colour_cast"):
-        fault = fault_of(name, VIEW_BOX)
-        painted = EverydayPatcher([lambda *_, f=fault: f], None, seed=0).paint(RGB, VIEW, None)
-        as_bgr = (painted * 255).round().permute(1, 2, 0).numpy()[..., ::-1]
-        assert np.array_equal(as_bgr, fault.render(BGR)[0]) and not np.array_equal(as_bgr, BGR)
+def spaces_of(*names):
+    return choose_faults(names, {}, Path()).everyday
 
 
-def test_a_found_failure_is_moved_varied_and_never_made_milder():
-    rng, (sticker, defocus) = (
-        np.random.default_rng(0),
-        found_sources(failures_of("sticker", "defocus")),
-    )
-    moved = [sticker(rng, VIEW_BOX) for _ in range(20)]
+def test_training_paints_the_pixels_that_the_search_does(monkeypatch):
+    faults = [fault_of(name, VIEW_BOX) for name in ("sticker", "colour_cast")]
+    monkeypatch.setattr(EverydayPatcher, "_drawn", lambda *_: faults)
+    painted = EverydayPatcher([], None, None, seed=0).paint(RGB, VIEW, None)
+    as_bgr = (painted * 255).round().permute(1, 2, 0).numpy()[..., ::-1]
+    assert np.array_equal(as_bgr, render(BGR, faults)[0]) and not np.array_equal(as_bgr, BGR)
+
+
+def test_a_found_failure_is_moved_varied_and_never_made_milder(monkeypatch):
+    monkeypatch.setattr(everyday, "_RANDOM_SHARE", 0)
+    rng, failures = np.random.default_rng(0), failures_of("sticker", "defocus")
+    sticker, defocus = (FaultSource(spaces_of(name), failures) for name in ("sticker", "defocus"))
+    moved = [sticker.draw(rng, VIEW_BOX) for _ in range(20)]
     assert {fault.box for fault in moved} == {tuple(VIEW_BOX)}
     assert len({fault.red for fault in moved}) > 10
     assert all(0.6 <= fault.severity <= 1 for fault in moved)
-    assert defocus(rng, FOUND_BOX / 4).side == 50
+    assert defocus.draw(rng, FOUND_BOX / 4).side == 50
+
+
+def test_the_catalogue_decides_how_often_a_fault_is_shown_but_none_is_left_out():
+    found = pd.concat([failures_of("sticker", severity=0.1), failures_of("dirt", severity=0.9)])
+    rng, spaces = np.random.default_rng(0), spaces_of("sticker", "dirt", "glare")
+    child, control = (
+        Counter(source.draw(rng, VIEW_BOX).name for _ in range(600))
+        for source in (FaultSource(spaces, found), FaultSource(spaces, None))
+    )
+    assert child["sticker"] > 3 * child["dirt"] > 6 * child["glare"] > 0
+    assert 160 < min(control.values()) <= max(control.values()) < 240
 
 
 def test_a_child_and_its_control_see_only_the_faults_that_were_asked_for():
@@ -57,7 +76,7 @@ def test_a_child_and_its_control_see_only_the_faults_that_were_asked_for():
         control_for(n, wanted, PatchBounds(), 0) for n in ("random_patches", "no_catalogue")
     )
     for patcher in (one.patcher for one in (child, *controls)):
-        changed = (patcher.paint(RGB, VIEW, None) - RGB).abs().sum(dim=0) > 1e-6
+        changed = sum((patcher.paint(RGB, VIEW, None) - RGB).abs().sum(0) for _ in "abc") > 1e-6
         assert changed[14:46, 59:81].sum() == changed.sum() > 0 and not patcher.needs_gradient
 
 
