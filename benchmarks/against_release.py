@@ -65,7 +65,7 @@ def main() -> None:
     print(
         f"| {len(new)} | {then:.0f}, {now:.0f} | {now / then:.2f} "
         f"| {old['robustness'].mean():.3f}, {new['robustness'].mean():.3f} "
-        f"| {with_interval(compared['gain'], compared['gain_interval'])} |"
+        f"| {with_interval(compared['gain'], compared['gain_interval'], '+.3f')} |"
     )
 
 

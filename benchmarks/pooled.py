@@ -54,7 +54,7 @@ def main() -> None:
     print("| --- | --- | --- |")
     for name, objects in found.items():
         gap = compare_fresh_searches(pair_objects(objects, default.objects))
-        lead = with_interval(gap["gain"], gap["gain_interval"])
+        lead = with_interval(gap["gain"], gap["gain_interval"], "+.3f")
         print(f"| {name} | {objects['robustness'].mean():.3f} | {lead} |")
 
 

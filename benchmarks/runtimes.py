@@ -7,6 +7,7 @@ OpenVINO is timed if it is installed.
 import argparse
 import importlib.util
 import shutil
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -54,6 +55,7 @@ def exported(weights: Path, inputs: torch.Tensor, folder: Path) -> Ways:
     session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
     yield "ONNX Runtime, float32", partial(session.run, None, feed)
     if importlib.util.find_spec("openvino"):
+        sys.modules["openvino_telemetry"] = None  # OpenVINO then uses a stub that sends nothing.
         import openvino
 
         for precision in ("f32", "bf16")[: 1 + has_bfloat16("cpu")]:
