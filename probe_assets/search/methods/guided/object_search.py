@@ -20,6 +20,8 @@ _BLIND_OPENINGS = 2
 _GUIDED_WHILE_HOLDING, _GUIDED_ONCE_BROKEN = 0.7, 0.3
 """Gradients are good at finding a start, and random variations at refining it."""
 _OTHER_ROUTES = 0.25
+_NARROW_SHARE, _NARROW_WIDTHS = 0.5, (0.02, 0.1)
+"""A model that was retrained on patches tends to stay weak against ones of a few pixels."""
 
 
 class GuidedObjectSearch(ObjectSearch):
@@ -55,6 +57,8 @@ class GuidedObjectSearch(ObjectSearch):
             return super().propose()
         route = int(rng.choice(ROUTES)) if rng.random() < _OTHER_ROUTES else self._nearest_route()
         sigma = sigma_of(furthest) if furthest else _OPENINGS[-1][1] * self._side
+        if rng.random() < _NARROW_SHARE:
+            sigma = self._side * math.exp(rng.uniform(*np.log(_NARROW_WIDTHS)))
         widest = self._space.bounds.widest_sigma_on(self._space.height, self._space.width)
         return self._steepest(self._slopes, route, min(sigma * 2 ** rng.uniform(-0.7, 0.8), widest))
 
