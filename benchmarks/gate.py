@@ -36,11 +36,12 @@ def conjure(level: int, logits: float, head: Any) -> None:
 
 
 PLANTED: dict[str, Callable[[Any], None]] = {
-    "a class forgotten": partial(lower_scores, 0, 30),
-    "a class faded": partial(lower_scores, 0, 2.5),
-    "boxes shifted": partial(move_edges, (-1, 0, 1, 0)),
-    "phantom boxes": partial(conjure, 0, 8),
+    "forgotten": partial(lower_scores, 0, 30),
+    "faded": partial(lower_scores, 0, 2.5),
+    "shifted": partial(move_edges, (-1, 0, 1, 0)),
+    "phantoms": partial(conjure, 0, 8),
 }
+RUNS = "same", *PLANTED, "child", "parent", "twin"
 
 
 def planted(model: Path, change: Callable[[Any], None], target: Path) -> Path:
@@ -62,7 +63,8 @@ def print_run(title: str, candidate: Path, baseline: Path, data: Path) -> None:
     verdict = summary["verdict"]
     reasons = [rule["rule"] for rule in summary["rules"] if rule["status"] == verdict]
     reasons += [check_name(one) for one in summary["checks"] if one["status"] == verdict]
-    reason = "" if verdict == "passed" else "; ".join(reasons)
+    images = {one["check"]: f"{one['check']} on {one['images']}" for one in summary["checks"]}
+    reason = "; ".join(images.values() if verdict == "passed" else reasons)
     print(f"| {title} | {verdict} | {reason} | {seconds:.0f} |", flush=True)
 
 
@@ -71,20 +73,20 @@ def main() -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("data", type=Path)
     parser.add_argument("--child", type=Path, help="a retrain of MODEL")
-    parser.add_argument("--twin", type=Path, help="the same retrain with another seed")
+    parser.add_argument("--twins", type=Path, nargs=2, help="retrains that differ only in seed")
+    parser.add_argument("--runs", nargs="+", choices=RUNS, default=RUNS)
     options = parser.parse_args()
-    model, child, data = options.model, options.child, options.data
+    model, child = options.model, options.child
+    pairs = {"same": (model, model), "twin": options.twins}
+    pairs |= {"child": (child, model), "parent": (model, child)} if child else {}
 
     print("| candidate | verdict | by | seconds |", "| --- " * 4 + "|", sep="\n")
-    print_run("the same weights", model, model, data)
     with tempfile.TemporaryDirectory() as folder:
-        for title, change in PLANTED.items():
-            print_run(title, planted(model, change, Path(folder, "planted.pt")), model, data)
-    if child:
-        print_run("a retrain, after its parent", child, model, data)
-        print_run("the parent, after its retrain", model, child, data)
-    if child and options.twin:
-        print_run("a retrain, after its twin", options.twin, child, data)
+        for run in options.runs:
+            if run in PLANTED:
+                pairs[run] = planted(model, PLANTED[run], Path(folder, "planted.pt")), model
+            if pair := pairs.get(run):
+                print_run(run, *pair, options.data)
 
 
 if __name__ == "__main__":

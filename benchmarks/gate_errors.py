@@ -1,17 +1,17 @@
 """How often the gate is wrong, by simulation on the paired tables of two equally good models."""
 
 import argparse
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from probe_assets.catalogue.columns import FAILURES, gather
 from probe_assets.cli.progress import TerminalProgress
-from probe_assets.core.arrays import Floats
+from probe_assets.core.arrays import Floats, Integers
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import images_to_test
 from probe_assets.detectors.model import find_model
@@ -20,7 +20,7 @@ from probe_assets.faults.registry import ChosenFaults, choose_faults
 from probe_assets.gate.checks import CHECKS
 from probe_assets.gate.comparison import Comparison
 from probe_assets.gate.decision import judge_checks, verdict_of
-from probe_assets.gate.outcomes import FAILED, INCONCLUSIVE, PASSED
+from probe_assets.gate.outcomes import FAILED, PASSED, Outcome
 from probe_assets.gate.pairs import PARTS, Pairs
 from probe_assets.gate.tally import Part, Tally
 from probe_assets.search.plan import SearchPlan, median_side_share
@@ -28,12 +28,14 @@ from probe_assets.settings.root import Settings
 
 DEFAULTS = Settings()
 PLANTED = "clean", "everyday", "search", "metamorphic"
-VERSIONS = 40
-"""How many ways each table is swapped and planted beforehand. A trial draws among them."""
+ONE_CHECKS_SHARE = DEFAULTS.gate.model_copy(update={"false_alarms": DEFAULTS.gate.false_alarms / 5})
+"""Every check but `fixed` runs."""
+VERSIONS = 20
+"""In how many ways a loss of objects is planted beforehand."""
 
 
 def paired_tables(options: argparse.Namespace) -> pd.DataFrame:
-    """Every check on every image, which a real gate would stop short of."""
+    """Every check to its end, which a real gate would stop short of."""
     with (
         TerminalProgress() as progress,
         Engine(DEFAULTS.compute, options.cache, progress) as engine,
@@ -47,8 +49,9 @@ def paired_tables(options: argparse.Namespace) -> pd.DataFrame:
         faults = choose_faults(["everyday"], {}, Path.cwd()).everyday
         no_history = gather([], [], "", FAILURES)
         pairs = Pairs(Comparison(engine, old, new, held_out, no_history, plan, faults))
-        counts = dict.fromkeys(CHECKS, len(held_out))
-        counts |= dict.fromkeys(("search", "metamorphic"), options.images)
+        counts = {
+            n: options.images if c.is_sequential else len(held_out) for n, c in CHECKS.items()
+        }
         return pd.concat(pairs.of(check, count) for check, count in counts.items())
 
 
@@ -56,13 +59,16 @@ def swapped(pairs: pd.DataFrame) -> pd.DataFrame:
     return pairs.assign(baseline=pairs["candidate"], candidate=pairs["baseline"])
 
 
-def with_loss(pairs: pd.DataFrame, by_scene: bool, rng: np.random.Generator) -> pd.DataFrame:
-    """A loss as large as the limit, on objects at random or on whole groups of images."""
-    check = pairs["check"].iloc[0]
+def share_struck(pairs: pd.DataFrame) -> float:
+    """The share of objects or scenes to blind, for a loss as large as the limit."""
     level = pairs.loc[pairs[PARTS].isna().all(axis=1), ["baseline", "candidate"]].mean(axis=None)
-    units = pairs.groupby(["group"] if by_scene else ["image", "object"], dropna=False).ngroup()
-    draws = 1 if by_scene else round(1 / CHECKS[check].one_failure)
-    lost = rng.binomial(draws, DEFAULTS.gate.limit(check) / level, units.max() + 1) / draws
+    return DEFAULTS.gate.limit(pairs["check"].iloc[0]) / level
+
+
+def with_objects_lost(pairs: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    units = pairs.groupby(["image", "object"], dropna=False).ngroup()
+    draws = round(1 / CHECKS[pairs["check"].iloc[0]].one_failure)
+    lost = rng.binomial(draws, share_struck(pairs), units.max() + 1) / draws
     return pairs.assign(candidate=pairs["candidate"] * (1 - lost[units]))
 
 
@@ -76,60 +82,99 @@ def with_classes(pairs: pd.DataFrame, classes: int, rng: np.random.Generator) ->
 
 @dataclass(frozen=True)
 class Versions:
+    """One check's table in several versions, among which each drawn group chooses."""
+
+    check: str
     parts: list[Part]
     sums: Floats
-    """Versions x images x parts x sums. The odd versions have the two models swapped."""
+    """Versions x whether the models are swapped x images x parts x sums."""
+    chances: list[float]
+
+    @classmethod
+    def of(
+        cls, tables: Sequence[Sequence[pd.DataFrame]], chances: list[float], images: pd.Index
+    ) -> Self:
+        first = tables[0][0]
+        rows = pd.Index(first["image"].unique()).get_indexer(images)
+        # An image that a check did not measure borrows the rows of one that it did.
+        rows[rows < 0] = np.arange((rows < 0).sum()) % (rows.max() + 1)
+        sums = np.array([[Tally.of(table).sums[rows] for table in both] for both in tables])
+        return cls(first["check"].iloc[0], Tally.of(first).parts, sums, chances)
 
 
-def make_versions(tables: list[pd.DataFrame], images: pd.Index) -> Versions:
-    tallies = [Tally.of(table) for table in tables]
-    rows = pd.Index(tables[0]["image"].unique()).get_indexer(images)
-    # An image that a check did not measure borrows the rows of one that it did.
-    rows[rows < 0] = np.arange((rows < 0).sum()) % (rows.max() + 1)
-    return Versions(tallies[0].parts, np.stack([tally.sums[rows] for tally in tallies]))
+@dataclass(frozen=True)
+class Draw:
+    """A held-out set, in the order in which the gate adds images: one of each group first."""
+
+    images: Integers
+    groups: Integers
+
+    @classmethod
+    def of(cls, groups: list[Integers], size: int, rng: np.random.Generator) -> Self:
+        drawn = [groups[one] for one in rng.integers(len(groups), size=size)]
+        group = np.repeat(np.arange(size), [*map(len, drawn)])[:size]
+        order = np.argsort(np.arange(size) - np.searchsorted(group, group), kind="stable")
+        return cls(np.concatenate(drawn)[order], group[order])
+
+    def outcomes(self, table: Versions, swaps: Integers, rng: np.random.Generator) -> list[Outcome]:
+        """No check affects another's answer, so each is judged once and shared among cases."""
+        size = len(self.images)
+        versions = rng.choice(len(table.chances), size, p=table.chances)
+        sums = table.sums[versions[self.groups], swaps[self.groups], self.images]
+
+        def tally(_: str, count: int) -> Tally:
+            return Tally(table.parts, self.groups[:count], sums[:count])
+
+        return judge_checks({table.check: size}, tally, ONE_CHECKS_SHARE)
 
 
-def trial(
-    checks: Mapping[str, Versions],
-    groups: list[np.ndarray],
-    size: int,
-    mixes: bool,
-    rng: np.random.Generator,
-) -> str:
-    """Draws groups with replacement. `mixes` swaps the models in half of them."""
-    drawn = [groups[one] for one in rng.integers(len(groups), size=size)]
-    images = np.concatenate(drawn)[:size]
-    group = np.repeat(np.arange(size), [*map(len, drawn)])[:size]
-    versions = rng.integers(VERSIONS, size=size) if mixes else np.full(size, rng.integers(2))
-    # As the gate adds them: one of each group first.
-    order = np.argsort(np.arange(size) - np.searchsorted(group, group), kind="stable")
+class Simulation:
+    def __init__(self, pairs: pd.DataFrame) -> None:
+        self._rng = rng = np.random.default_rng(0)
+        group_of = pairs.groupby("image")["group"].first()
+        images, self._groups = group_of.index, [*group_of.groupby(group_of).indices.values()]
+        tables = {check: (rows, swapped(rows)) for check, rows in pairs.groupby("check")}
+        self._twins = [Versions.of([both], [1], images) for both in tables.values()]
+        self._worse = {}
+        for check in PLANTED:
+            both, share = tables[check], share_struck(tables[check][0])
+            struck = [[with_objects_lost(t, rng) for t in both] for _ in range(VERSIONS)]
+            blind = [table.assign(candidate=0.0) for table in both]
+            name = f"`{check}` at its limit, by"
+            self._worse[f"{name} object"] = Versions.of(struck, [1 / VERSIONS] * VERSIONS, images)
+            self._worse[f"{name} scene"] = Versions.of([both, blind], [1 - share, share], images)
 
-    def tally(check: str, count: int) -> Tally:
-        own, first = checks[check], order[:count]
-        return Tally(own.parts, group[first], own.sums[versions[group[first]], images[first]])
+    def trial(self, size: int) -> dict[str, str]:
+        """Each case's verdict on one draw of groups, with replacement."""
+        rng = self._rng
+        draw = Draw.of(self._groups, size, rng)
+        one_way, mixed = np.full(size, rng.integers(2)), rng.integers(2, size=size)
+        as_they_are, equal = (
+            [one for table in self._twins for one in draw.outcomes(table, swaps, rng)]
+            for swaps in (one_way, mixed)
+        )
+        cases = {"the twins as they are": as_they_are, "the twins, mixed": equal}
+        for name, table in self._worse.items():
+            others = [one for one in equal if one["check"] != table.check]
+            cases[name] = others + draw.outcomes(table, mixed, rng)
+        return {name: verdict_of(outcomes) for name, outcomes in cases.items()}
 
-    return verdict_of(judge_checks(dict.fromkeys(checks, size), tally, DEFAULTS.gate))
+
+def print_rates(pairs: pd.DataFrame, columns: dict[str, int], trials: int) -> None:
+    simulation, cells = Simulation(pairs), {}
+    for title, size in columns.items():
+        verdicts = pd.DataFrame(simulation.trial(size) for _ in range(trials))
+        passed, failed = (100 * (verdicts == one).mean() for one in (PASSED, FAILED))
+        cells[title] = passed.combine(failed, "{:.1f} / {:.1f}".format)
+    print(pd.DataFrame(cells).to_string(), flush=True)
 
 
-def print_rows(pairs: pd.DataFrame, title: str, sizes: list[int], trials: int) -> None:
-    rng = np.random.default_rng(0)
-    group_of = pairs.groupby("image")["group"].first()
-    images, groups = group_of.index, [*group_of.groupby(group_of).indices.values()]
-    tables = {c: [rows, swapped(rows)] * (VERSIONS // 2) for c, rows in pairs.groupby("check")}
-    equal = {check: make_versions(tables[check], images) for check in CHECKS if check in tables}
-    cases = {"the twins as they are": (equal, False), "the twins, mixed": (equal, True)}
-    for check in PLANTED:
-        for by_scene in (False, True):
-            worse = make_versions([with_loss(t, by_scene, rng) for t in tables[check]], images)
-            name = f"`{check}` at its limit, by {'scene' if by_scene else 'object'}"
-            cases[name] = equal | {check: worse}, True
-    for name, (checks, mixes) in cases.items():
-        cells = []
-        for size in sizes:
-            counts = Counter(trial(checks, groups, size, mixes, rng) for _ in range(trials))
-            shares = (100 * counts[one] / trials for one in (PASSED, FAILED, INCONCLUSIVE))
-            cells.append(f"{size} images: " + " / ".join(f"{share:.1f}" for share in shares))
-        print(f"| {title} | {name} | {' | '.join(cells)} |", flush=True)
+def print_error_rates(pairs: pd.DataFrame, trials: int) -> None:
+    size = pairs["image"].nunique()
+    print("Percent of trials that passed / failed. The rest were inconclusive.")
+    print_rates(pairs, {f"{count} images": count for count in (size, 30, 12, 6)}, trials)
+    many = with_classes(pairs, 80, np.random.default_rng(0))
+    print_rates(many, {f"{size} images, as 80 classes": size}, trials)
 
 
 def main() -> None:
@@ -137,17 +182,12 @@ def main() -> None:
     parser.add_argument("twins", type=Path, nargs=2, help="retrains that differ only in seed")
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", help="choose a design on val")
-    parser.add_argument("--images", type=int, default=80, help="to search and to transform")
+    parser.add_argument("--images", type=int, default=80, help="for the checks that take turns")
     parser.add_argument("--trials", type=int, default=1000)
     parser.add_argument("--cache", type=Path, default=Path(".probe/benchmarks"))
     options = parser.parse_args()
 
-    pairs = paired_tables(options)
-    size = pairs["image"].nunique()
-    print("Percent of trials that passed / failed / were inconclusive.")
-    print_rows(pairs, "its own classes", [size, 30, 12, 6], options.trials)
-    many = with_classes(pairs, 80, np.random.default_rng(0))
-    print_rows(many, "80 classes", [size], options.trials)
+    print_error_rates(paired_tables(options), options.trials)
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ class Tally:
 
     def by_group(self) -> Sums:
         """Each field as groups x parts."""
-        labels, rows = np.unique(self.groups, return_inverse=True)
-        sums = np.zeros((len(labels), *self.sums.shape[1:]))
-        np.add.at(sums, rows, self.sums)
+        order = np.argsort(self.groups, kind="stable")
+        starts = np.flatnonzero(np.diff(self.groups[order], prepend=-1))
+        sums = np.add.reduceat(self.sums[order], starts)
         return Sums(*np.moveaxis(sums, -1, 0))

@@ -67,7 +67,7 @@ class GateSettings(Effort):
     levels: Count = 3
     baseline: str = NONE
     false_alarms: ErrorRate = 0.05
-    false_passes: ErrorRate = 0.05
+    false_passes: ErrorRate = 0.08
     fewest_groups: Annotated[Count, Field(ge=2)] = FEWEST_GROUPS
     tolerances: Tolerances = Tolerances()
     limits: Limits = Limits()

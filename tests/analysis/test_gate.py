@@ -109,7 +109,8 @@ def test_eighty_classes_do_not_hide_a_loss_of_the_whole():
     alone, among_many = (
         judged(*tables)[1]["clean", None] for tables in ([whole], [whole, classes])
     )
-    assert among_many == alone and alone["status"] == "failed"
+    assert among_many["loss_interval"] == pytest.approx(alone["loss_interval"])
+    assert among_many["status"] == alone["status"] == "failed"
 
 
 def test_a_loss_under_one_fault_is_not_lost_in_the_mean():
@@ -124,6 +125,34 @@ def test_a_loss_at_the_limit_seldom_passes(images):
     rng = np.random.default_rng(0)
     tables = (rows("everyday", twins(rng, 8 * images, 0.05), objects=8) for _ in range(60))
     assert [judged(table)[0] for table in tables].count("passed") <= 6
+
+
+@pytest.mark.parametrize("scenes", [18, 50, 80])
+def test_a_loss_at_the_limit_that_strikes_whole_scenes_seldom_passes(scenes):
+    rng, passed = np.random.default_rng(0), 0
+    for _ in range(100):
+        groups = np.repeat(np.arange(scenes), rng.choice([4, 8, 40], scenes, p=[0.5, 0.35, 0.15]))
+        is_blind = rng.random(scenes) < 0.05
+        losses = np.maximum(twins(rng, len(groups)), np.where(is_blind[groups], 1, -1))
+        tally = Tally.of(rows("clean", losses, groups=groups))
+        outcomes = judge_checks({"clean": len(groups)}, lambda *_, t=tally: t, GateSettings())
+        passed += verdict_of(outcomes) == "passed"
+    assert passed <= 10
+
+
+@pytest.mark.parametrize(("scenes", "verdict"), [(40, "inconclusive"), (80, "passed")])
+def test_many_objects_do_not_make_up_for_few_scenes(scenes, verdict):
+    assert judged(rows("clean", [1, -1, *[0] * 98] * scenes, objects=100))[0] == verdict
+
+
+@pytest.mark.parametrize(
+    ("loss", "status"), [(0.01, "passed"), (0.08, "warning"), (0.12, "failed")]
+)
+def test_a_class_may_trade_less_than_the_limit_for_another(loss, status):
+    nuts, bolts = rows("search", [loss] * 60, "nut"), rows("search", [-loss] * 60, "bolt")
+    verdict, outcomes = judged(rows("search", [0] * 60), nuts, bolts)
+    assert outcomes["search", "nut"]["status"] == status
+    assert verdict == ("failed" if status == "failed" else "passed")
 
 
 def test_equally_good_models_mostly_pass_and_seldom_fail():
