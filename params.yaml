@@ -2,10 +2,11 @@
 # docs/settings.md lists every key. The efforts here are small, to suit two cores.
 datasets:
   basic: # screws and empty holes
-    render: {train: 32, test: 16, holders: false, seed: 1}
+    render: {train: 32, val: 8, test: 8, holders: false, seed: 1}
     follows: none
   enriched: # adds holders, and more clutter
-    render: {train: 128, test: 16, holders: true, seed: 2}
+    # The gate needs about 60 test scenes to rule out a loss of 0.05.
+    render: {train: 96, val: 12, test: 64, holders: true, seed: 2}
     follows: none
 
 versions:
@@ -22,7 +23,7 @@ versions:
   v3: # v2, retrained on its own failures
     dataset: enriched
     parent: v2
-    perturbations: {faults: [patch, everyday], images: 20, evaluations: 96}
+    perturbations: {faults: [patch, everyday], images: 12, evaluations: 56}
     training: {epochs: 4, separation: 0}
 
 archived: []
@@ -43,29 +44,31 @@ verdicts:
 search:
   faults: [patch, everyday]
   method: guided
-  images: 10
-  evaluations: 128
+  images: 8
+  evaluations: 70
+  draws: 2
 
 stability:
-  images: 4
-  patches: 24
+  images: 3
+  patches: 16
 
 metamorphic:
   preset: paper
-  images: 4
-  levels: 3
+  images: 5
+  levels: 2
 
 gate:
   baseline: none
-  images: 10
-  evaluations: 128
+  images: 40
+  draws: 1
+  levels: 1
 
 study:
   enabled: true
   images: 2
   transfer_images: 1
   runs: 2
-  generations: 4
+  generations: 2
   population: 8
 
 # Where the work runs. No stage depends on this.

@@ -51,7 +51,7 @@ def read_groups(path: Path, names: Sequence[str], problems: Problems) -> dict[st
     if not path.exists():
         return {}
     if (rows := read_columns(path, ["image"], ["group"])) is None:
-        remedy = "Write a header `image,group`, then a row an image."
+        remedy = "Write a header `image,group`, then a row for each image."
         raise ProbeError(path, "has no `image` and `group` columns", remedy)
     known = by_path_or_name(names)
     groups: dict[str, str] = {}

@@ -32,7 +32,7 @@ def following(dataset: Dataset, previous: Dataset, progress: Progress) -> Datase
     moved = sum(now.split != was.split for now, was in zip(samples, dataset.samples, strict=True))
     progress.note(
         f"{len(twins)} of {len(samples)} images are known from an earlier snapshot; "
-        f"{moved} were moved, so that they or their kin keep their first split."
+        f"{moved} were moved, so that each group keeps its first split."
     )
     problems = Problems(problem for problem in dataset.problems if problem.code not in LEAKS)
     find_leaks(samples, problems)

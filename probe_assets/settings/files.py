@@ -59,8 +59,3 @@ def validate_as(
         else:
             cause = f"`{key}` is {first['input']!r:.60}, but {reason[0].lower()}{reason[1:]}"
         raise ProbeError(origin, cause, remedy) from error
-
-
-def known_keys(section: type[Section] = Section) -> list[str]:
-    inner = (key for one in section.__subclasses__() for key in known_keys(one))
-    return [*section.model_fields, *inner]

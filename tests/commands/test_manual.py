@@ -9,8 +9,9 @@ import pytest
 import torch
 from torchvision.models.detection import fasterrcnn_resnet50_fpn
 
+from probe_assets.core.validation import Section
 from probe_assets.detectors.model import find_model
-from probe_assets.settings.files import known_keys, load_settings
+from probe_assets.settings.files import load_settings
 from probe_assets.settings.model import ModelSettings
 from probe_assets.settings.root import Settings
 from probe_assets.settings.waivers import Waiver, read_waivers
@@ -32,6 +33,11 @@ SHELL_BLOCKS = [
         if page != WALKTHROUGH and not block.startswith(RUN_ELSEWHERE)
     ),
 ]
+
+
+def known_keys(section=Section):
+    inner = (key for one in section.__subclasses__() for key in known_keys(one))
+    return [*section.model_fields, *inner]
 
 
 def test_every_setting_is_listed():

@@ -9,7 +9,7 @@ import pandas as pd
 
 from probe_assets.catalogue.failure import StoredRow, class_of, describe_faults, faults_of
 from probe_assets.core.arrays import CLASS, Floats, Image
-from probe_assets.core.boxes import pairwise_iou
+from probe_assets.core.boxes import clip_to_frame, pairwise_iou
 from probe_assets.core.verdicts import SAME_OBJECT_IOU
 from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.snapshot import BOX_COLUMNS
@@ -72,7 +72,7 @@ def make_item(
     height, width = image.shape[:2]
 
     def in_frame(xyxy: Floats | Sequence[float]) -> tuple[float, ...]:
-        return tuple(np.clip(xyxy, 0, [width, height] * 2).round(2).tolist())
+        return tuple(clip_to_frame(np.asarray(xyxy), height, width).round(2).tolist())
 
     labels = [
         Box(name, in_frame(moved_boxes(xyxy[None], matrix)[0]), failed=failed)
