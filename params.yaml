@@ -6,7 +6,7 @@ datasets:
     follows: none
   enriched: # adds holders, and more clutter
     # The gate needs about 60 test scenes to rule out a loss of 0.05.
-    render: {train: 96, val: 12, test: 64, holders: true, seed: 2}
+    render: {train: 96, val: 24, test: 64, holders: true, seed: 2}
     follows: none
 
 versions:
@@ -24,7 +24,7 @@ versions:
     dataset: enriched
     parent: v2
     perturbations: {faults: [patch, everyday], images: 12, evaluations: 56}
-    training: {epochs: 4, separation: 0}
+    training: {epochs: 4, learning_rate: 0.0003, separation: 0}
 
 archived: []
 

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from probe_assets.core.plugins import is_plugin
+from probe_assets.faults.registry import GROUPS
 from probe_assets.report.numbers import Summary
 from probe_assets.settings.root import Settings
 from probe_assets.storage.results import ResultWriter, models_of
@@ -71,6 +72,15 @@ class Replays:
     def command(self, failure_id: str) -> str:
         words = ["probe", "replay", failure_id, "--failures", str(self.result)]
         return shlex.join([*words, *self.flags])
+
+
+def faults_flag(names: Sequence[str]) -> str:
+    """A whole group goes by its own name."""
+    words = [*names]
+    for group in ("everyday", "surface", "camera"):
+        if set(GROUPS[group]) <= set(words):
+            words = [*(word for word in words if word not in GROUPS[group]), group]
+    return ",".join(words)
 
 
 def commands_after(result: ResultWriter, out: Path, more: Summary | None = None) -> Commands:

@@ -84,7 +84,7 @@ def how_to_settle(summary: Record) -> str:
         steps.append(f"add about {missing} held-out images, from other scenes")
     if effort := effort_to_settle(summary):
         steps.append(f"raise --images to about {effort}")
-    return f"To settle it, {' and '.join(steps) or 'add images from other photographs'}."
+    return f"To settle it, {', and '.join(steps) or 'add images from other photographs'}."
 
 
 def effort_to_settle(summary: Record) -> int | None:
@@ -135,7 +135,7 @@ def describe_check(check: Record) -> str:
         sentence += f", in only {check['groups']} of the independent groups of images"
     else:
         low, high = check["loss_interval"]
-        sentence += f", a loss of {low:.3f} to {high:.3f}"
+        sentence += f", a loss between {low:z.3f} and {high:z.3f}"
         if status == FAILED or check["limit"] is None:
             sentence += f", where {check['tolerance']:g} is tolerated"
         else:

@@ -7,7 +7,8 @@ import pytest
 from typer.main import get_command
 
 from probe_assets.cli.main import app
-from probe_assets.report.commands import SETTINGS, Commands, commands_after
+from probe_assets.faults.registry import GROUPS
+from probe_assets.report.commands import SETTINGS, Commands, commands_after, faults_flag
 from probe_assets.report.steps import images_needed, more_images
 from probe_assets.settings.files import load_settings
 from probe_assets.storage.results import ResultWriter
@@ -47,3 +48,8 @@ def test_in_a_project_a_command_names_versions_and_a_child_that_is_free():
     commands = Commands("data", versions={"v1": "models/v1/weights.pt", "V3": "b.pt"})
     assert commands.run("gate", "b.pt", "models/v1/weights.pt") == "probe gate V3 v1"
     assert commands.retrain("b.pt") == "probe add v4 --parent V3 && dvc repro"
+
+
+def test_a_whole_group_of_faults_goes_by_its_name():
+    assert faults_flag(["patch", *GROUPS["everyday"]]) == "patch,everyday"
+    assert faults_flag([*GROUPS["surface"], "haze"]) == "haze,surface"

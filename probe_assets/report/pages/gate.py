@@ -18,6 +18,7 @@ from probe_assets.report import sections, steps
 from probe_assets.report.briefing import Briefing, Figure, Finding, Step, Tone, first_steps
 from probe_assets.report.cards import Card
 from probe_assets.report.case_sections import cases_section
+from probe_assets.report.commands import faults_flag
 from probe_assets.report.envelope_sections import change_map_section
 from probe_assets.report.gallery import Gallery
 from probe_assets.report.gate_outputs import checks_section, junit, markdown
@@ -136,11 +137,12 @@ class GatePage(Stored):
         if summary["verdict"] == INCONCLUSIVE:
             images = sentences.effort_to_settle(summary) or summary["settings"]["gate"]["images"]
             options = {name: [*paths] for name, paths in self.options.items()}
-            faults = ",".join(summary["faults"])
+            faults = faults_flag(summary["faults"])
             command = self.commands.run(
                 "gate", *self.models, faults=faults, images=images, **options
             )
-            evidence = f"{sentences.describe_check(self._checks(INCONCLUSIVE)[0])} "
+            first = {**self._checks(INCONCLUSIVE)[0], "more_images": None}  # Said once, below.
+            evidence = f"{sentences.describe_check(first)} "
             yield Step(
                 "Give it more images",
                 evidence + sentences.how_to_settle(summary),

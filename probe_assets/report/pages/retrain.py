@@ -7,7 +7,7 @@ from probe_assets.datasets.dataset import Dataset
 from probe_assets.report import sections
 from probe_assets.report.briefing import Briefing, Figure, Finding, Step, first_steps
 from probe_assets.report.case_sections import cases_section
-from probe_assets.report.commands import commands_after
+from probe_assets.report.commands import commands_after, faults_flag
 from probe_assets.report.numbers import several
 from probe_assets.report.page import write_page
 from probe_assets.report.pages.stored import Stored
@@ -73,7 +73,7 @@ class RetrainPage(Stored):
 
     def steps(self, child: str, case_data: Sequence[Path]) -> Iterator[Step]:
         parent, run = self.summary["parent"], self.commands.run
-        faults = ",".join(self.summary["faults"])
+        faults = faults_flag(self.summary["faults"])
         yield Step(
             "See whether it helped",
             "Validation tries only random faults. An audit searches both models afresh, on test "
