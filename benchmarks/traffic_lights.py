@@ -46,7 +46,7 @@ def main() -> None:
 
     with TerminalProgress() as progress:
         dataset = read_dataset(options.out / options.data.name, progress)
-        settings = TrainingSettings(epochs=10, batch=16)
+        settings = TrainingSettings(epochs=10, imgsz=224, batch=16, learning_rate=0.002)
         job = TrainingJob(training_images(dataset), dataset.names, settings, options.model)
         train(job, options.out / "parent.pt", progress)
 
