@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from probe_assets import ProbeError, load_failures, run_gate, run_replay, run_retrain, run_search
+from probe_assets.pipeline.orchestration.metadata import describe_result
 from tests.field import field_photographs
 from tests.planting import forget_class
 from tests.support import STARTER, fingerprint
@@ -102,7 +103,9 @@ def test_a_retrain_learns_from_the_cases_that_are_not_held_out(field, scenes, pr
     first_screen = Path("child/report.html").read_text().split("<section")[0]
     words = re.sub("</?span>", "", first_screen)
     assert "<strong>Lost clean accuracy" in words
-    assert f"{curves['right'][0]} → {curves['right'][1]}<" in words
+    assert f"{curves['right'][0]} → {summary['validation']['kept']['right']}<" in words
+    in_dagster = describe_result(Path("child"))["curves"].records
+    assert [int(row.data["right"]) for row in in_dagster] == list(curves["right"])
     assert f"gate child/weights.pt {STARTER} {scenes} --faults patch,glare --cases {field}" in words
 
     listed = json.loads(

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import dagster as dg
+import pandas as pd
 
 from probe_assets.pipeline.scores import scores_of
 from probe_assets.report.case_sections import cases_table
@@ -15,6 +16,7 @@ from probe_assets.report.page import REPORT, Table, format_cell
 from probe_assets.report.picture import PICTURE
 from probe_assets.report.sections import scores_table
 from probe_assets.report.version_table import HEADER, version_rows
+from probe_assets.settings.project import CURVES
 from probe_assets.storage.results import Summary, read_result
 
 
@@ -28,6 +30,10 @@ def describe_result(folder: Path) -> dict[str, Any]:
         metadata["table"] = as_table(table)
     if table := table_by_fault(summary):
         metadata["by_fault"] = as_table(table)
+    if (folder / CURVES).exists():
+        curves = pd.read_csv(folder / CURVES).dropna(axis="columns", how="all")
+        rows = [list(row) for row in curves.itertuples(index=False)]
+        metadata["curves"] = as_table(Table(list(curves.columns), rows))
     page = folder / REPORT
     metadata["path"] = dg.MetadataValue.path(page if page.exists() else folder)
     return metadata | scores_of(summary)
