@@ -35,7 +35,7 @@ def test_an_object_that_is_wrong_when_clean_leads_a_search_and_replays(field, pr
     assert summary["clean_failures"] == summary["objects"] - summary["clean_correct"] == 1
     assert out.startswith(f"1 object is wrong with no fault at all: 1 missed.\n  {failure.id}:")
     first_screen, first_section = Path("found/report.html").read_text().split("<section")[:2]
-    assert "The screw is missed with no fault at all." in first_screen
+    assert "The screw is missed with no fault at all:" in first_screen
     assert "<h2>Wrong with no fault" in first_section
     catalogued = pd.read_parquet("found/failures.parquet")
     assert catalogued.query("image == 'images/missed.jpg' and object == 0").empty
