@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 Summary = dict[str, Any]
@@ -16,9 +17,18 @@ def migrate_summary(summary: Summary) -> Summary:
 
 
 def migrate_table(frame: pd.DataFrame) -> pd.DataFrame:
-    if frame.attrs.get("format_version") == 1 and {"kind", "perturbation"} <= set(frame.columns):
+    if frame.attrs.get("format_version") != 1:
+        return frame
+    if {"kind", "perturbation"} <= set(frame.columns):
         added = {"severity": "float64", "description": "str"}
         return frame.assign(**dict.fromkeys(added)).astype(added)
+    for side in ("", "_old", "_new"):
+        if (budgets := frame.get(f"breaking_budget{side}")) is not None:
+            scores = {
+                f"robustness{side}": np.log10(budgets.clip(1e-4, 1)) / 4 + 1,
+                f"broken{side}": (budgets > 0) & np.isfinite(budgets),
+            }
+            frame = frame.assign(**scores)
     return frame
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from probe_assets import run_audit, run_replay, run_search
+from probe_assets.storage.results import read_summary, read_table
 from tests.support import STARTER
 
 EFFORT = {"search": {"evaluations": 20}}
@@ -41,3 +42,9 @@ def test_an_audit_takes_every_stored_failure_under_its_old_id(stored):
 def test_a_search_starts_from_a_stored_one_and_replaces_it(stored):
     run_search(STARTER, "scenes", out="search", settings=EFFORT, warm_start="search")
     assert pd.read_parquet("search/failures.parquet")["budget"].min() <= stored["budget"].min()
+
+
+def test_stored_objects_gain_the_scores_that_their_summary_was_made_from(stored):
+    objects, summary = read_table(Path("search"), "objects"), read_summary(Path("search"), "search")
+    assert objects["robustness"].mean() == pytest.approx(summary["robustness"])
+    assert objects["broken"].sum() == summary["broken"] > 0
