@@ -11,22 +11,22 @@ _COLUMNS = {
     "epoch": "Int64",
     **dict.fromkeys(("box_loss", "class_loss"), "float64"),
     **dict.fromkeys(("right", "clean_change"), "Int64"),
-    **dict.fromkeys(("clean_share", *MEASURES, "hold_rate"), "float64"),
+    **dict.fromkeys(("clean_share", "clean_loss", *MEASURES, "hold_rate"), "float64"),
     "cases_right": "Int64",
 }
 NO_CURVES = f"{','.join(_COLUMNS)},kept\n"
 
 
 def kept_row(curves: Sequence[Row]) -> Row:
-    """The most robust epoch that loses no clean object, or else the one that loses fewest.
+    """The most robust epoch that loses no clean accuracy, or else the one that loses least.
 
     Field cases come before robustness, since someone asked for them. A tie goes to the later
     epoch, so with no validation the last is kept. Epoch 0 is the start, and is no candidate.
     """
 
     def merit(row: Row) -> tuple[float, ...]:
-        lost = min(row.get("clean_change", 0), 0)
-        return lost, *(row.get(key, 0) for key in ("cases_right", "hold_rate", "right", "epoch"))
+        others = (row.get(key, 0) for key in ("cases_right", "hold_rate", "right", "epoch"))
+        return -row.get("clean_loss", 0), *others
 
     return max((row for row in curves if row["epoch"]), key=merit)
 

@@ -24,6 +24,7 @@ from probe_assets.settings.root import Settings
 from probe_assets.training.accuracy import MEASURES, ranked_detections, summarise_accuracy
 
 _DRAWS = 4
+_MAP_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -100,13 +101,16 @@ class Validator:
 
     def _row(self, model: LoadedModel, results: list[Tables]) -> Row:
         right = _right_classes(results)
-        accuracy = summarise_accuracy(results, model.classes, self.settings.verdicts.confidence)
+        confidence = self.settings.verdicts.confidence
+        accuracy = summarise_accuracy(results, model.classes, confidence)
         row = {key: accuracy[key] for key in MEASURES}
         row |= {"right": len(right), "clean_share": len(right) / self.objects}
         if start := self._start:
             # Objects of a new class must not hide a loss among the old ones.
             known = int(np.isin(right, start.classes.known).sum())
             row["clean_change"] = known - len(_right_classes(self._start_results))
+            before = summarise_accuracy(self._start_results, start.classes, confidence)
+            row["clean_loss"] = clean_loss(row["clean_change"] / self.objects, before, accuracy)
         if self.faults:
             held = sum(tables["image"][0]["held"] for tables in results)
             row["hold_rate"] = held / (_DRAWS * self.objects)
@@ -123,6 +127,19 @@ class Validator:
 
     def _job(self, faults: ChosenFaults | None) -> ValidationJob:
         return ValidationJob(faults, self.settings.patch, self.settings.verdicts)
+
+
+def clean_loss(share_change: float, before: Row, after: Row) -> float:
+    """The share of right objects lost, plus the old classes' mAP50-95 lost beyond a tolerance.
+
+    Right objects alone would miss boxes that loosen, and a rare class that fades.
+    """
+    falls = [
+        old["map50_95"] - (after["by_class"].get(name, {}).get("map50_95") or 0)
+        for name, old in before["by_class"].items()
+        if old["objects"]
+    ]
+    return max(0.0, -share_change) + max(0.0, sum(falls) / max(len(falls), 1) - _MAP_TOLERANCE)
 
 
 def summarise_validation(start: Row | None, kept: Row, images: int, objects: int) -> Row:

@@ -20,7 +20,7 @@ from probe_assets.training.curves import kept_row
 from probe_assets.training.recipe import control_for
 from probe_assets.training.trainer import TrainingJob, train
 from probe_assets.training.training_set import with_cases
-from probe_assets.training.validation import summarise_validation
+from probe_assets.training.validation import clean_loss, summarise_validation
 from tests.support import STARTER, sample_of
 
 
@@ -28,6 +28,7 @@ def curves_of(*epochs):
     """Each epoch is its change in right objects and its hold rate. The parent holds best of all."""
     return [
         {"epoch": n, "right": 100 + change, "clean_change": change, "hold_rate": hold}
+        | {"clean_loss": max(0, -change) / 120}
         for n, (change, hold) in enumerate([(0, 0.99), *epochs])
     ]
 
@@ -52,6 +53,17 @@ def test_the_most_robust_epoch_that_loses_nothing_is_kept(epochs, kept, is_warne
 def test_field_cases_come_before_robustness_but_not_before_clean_accuracy():
     curves = curves_of((0, 0.9), (0, 0.5), (-1, 0.9))
     assert kept_row([row | {"cases_right": row["epoch"]} for row in curves])["epoch"] == 2
+
+
+@pytest.mark.parametrize(
+    ("share_change", "rare_map", "loss"), [(0.1, 0.49, 0), (-0.02, 0.9, 0.02), (0.1, 0.3, 0.09)]
+)
+def test_a_fall_in_the_old_classes_map_is_a_clean_loss_too(share_change, rare_map, loss):
+    def accuracy(**maps):
+        return {"by_class": {name: {"objects": 5, "map50_95": one} for name, one in maps.items()}}
+
+    before, after = accuracy(common=0.8, rare=0.5), accuracy(common=0.8, rare=rare_map, new=0.1)
+    assert clean_loss(share_change, before, after) == pytest.approx(loss)
 
 
 def test_validation_sees_no_test_image_nor_its_kin(dataset):
