@@ -49,7 +49,7 @@ def gallery_under(page, title):
 
 def test_every_page_of_a_project_opens_offline_and_without_errors(finished, page):
     pages = sorted(finished.glob("screws/results/**/report.html"))
-    assert len(pages) == 11
+    assert len(pages) == 13
     for path in pages:
         assert visit(page.context.browser.new_page(), path) == [], path
 
