@@ -36,7 +36,7 @@ def test_dagster_mirrors_the_graph_with_a_group_a_version(project):
 
 def test_dagster_materialises_with_dvcs_hashes_and_checks(project, log):
     search = log["assets"]["v1/search"]
-    assert len(log["assets"]) == 5
+    assert len(log["assets"]) == 6
     assert (
         search["tags"]["dagster/data_version"].split("-")[0] in (project / "dvc.lock").read_text()
     )

@@ -139,7 +139,7 @@ def test_inside_a_dvc_repository_it_shares_the_cache_and_leaves_other_stages_alo
     assert fingerprint(tmp_path / ".git") == before
     definitions = build_definitions(tmp_path / "testing")
     snapshot = definitions.resolve_assets_def(["d1", "snapshot"])
-    assert len(definitions.resolve_all_asset_specs()) == 7
+    assert len(definitions.resolve_all_asset_specs()) == 8
     assert dg.materialize([snapshot]).success
     assert (tmp_path / ".dvc/cache").exists() and not (tmp_path / "testing/.dvc").exists()
 
