@@ -14,6 +14,8 @@ MethodName = Literal["guided", "targeted", "nsga2", "random"]
 _TURNS_SAVED_BY_GRADIENTS = 4
 _MARGIN_WITH_GRADIENTS, _MARGIN_WITHOUT = 1.25, 3
 """A turn in a shared frame teaches less than one alone, and neighbours must often wait."""
+_UNCROWDED_OBJECTS = 12
+"""In a frame with more, they wait for each other ever longer."""
 
 Preset = Literal["paper", "indoor"]
 
@@ -66,7 +68,7 @@ class Effort(Section):
         if has_gradients:
             turns = max(self.evaluations_per_object, turns / _TURNS_SAVED_BY_GRADIENTS)
         margin = _MARGIN_WITH_GRADIENTS if has_gradients else _MARGIN_WITHOUT
-        return min(math.ceil(margin * turns), one_by_one)
+        return min(math.ceil(margin * turns * max(objects / _UNCROWDED_OBJECTS, 1)), one_by_one)
 
     def everyday_evaluations(self, frames_needed: Sequence[int]) -> tuple[int, ...]:
         """For each fault, given how many frames it needs to strike every object once."""

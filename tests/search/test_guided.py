@@ -102,7 +102,7 @@ def test_the_effort_follows_the_objects_and_the_model():
         [SearchSettings().evaluations_for(count, has_gradients=has) for count in (1, 3, 25)]
         for has in (True, False)
     ]
-    assert efforts == [[125, 80, 80], [400, 400, 192]]
+    assert efforts == [[125, 80, 167], [400, 400, 400]]
     assert SearchSettings(evaluations=7).evaluations_for(25, has_gradients=True) == 7
 
 
