@@ -1,10 +1,10 @@
-"""Which objects can have a surface fault each in one frame, without hiding one another."""
+"""Which objects can have a fault each in one frame, without hiding one another."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
-from probe_assets.core.arrays import Floats
+from probe_assets.core.arrays import Floats, Mask
 from probe_assets.core.boxes import areas, pairwise_shared_area
 
 _MOST_OVERLAP = 0.3
@@ -17,12 +17,7 @@ class Sharing:
         self._clashes = pairwise_shared_area(boxes, boxes) > _MOST_OVERLAP * smaller
 
     def frame(self, rows: Iterable[int]) -> list[int]:
-        """As many of the rows as fit together, the earlier ones first."""
-        chosen: list[int] = []
-        for row in rows:
-            if not self._clashes[row, chosen].any():
-                chosen.append(row)
-        return chosen
+        return without_clashes(rows, self._clashes)
 
     def frames(self, rows: Iterable[int]) -> list[list[int]]:
         """Few frames that hold each of the rows once."""
@@ -31,3 +26,12 @@ class Sharing:
             frames.append(self.frame(waiting))
             waiting = sorted(set(waiting) - set(frames[-1]))
         return frames
+
+
+def without_clashes(rows: Iterable[int], clashes: Mask) -> list[int]:
+    """As many of the rows as fit together, the earlier ones first."""
+    chosen: list[int] = []
+    for row in rows:
+        if not clashes[row, chosen].any():
+            chosen.append(row)
+    return chosen

@@ -16,6 +16,7 @@ from probe_assets.search.methods.guided.slopes import Slopes
 from probe_assets.search.methods.targeted import Targeted
 from probe_assets.search.patch_space import PatchSpace
 from probe_assets.search.scores import LOWEST_BUDGET
+from probe_assets.search.sharing import without_clashes
 
 _REACH = 1.5
 """In sigmas. Two objects share a frame only if neither's patch is this near to the other."""
@@ -108,9 +109,4 @@ class Guided(Targeted):
     def _fitting(self, patches: Mapping[int, Patch]) -> list[int]:
         rows = list(patches)
         reaches = sigmas_away(list(patches.values()), self._subject.truth[rows]) < _REACH
-        clashes = reaches | reaches.T
-        chosen: list[int] = []
-        for index in range(len(rows)):
-            if not clashes[index, chosen].any():
-                chosen.append(index)
-        return [rows[index] for index in chosen]
+        return [rows[index] for index in without_clashes(range(len(rows)), reaches | reaches.T)]
