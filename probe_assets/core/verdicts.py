@@ -2,7 +2,8 @@
 
 from enum import StrEnum
 from itertools import product
-from typing import Annotated
+from types import ModuleType
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -60,6 +61,58 @@ def as_rows(values: ArrayLike, columns: int, name: str) -> Floats:
     return rows
 
 
+def verdicts_from_codes(codes: ArrayLike) -> list[Verdict]:
+    return [_IN_ORDER[code] for code in np.asarray(codes)]
+
+
+class Overlaps(NamedTuple):
+    """Objects x detections, or a batch of those. One rule serves a CPU's arrays and a GPU's."""
+
+    xp: ModuleType
+    """`numpy` or `torch`."""
+    iou: Any
+    confidence: Any
+    same_class: Any
+
+    def codes(self, thresholds: Thresholds) -> Any:
+        """Each object's verdict, as its position in `Verdict`."""
+        return self._codes(thresholds.confidence, thresholds.iou, thresholds.localization)
+
+    def are_decisive(self, thresholds: Thresholds, clearance: float) -> Any:
+        """Whether each verdict would survive an error of `clearance` in any score or overlap."""
+        shifted = [
+            self._codes(
+                thresholds.confidence + confidence,
+                thresholds.iou + iou,
+                thresholds.localization + localization,
+                favour_true_class=favour,
+            )
+            for confidence, iou, localization, favour in product((-clearance, clearance), repeat=4)
+        ]
+        return (self.xp.stack(shifted) == self.codes(thresholds)).all(0)
+
+    def _codes(
+        self, confidence: float, iou: float, localization: float, favour_true_class: float = 0.0
+    ) -> Any:
+        xp, eligible = self.xp, (self.confidence >= confidence) & (self.iou >= iou)
+        columns = xp.arange(eligible.shape[-1], device=eligible.device)
+
+        def best_has_true_class(measure: Any) -> Any:
+            favoured = xp.where(self.same_class, measure + favour_true_class, measure)
+            best = xp.where(eligible, favoured, -1).argmax(-1)
+            return (self.same_class & (columns == best[..., None])).any(-1)
+
+        closest_is_right = best_has_true_class(self.iou)
+        conditions = [
+            ~eligible.any(-1),
+            ~(eligible & (self.iou >= localization)).any(-1),
+            closest_is_right != best_has_true_class(self.confidence),
+            ~closest_is_right,
+            closest_is_right,
+        ]
+        return (1 * xp.stack(conditions)).argmax(0)  # The first that holds.
+
+
 class Matches:
     """Labelled objects (rows) against the detections on one image (columns)."""
 
@@ -72,6 +125,7 @@ class Matches:
         classes = self.detections[:, CLASS]
         self.same_class: Mask = (truth[:, CLASS, None] == classes) | (classes == ANY_CLASS)
         self._rows = np.arange(len(truth))
+        self._overlaps = Overlaps(np, self.iou, self.confidence, self.same_class)
 
     def best_of_same_class(self) -> tuple[Floats, Floats]:
         """Confidence and IoU of each object's closest detection; their means are f1 and f2."""
@@ -80,7 +134,7 @@ class Matches:
         return np.where(iou[best] > 0, self.confidence[best], 0.0), iou[best]
 
     def verdicts(self, thresholds: Thresholds) -> list[Verdict]:
-        return self._verdicts(thresholds.confidence, thresholds.iou, thresholds.localization)
+        return verdicts_from_codes(self._overlaps.codes(thresholds))
 
     def are_wrong(self, thresholds: Thresholds) -> Mask:
         return np.array([one is not Verdict.CORRECT for one in self.verdicts(thresholds)], bool)
@@ -91,36 +145,7 @@ class Matches:
         return np.asarray((eligible & self.same_class).any(axis=1))
 
     def are_decisive(self, thresholds: Thresholds, clearance: float) -> Mask:
-        """Whether each verdict would survive an error of `clearance` in any score or overlap."""
-        verdicts = np.array(self.verdicts(thresholds))
-        decisive = np.ones(len(verdicts), dtype=bool)
-        for confidence, iou, localization, favour in product((-clearance, clearance), repeat=4):
-            decisive &= verdicts == self._verdicts(
-                thresholds.confidence + confidence,
-                thresholds.iou + iou,
-                thresholds.localization + localization,
-                favour_true_class=favour,
-            )
-        return decisive
-
-    def _verdicts(
-        self, confidence: float, iou: float, localization: float, favour_true_class: float = 0.0
-    ) -> list[Verdict]:
-        eligible = (self.confidence >= confidence) & (self.iou >= iou)
-
-        def best_has_true_class(measure: Floats) -> Mask:
-            ranked = np.where(eligible, measure + favour_true_class * self.same_class, -1)
-            return np.asarray(self.same_class[self._rows, ranked.argmax(axis=1)])
-
-        closest_is_right = best_has_true_class(self.iou)
-        conditions = [
-            ~eligible.any(axis=1),
-            np.where(eligible, self.iou, 0).max(axis=1) < localization,
-            closest_is_right != best_has_true_class(self.confidence),
-            ~closest_is_right,
-            closest_is_right,
-        ]
-        return [_IN_ORDER[first_fit] for first_fit in np.argmax(conditions, axis=0)]
+        return np.asarray(self._overlaps.are_decisive(thresholds, clearance))
 
 
 def spurious_among(

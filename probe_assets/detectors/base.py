@@ -5,11 +5,27 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from probe_assets.core.arrays import Detections, Floats, Image, Integers, Mask
-from probe_assets.core.verdicts import Thresholds
+from probe_assets.core.verdicts import Thresholds, Verdict
 from probe_assets.faults.protocol import Candidate, painted, render
 
 PaintedDetector = Callable[[Sequence[Candidate]], list[Detections]]
 """Detections on one image, under each of a batch of candidates."""
+
+
+class Labels(NamedTuple):
+    xyxy: Floats
+    own_classes: Mask
+    """Objects x the model's classes."""
+
+
+class Ruling(NamedTuple):
+    """Of each object in one frame."""
+
+    verdicts: list[Verdict]
+    are_decisive: Mask
+
+
+JudgingDetector = Callable[[Sequence[Candidate]], list[tuple[Detections, Ruling]]]
 
 
 class Aims(NamedTuple):
@@ -17,7 +33,6 @@ class Aims(NamedTuple):
 
     xyxy: Floats
     own_classes: Mask
-    """Objects x the model's classes."""
     routes: Integers
 
 
@@ -25,6 +40,7 @@ GradientDetector = Callable[[Sequence[Candidate], Sequence[Aims]], list[tuple[De
 """Also gives the margins' slope in each BGR level, on a grid of any size that spans the image."""
 
 Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 _BATCH_BYTES = 64 * 2**20
 
 
@@ -36,6 +52,8 @@ class Detector(ABC):
     """Stored with results, because a marginal failure replays only on the same input."""
     notes: tuple[str, ...] = ()
     has_gradients = False
+    images_at_once = 1
+    """How many images it takes to fill its batches."""
 
     @abstractmethod
     def detect(self, images: Sequence[Image]) -> list[Detections]:
@@ -58,6 +76,12 @@ class Detector(ABC):
         """Like `watch`, but free to round coarsely, since its failures will be confirmed."""
         return self.watch(image)
 
+    def watch_verdicts(
+        self, image: Image, labels: Labels, thresholds: Thresholds
+    ) -> JudgingDetector | None:
+        """Like `watch`, for a model that can judge its answers on its own device."""
+        return None
+
     def watch_gradients(self, image: Image, thresholds: Thresholds) -> GradientDetector:
         """Like `screen`, for a model that `has_gradients`."""
         raise TypeError(f"{type(self).__name__} has no gradients")
@@ -71,6 +95,10 @@ class Detector(ABC):
                 return self.reference(canvas)
 
         return reference
+
+    def side_by_side(self, tasks: Sequence[Callable[[], Answer]]) -> list[Answer]:
+        """Run tasks that use this detector. An override may put their frames in shared batches."""
+        return [task() for task in tasks]
 
 
 def batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:

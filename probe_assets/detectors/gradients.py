@@ -1,7 +1,8 @@
 """Differentiate objects' margins to failure, by smooth stand-ins taken from a network's anchors."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,11 +10,13 @@ from torch import Tensor
 
 from probe_assets.core.arrays import Detections, Floats, Image
 from probe_assets.core.verdicts import Thresholds
-from probe_assets.detectors.base import Aims, batches
+from probe_assets.detectors.base import Aims, GradientDetector
 from probe_assets.detectors.incremental.head import HeadOutput
 from probe_assets.detectors.incremental.network import as_input
 from probe_assets.detectors.letterbox import Letterbox
-from probe_assets.faults.protocol import Candidate, render
+from probe_assets.detectors.lockstep import Lockstep
+from probe_assets.detectors.on_device.painter import painter_for
+from probe_assets.faults.protocol import Candidate
 
 _GREY_FROM_BGR = np.array([0.114, 0.587, 0.299], np.float32)
 _SOFTNESS = 0.5
@@ -30,6 +33,7 @@ class DifferentiableNetwork:
     letterbox: Letterbox
     device: str
     batch_size: int
+    lockstep: Lockstep = field(default_factory=Lockstep)
 
     @torch.enable_grad()
     def check(self) -> None:
@@ -38,36 +42,42 @@ class DifferentiableNetwork:
         inputs = as_input(blank).to(self.device).requires_grad_()
         torch.autograd.grad(self.forward(inputs).scores.sum(), inputs)
 
-    def differentiate(
-        self,
-        image: Image,
-        thresholds: Thresholds,
-        candidates: Sequence[Candidate],
-        aims: Sequence[Aims],
-    ) -> list[tuple[Detections, Floats]]:
-        pairs = list(zip(candidates, aims, strict=True))
-        return [
-            answer
-            for batch in batches(pairs, self.batch_size)
-            for answer in self._one_batch(image, thresholds, batch)
-        ]
+    def watch(self, image: Image, thresholds: Thresholds) -> GradientDetector:
+        size, letterbox = image.shape[:2], self.letterbox
+        paint, (window, input_hw) = (
+            painter_for(letterbox, image, self.device),
+            letterbox.place(*size),
+        )
+
+        def differentiate(
+            candidates: Sequence[Candidate], aims: Sequence[Aims]
+        ) -> list[tuple[Detections, Floats]]:
+            aims = [aim._replace(xyxy=letterbox.onto_input(aim.xyxy, *size)) for aim in aims]
+            answers = self.lockstep.batched(
+                partial(self._one_batch, thresholds),
+                list(zip(paint(candidates), aims, strict=True)),
+                size=self.batch_size,
+                kind=(Aims, thresholds, input_hw),
+            )
+            return [
+                (letterbox.restore(detections, *size), by_level[window.slices])
+                for detections, by_level in answers
+            ]
+
+        return differentiate
 
     @torch.enable_grad()
     def _one_batch(
-        self, image: Image, thresholds: Thresholds, batch: Sequence[tuple[Candidate, Aims]]
+        self, thresholds: Thresholds, batch: Sequence[tuple[Tensor, Aims]]
     ) -> list[tuple[Detections, Floats]]:
-        size, letterbox = image.shape[:2], self.letterbox
-        fitted = np.stack([letterbox.fit(render(image, candidate)[0]) for candidate, _ in batch])
-        inputs = as_input(fitted).to(self.device).requires_grad_()
+        frames, aims = zip(*batch, strict=True)
+        inputs = torch.stack(frames).contiguous(memory_format=torch.channels_last).requires_grad_()
         output = self.forward(inputs)
-        aims = [aim._replace(xyxy=letterbox.onto_input(aim.xyxy, *size)) for _, aim in batch]
         by_input = _gradient_of_margins(inputs, output, aims, thresholds).movedim(1, 3).flip(3)
-        by_level = by_input[:, *letterbox.place(*size)[0].slices].cpu().numpy() / 255
+        by_level = by_input.cpu().numpy() / 255
         found = self.decode(HeadOutput(output.scores.detach(), output.xyxy.detach()))
-        return [
-            (letterbox.restore(detections, *size), one * _GREY_FROM_BGR if letterbox.grey else one)
-            for detections, one in zip(found, by_level, strict=True)
-        ]
+        in_bgr = by_level * _GREY_FROM_BGR if self.letterbox.grey else by_level
+        return list(zip(found, in_bgr, strict=True))
 
 
 def _gradient_of_margins(

@@ -1,8 +1,8 @@
 """Ultralytics checkpoints: YOLO and RT-DETR, and the boxes of segmentation and pose models."""
 
 import copy
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,16 @@ from probe_assets.core.arrays import Detections, Floats, Image
 from probe_assets.core.boxes import corners_from_centres
 from probe_assets.core.errors import describe
 from probe_assets.core.verdicts import Thresholds
-from probe_assets.detectors.base import GradientDetector, PaintedDetector, batches
+from probe_assets.detectors.base import (
+    Answer,
+    GradientDetector,
+    JudgingDetector,
+    Labels,
+    PaintedDetector,
+)
 from probe_assets.detectors.batching import CheckedBatches, made_up_images
 from probe_assets.detectors.checkpoint import load_network, trained_size
 from probe_assets.detectors.decoding import best_classes, every_class, suppress, without_nms
-from probe_assets.detectors.device_decoding import anchors_of, suppress_batch
-from probe_assets.detectors.device_painter import DevicePainter
 from probe_assets.detectors.gradients import DifferentiableNetwork
 from probe_assets.detectors.incremental.head import HeadOutput
 from probe_assets.detectors.incremental.network import (
@@ -28,13 +32,15 @@ from probe_assets.detectors.incremental.network import (
     raw_output,
 )
 from probe_assets.detectors.letterbox import Inference, Letterbox, LetterboxDetector
+from probe_assets.detectors.on_device.decoding import anchors_of
+from probe_assets.detectors.on_device.network import DeviceNetwork
 from probe_assets.detectors.outputs import Layout, proposals
 from probe_assets.detectors.predictor import build_predictor, is_detr, with_raw_head
-from probe_assets.detectors.torch_device import available, has_bfloat16
-from probe_assets.faults.protocol import Candidate
-from probe_assets.settings.model import GPU_WORKERS, ModelSettings
+from probe_assets.detectors.torch_device import available, gpu_batch_size, has_bfloat16
+from probe_assets.settings.model import ModelSettings
 
-_GPU_BYTES_A_PIXEL = 2000
+_FRAMES_AN_IMAGE = 4
+"""About as many as a search asks for at a time."""
 _RUNS_AS_FLOAT = (
     "It was trained with quantisation (QAT), but runs here in float, without it. "
     "Give its int8 ONNX export to test what you ship."
@@ -70,20 +76,19 @@ class UltralyticsDetector(LetterboxDetector):
         if not self.fast_path:  # Which has compared a batch with single images already.
             fitted = [self.letterbox.fit(image) for image in made_up_images(size, size)]
             self.notes += self._checked.check(as_input(np.stack(fitted)).to(device))
-        self._rough_path = self.fast_path
-        if self.fast_path and has_bfloat16(device):
-            self._rough_path = IncrementalNetwork(self._network, torch.bfloat16)
+        self._on_device: DeviceNetwork | None = None
+        is_decoded_on_cpu = self._is_detr or self._is_nms_free or self._checked.one_at_a_time
+        if device != "cpu" and not is_decoded_on_cpu:
+            arguments = self.letterbox, settings, device, self.batch_size
+            self._on_device = DeviceNetwork(self._network, *arguments)
+            self.images_at_once = max(self.batch_size // _FRAMES_AN_IMAGE, 1)
         self.has_gradients = (
             not (self._is_detr or self._checked.one_at_a_time) and self._try_gradients()
         )
 
     @property
     def batch_size(self) -> int:
-        if self._device == "cpu":
-            return super().batch_size
-        memory = torch.cuda.get_device_properties(self._device).total_memory
-        pixels = self.letterbox.size_hw[0] * self.letterbox.size_hw[1]
-        return int(min(max(memory // (4 * GPU_WORKERS * _GPU_BYTES_A_PIXEL * pixels), 1), 64))
+        return gpu_batch_size(self._device, self.letterbox.size_hw) or super().batch_size
 
     def reference(self, image: Image) -> Detections:
         found = self._predictor(self.letterbox.with_its_channels(image))[0].boxes.data.numpy()
@@ -92,8 +97,10 @@ class UltralyticsDetector(LetterboxDetector):
     def infer(self, fitted: Sequence[Image]) -> list[Detections]:
         if self.fast_path:
             return self._decode_head(self.fast_path.dense(fitted, self._settings.confidence_floor))
+        if self._on_device:
+            return self._on_device.infer(fitted)
         inputs = as_input(np.stack(fitted)).to(self._device)
-        return self._full_pass(inputs) if self._device == "cpu" else self._pass_on_device(inputs)
+        return [self._finished(rows) for rows in self._checked(inputs)]
 
     def infer_variants_of(self, clean: Image) -> Inference:
         if not self.fast_path:
@@ -101,23 +108,11 @@ class UltralyticsDetector(LetterboxDetector):
         infer = self.fast_path.watch(clean, self._settings.confidence_floor)
         return lambda fitted: self._decode_head(infer(fitted))
 
-    def watch(self, image: Image) -> PaintedDetector:
-        on_cpu = self._device == "cpu" or self.letterbox.grey
-        return super().watch(image) if on_cpu else self.watch_on_device(image)
-
-    def watch_on_device(self, image: Image) -> PaintedDetector:
-        painter, on_cpu = DevicePainter(image, self.letterbox, self._device), super().watch(image)
-
-        def detect(candidates: Sequence[Candidate]) -> list[Detections]:
-            if not painter.can_paint(candidates):
-                return on_cpu(candidates)
-            return [
-                self.letterbox.restore(detections, *image.shape[:2])
-                for batch in batches(candidates, self.batch_size)
-                for detections in self._pass_on_device(painter(batch))
-            ]
-
-        return detect
+    def watch_verdicts(
+        self, image: Image, labels: Labels, thresholds: Thresholds
+    ) -> JudgingDetector | None:
+        network = self._on_device
+        return network.watch_verdicts(image, labels, thresholds) if network else None
 
     def screen(self, image: Image) -> PaintedDetector:
         rough, floor = self._rough_path, self._settings.confidence_floor
@@ -127,9 +122,21 @@ class UltralyticsDetector(LetterboxDetector):
         return self._painting(image, lambda fitted: self._decode_head(rough.dense(fitted, floor)))
 
     def watch_gradients(self, image: Image, thresholds: Thresholds) -> GradientDetector:
-        return partial(self._differentiable().differentiate, image, thresholds)
+        return self._differentiable().watch(image, thresholds)
+
+    def side_by_side(self, tasks: Sequence[Callable[[], Answer]]) -> list[Answer]:
+        run = self._on_device.lockstep.run if self._on_device else super().side_by_side
+        return run(tasks)
+
+    @cached_property
+    def _rough_path(self) -> IncrementalNetwork | None:
+        if self.fast_path and has_bfloat16(self._device):
+            return IncrementalNetwork(self._network, torch.bfloat16)
+        return self.fast_path
 
     def _differentiable(self) -> DifferentiableNetwork:
+        if self._on_device:
+            return self._on_device.differentiable()
         network = self._rough_path or partial(anchors_of, self._network)
         forward = partial(network, floor=self._settings.confidence_floor)
         size = self.batch_size // 2 or 1  # A backward pass keeps every activation.
@@ -142,13 +149,6 @@ class UltralyticsDetector(LetterboxDetector):
             self.notes += (f"It is searched without gradients ({describe(error)}).",)
             return False
         return True
-
-    @torch.inference_mode()
-    def _pass_on_device(self, inputs: torch.Tensor) -> list[Detections]:
-        if self._is_detr or self._is_nms_free or self._checked.one_at_a_time:
-            return self._full_pass(inputs)
-        anchors = anchors_of(self._network, inputs, self._settings.confidence_floor)
-        return suppress_batch(anchors, self._settings)
 
     def _notes_on_head(self, network: Any) -> tuple[str, ...]:
         if self._is_nms_free or self._is_detr:
@@ -171,9 +171,6 @@ class UltralyticsDetector(LetterboxDetector):
             self.notes += (
                 f"The fast path is off, so every pass is a full one ({describe(error)}).",
             )
-
-    def _full_pass(self, inputs: torch.Tensor) -> list[Detections]:
-        return [self._finished(rows) for rows in self._checked(inputs)]
 
     @torch.inference_mode()
     def _propose(self, inputs: torch.Tensor) -> list[Detections]:

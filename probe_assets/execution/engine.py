@@ -1,6 +1,7 @@
 """Spread units over a pool, and keep each finished one so that a killed run can resume."""
 
 import json
+import math
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, Future
@@ -13,6 +14,7 @@ from typing import Any, Self
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import digest
 from probe_assets.core.progress import Progress
+from probe_assets.detectors.base import batches
 from probe_assets.detectors.class_map import ClassMap, match_classes
 from probe_assets.detectors.model import Model
 from probe_assets.execution import worker
@@ -35,6 +37,7 @@ class LoadedModel:
     classes: ClassMap
     preprocessing: dict[str, Any]
     has_gradients: bool = False
+    images_at_once: int = 1
 
     def provenance(self) -> dict[str, Any]:
         settings = self.model.settings
@@ -53,7 +56,7 @@ class Engine:
         self._compute, self._cache = compute, cache
         self._release = [REVISION, compute.device, *map(_installed, _SHAPE_RESULTS)]
         self._cards: dict[str, Any] = {}
-        self._running: dict[Future[Tables], int] = {}
+        self._running: dict[Future[list[Tables]], Sequence[int]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -77,7 +80,8 @@ class Engine:
             self.progress.note(f"{model.origin}: {note}")
         names = dict(card["names"])
         classes = match_classes(names, dataset_names, model.settings.classes, model.origin)
-        return LoadedModel(model, names, classes, card["preprocessing"], card["has_gradients"])
+        abilities = {key: card[key] for key in ("has_gradients", "images_at_once") if key in card}
+        return LoadedModel(model, names, classes, card["preprocessing"], **abilities)
 
     def run(self, loaded: LoadedModel, units: Sequence[Unit], task: str) -> list[Tables]:
         """Results in the order of the units, whichever worker ran them and whenever."""
@@ -91,28 +95,29 @@ class Engine:
         self.progress.start(task, sum(units[index].job.cost() for index in missing))
 
         # Longest first, so that no core idles at the end; few in flight, so that memory is flat.
-        waiting = deque(sorted(missing, key=lambda index: -units[index].job.cost()))
+        missing.sort(key=lambda index: -units[index].job.cost())
+        at_once = min(loaded.images_at_once, math.ceil(len(missing) / self._pool.size))
+        waiting = deque(batches(missing, at_once))
         while waiting or self._running:
             for _ in range(min(2 * self._pool.size - len(self._running), len(waiting))):
-                index = waiting.popleft()
-                self._running[self._submit(loaded, units[index])] = index
+                indexes = waiting.popleft()
+                self._running[self._submit(loaded, [units[index] for index in indexes])] = indexes
             for future in self._pool.finished(self._running):
-                index = self._running.pop(future)
-                content = json.dumps(self._result(future))
-                results[index] = json.loads(content)
-                if key := keys[index]:
-                    self._keep_card(loaded.model)
-                    write_atomically(self._cache / f"{key}.json", content.encode())
-                self.progress.advance(units[index].job.cost())
+                for index, tables in zip(
+                    self._running.pop(future), self._result(future), strict=True
+                ):
+                    results[index] = self._keep(loaded.model, keys[index], tables)
+                    self.progress.advance(units[index].job.cost())
         return results
 
     @cached_property
     def _pool(self) -> Pool:
         return open_pool(self._compute, self.progress)
 
-    def _submit(self, loaded: LoadedModel, unit: Unit) -> Future[Tables]:
-        arguments = self._compute.device, loaded.classes, unit, unit.sample.read_bytes()
-        return self._pool.submit(worker.run_unit, loaded.model, *arguments)
+    def _submit(self, loaded: LoadedModel, units: Sequence[Unit]) -> Future[list[Tables]]:
+        contents = [unit.sample.read_bytes() for unit in units]
+        arguments = self._compute.device, loaded.classes, units, contents
+        return self._pool.submit(worker.run_units, loaded.model, *arguments)
 
     def _key(self, loaded: LoadedModel, unit: Unit) -> str | None:
         if loaded.model.sha256 is None or not unit.job.is_repeatable():
@@ -128,6 +133,14 @@ class Engine:
             return json.loads((self._cache / f"{key}.json").read_bytes())
         except (OSError, ValueError):
             return None
+
+    def _keep(self, model: Model, key: str | None, tables: Tables) -> Any:
+        """Returns the tables as a resumed run would read them."""
+        content = json.dumps(tables)
+        if key:
+            self._keep_card(model)
+            write_atomically(self._cache / f"{key}.json", content.encode())
+        return json.loads(content)
 
     def _keep_card(self, model: Model) -> None:
         """Only beside a finished unit, so that input refused earlier leaves nothing behind."""

@@ -7,6 +7,8 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import cv2
@@ -31,13 +33,23 @@ def describe_model(model: Model, device: str) -> dict[str, Any]:
         "names": sorted(detector.names.items()),
         "preprocessing": detector.preprocessing,
         "has_gradients": detector.has_gradients,
+        "images_at_once": detector.images_at_once,
         "notes": detector.notes,
     }
 
 
-def run_unit(model: Model, device: str, classes: ClassMap, unit: Unit, content: bytes) -> Tables:
-    image = decode_image(content, unit.sample.path)
-    tables = unit.job.run(Subject(unit.sample, image, _detector(model, device), classes))
+def run_units(
+    model: Model, device: str, classes: ClassMap, units: Sequence[Unit], contents: Sequence[bytes]
+) -> list[Tables]:
+    detector = _detector(model, device)
+
+    def run(unit: Unit, content: bytes) -> Tables:
+        image = decode_image(content, unit.sample.path)
+        return unit.job.run(Subject(unit.sample, image, detector, classes))
+
+    tables = detector.side_by_side(
+        [partial(run, *one) for one in zip(units, contents, strict=True)]
+    )
     gc.collect()  # A search's cycles hold the image and its activations.
     gc.freeze()  # What is left is lasting, such as a library that was imported late.
     return tables

@@ -8,7 +8,14 @@ import numpy as np
 
 from probe_assets.core.arrays import Detections, Floats, Mask
 from probe_assets.core.verdicts import Matches, Thresholds, Verdict
-from probe_assets.detectors.base import Aims, GradientDetector
+from probe_assets.detectors.base import (
+    Aims,
+    GradientDetector,
+    JudgingDetector,
+    Labels,
+    PaintedDetector,
+    Ruling,
+)
 from probe_assets.execution.unit import Subject
 from probe_assets.faults.protocol import Candidate
 
@@ -31,10 +38,12 @@ class Evaluation:
     thresholds: Thresholds
     right_when_clean: Mask
     gradient: Floats | None = None
+    ruling: Ruling | None = None
+    """From a model that judges on its own device."""
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
-        return self.matches.verdicts(self.thresholds)
+        return self.ruling.verdicts if self.ruling else self.matches.verdicts(self.thresholds)
 
     @cached_property
     def wrong(self) -> Mask:
@@ -49,6 +58,8 @@ class Evaluation:
         """Induced by a clear margin, so that it replays on other batches and devices."""
         if not self.induced.any():
             return self.induced
+        if self.ruling:
+            return self.induced & self.ruling.are_decisive
         return self.induced & self.matches.are_decisive(self.thresholds, self.thresholds.clearance)
 
     @cached_property
@@ -71,13 +82,11 @@ class Evaluator:
 
     def evaluate(self, candidates: Sequence[Candidate], sizes: Sequence[float]) -> list[Evaluation]:
         """One batch, as the reference pass would answer it but for float32's rounding."""
-        found = self.subject.detect_painted(candidates)
-        return [self._judged(*each) for each in zip(candidates, sizes, found, strict=True)]
+        return self._batch(self.subject.detect_painted, candidates, sizes)
 
     def screen(self, candidates: Sequence[Candidate], sizes: Sequence[float]) -> list[Evaluation]:
         """Faster and rougher, where the processor allows. Only a search may go by it."""
-        found = self.subject.screen_painted(candidates)
-        return [self._judged(*each) for each in zip(candidates, sizes, found, strict=True)]
+        return self._batch(self.subject.screen_painted, candidates, sizes)
 
     def differentiate(
         self, requests: Sequence[GradientRequest], sizes: Sequence[float]
@@ -96,14 +105,37 @@ class Evaluator:
             self._confirmed[candidate] = self._judged(candidate, size, found)
         return self._confirmed[candidate]
 
+    def _batch(
+        self, detect: PaintedDetector, candidates: Sequence[Candidate], sizes: Sequence[float]
+    ) -> list[Evaluation]:
+        if not (judge := self._judge_on_device):
+            answers = zip(candidates, sizes, detect(candidates), strict=True)
+            return [self._judged(*each) for each in answers]
+        translate = self.subject.classes.translate
+        return [
+            replace(self._judged(candidate, size, translate(found)), ruling=ruling)
+            for candidate, size, (found, ruling) in zip(
+                candidates, sizes, judge(candidates), strict=True
+            )
+        ]
+
+    @cached_property
+    def _judge_on_device(self) -> JudgingDetector | None:
+        subject = self.subject
+        return subject.detector.watch_verdicts(subject.image, self._labels, self.thresholds)
+
     @cached_property
     def _differentiate(self) -> GradientDetector:
         return self.subject.detector.watch_gradients(self.subject.image, self.thresholds)
 
+    @cached_property
+    def _labels(self) -> Labels:
+        truth = self.subject.truth
+        return Labels(truth[:, :4], self.subject.classes.counted_as(truth))
+
     def _aims(self, routes: Mapping[int, int]) -> Aims:
-        truth = self.subject.truth[list(routes)]
-        own_classes = self.subject.classes.counted_as(truth)
-        return Aims(truth[:, :4], own_classes, np.array(list(routes.values())))
+        rows, (xyxy, own_classes) = list(routes), self._labels
+        return Aims(xyxy[rows], own_classes[rows], np.array(list(routes.values())))
 
     def _judged(self, candidate: Candidate, size: float, found: Detections) -> Evaluation:
         matches = Matches(self.subject.truth, found)

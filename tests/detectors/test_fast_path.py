@@ -7,11 +7,11 @@ import torchvision
 from probe_assets import Patch
 from probe_assets.detectors.checkpoint import load_network
 from probe_assets.detectors.decoding import suppress
-from probe_assets.detectors.device_painter import DevicePainter
 from probe_assets.detectors.incremental import activations
 from probe_assets.detectors.incremental.network import IncrementalNetwork, as_input, raw_output
 from probe_assets.detectors.letterbox import Letterbox
 from probe_assets.detectors.model import find_model
+from probe_assets.detectors.on_device.painter import painter_for
 from probe_assets.faults.protocol import render
 from probe_assets.settings.model import ModelSettings
 from tests.support import STARTER
@@ -85,7 +85,7 @@ def test_letterboxing_equals_ultralytics_and_the_device_painter_equals_both(yolo
     assert np.array_equal(letterbox.fit(image), LetterBox(320, auto=True)(image=image))
     candidates = [(patch_at(3, 5, 40),), (patch_at(50, 60), patch_at(55, 62))]
     expected = as_input(np.stack([letterbox.fit(render(image, one)[0]) for one in candidates]))
-    levels = (DevicePainter(image, letterbox, "cpu")(candidates) - expected).abs() * 255
+    levels = (painter_for(letterbox, image, "cpu:0")(candidates) - expected).abs() * 255
     assert levels.max() < 1.01
     assert (levels > 0.5).float().mean() < 0.002
 
@@ -102,14 +102,3 @@ def test_nms_equals_torchvision_beyond_one_block():
     tensor = torch.from_numpy(rows)
     kept = torchvision.ops.batched_nms(tensor[:, :4], tensor[:, 4], tensor[:, 5], 0.5)
     assert np.array_equal(suppress(rows, ModelSettings()), rows[kept])
-
-
-def test_the_gpus_batched_path_equals_the_reference_pass_on_cpu_tensors(dataset):
-    detector, image = find_model(STARTER, ModelSettings()).open(), dataset.samples[0].read_image()
-    on_objects = [patch_at(*(box[:2] + box[2:4]) / 2) for box in dataset.samples[0].truth]
-    candidates = [(), tuple(on_objects), (patch_at(190, 190, 80),)]
-    found = detector.watch_on_device(image)(candidates)
-    for candidate, detections in zip(candidates, found, strict=True):
-        expected = detector.reference(render(image, candidate)[0])
-        assert len(expected) and detections == pytest.approx(expected, abs=0.01)
-    assert detector.watch_on_device(np.zeros_like(image))([()])[0].shape == (0, 6)

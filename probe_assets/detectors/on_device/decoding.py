@@ -2,11 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
-from probe_assets.core.arrays import Detections
+from probe_assets.core.arrays import CONFIDENCE, Detections
 from probe_assets.detectors.decoding import capped
 from probe_assets.detectors.incremental.head import HeadOutput
 from probe_assets.detectors.incremental.network import raw_output
@@ -27,8 +27,8 @@ def anchors_of(network: Any, inputs: Tensor, floor: float) -> HeadOutput:
     return HeadOutput(scores, xyxy.where(scores.amax(dim=2, keepdim=True) > floor, torch.nan))
 
 
-def suppress_batch(output: HeadOutput, settings: ModelSettings) -> list[Detections]:
-    """`suppress` for every image in one call, so that only the detections cross the bus."""
+def suppress_batch(output: HeadOutput, settings: ModelSettings) -> Tensor:
+    """`suppress` in one call. Images x detections x 6, filled up with at least one row of zeros."""
     from torchvision.ops import batched_nms  # Takes seconds to import.
 
     images, _, class_count = output.scores.shape
@@ -36,5 +36,12 @@ def suppress_batch(output: HeadOutput, settings: ModelSettings) -> list[Detectio
     confidence, classes = output.scores[image, anchor].double().max(dim=1)
     xyxy = output.xyxy[image, anchor].double()
     kept = batched_nms(xyxy, confidence, image * class_count + classes, settings.nms_iou)
-    rows = np.asarray(torch.column_stack([xyxy, confidence, classes, image])[kept].cpu())
-    return [capped(rows[rows[:, -1] == index, :-1], settings) for index in range(images)]
+    kept = kept[image[kept].argsort(stable=True)]
+    rows = torch.column_stack([xyxy, confidence, classes])[kept]
+    by_image = pad_sequence(list(rows.split(image[kept].bincount(minlength=images).tolist())), True)
+    return torch.nn.functional.pad(by_image, (0, 0, 0, 1))
+
+
+def fetched(batch: Tensor, settings: ModelSettings) -> list[Detections]:
+    """In one transfer."""
+    return [capped(rows[rows[:, CONFIDENCE] > 0], settings) for rows in batch.cpu().numpy()]

@@ -1,23 +1,39 @@
 """Paint and resize on a GPU, so that only seven numbers a patch cross the bus."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from probe_assets.core.arrays import Image, Integers
+from probe_assets.detectors.incremental.network import as_input
 from probe_assets.detectors.letterbox import PADDING_LEVEL, Letterbox
 from probe_assets.faults.patch import Patch, sigma_of
-from probe_assets.faults.protocol import Candidate
+from probe_assets.faults.protocol import Candidate, render
 
 _WEIGHT_ONE = 2048
 
 
-class DevicePainter:
+def painter_for(
+    letterbox: Letterbox, image: Image, device: str
+) -> Callable[[Sequence[Candidate]], Tensor]:
+    """From candidates to a batch of network inputs."""
+    if device == "cpu":
+        return partial(_painted_on_cpu, letterbox, image)
+    return _DevicePainter(letterbox, image, device)
+
+
+def _painted_on_cpu(letterbox: Letterbox, image: Image, candidates: Sequence[Candidate]) -> Tensor:
+    return as_input(np.stack([letterbox.fit(render(image, one)[0]) for one in candidates]))
+
+
+class _DevicePainter:
     """Only the source pixels that bilinear resizing reads are kept, and painted."""
 
-    def __init__(self, image: Image, letterbox: Letterbox, device: str) -> None:
+    def __init__(self, letterbox: Letterbox, image: Image, device: str) -> None:
+        self._letterbox, self._image = letterbox, image
         self._window, self._input_hw = letterbox.place(*image.shape[:2])
         rows, row_weights = _taps(image.shape[0], self._window.height)
         columns, column_weights = _taps(image.shape[1], self._window.width)
@@ -27,12 +43,11 @@ class DevicePainter:
             for values in (rows, columns, row_weights, column_weights)
         )
 
-    @staticmethod
-    def can_paint(candidates: Sequence[Candidate]) -> bool:
-        return all(isinstance(fault, Patch) for candidate in candidates for fault in candidate)
-
     def __call__(self, candidates: Sequence[Candidate]) -> Tensor:
-        """A batch of network inputs."""
+        """An everyday fault has one definition, which is for a CPU."""
+        faults = (fault for candidate in candidates for fault in candidate)
+        if self._letterbox.grey or not all(isinstance(fault, Patch) for fault in faults):
+            return _painted_on_cpu(self._letterbox, self._image, candidates).to(self._pixels.device)
         pixels = self._pixels.expand(len(candidates), -1, -1, -1)
         for turn in range(max(map(len, candidates))):
             numbers = torch.tensor(
