@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 
 from probe_assets.core.verdicts import Verdict
+from probe_assets.faults.patch import PATCH, PATCHES
 from probe_assets.settings.project import TrainingSettings
 
 FAINTEST_SCORE = 0.05
@@ -19,9 +20,14 @@ _TEMPERATURE = 2.0
 
 
 def with_separation(settings: TrainingSettings, failures: pd.DataFrame) -> TrainingSettings:
-    """Unless the user has set it, it is on when most failures are of a wrong class."""
+    """Unless the user has set it, it is on when most failures are of a wrong class.
+
+    Patches decide where there are any. Everyday faults mostly hide objects, and would outvote them.
+    """
     if settings.separation is not None:
         return settings
+    if (by_patch := failures["kind"].isin([PATCH, PATCHES])).any():
+        failures = failures[by_patch]
     confused = failures["verdict"].isin([Verdict.AMBIGUOUS, Verdict.MISCLASSIFIED]).sum()
     weight = _WEIGHT if 2 * confused > len(failures) else 0.0
     return settings.model_copy(update={"separation": weight})

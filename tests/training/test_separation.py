@@ -35,11 +35,13 @@ def test_confusion_is_doubt_between_classes_on_a_labelled_object(left, right, la
 
 
 def test_separation_follows_the_failures_unless_it_is_set():
-    def chosen(*verdicts, **settings):
-        failures = pd.DataFrame({"verdict": verdicts})
+    def chosen(*verdicts, kinds="patch", **settings):
+        failures = pd.DataFrame({"verdict": verdicts, "kind": kinds})
         return with_separation(TrainingSettings(**settings), failures).separation
 
     assert chosen("ambiguous", "misclassified", "missed") == 2
     assert chosen("ambiguous", "mislocalized") == chosen() == 0
     assert chosen("ambiguous", separation=0) == 0
     assert chosen("missed", separation=1) == 1
+    assert chosen("ambiguous", "missed", "missed", kinds=["patch", "dirt", "haze"]) == 2
+    assert chosen("ambiguous", "ambiguous", "missed", kinds="colour_cast") == 2
