@@ -26,7 +26,9 @@ def validation_lines(summary: Summary) -> list[str]:
         line += f", against {start['hold_rate']:.0%}." if start else "."
     if not validation["loses_clean_accuracy"]:
         return [line]
-    lost = f"{-kept['clean_change']} fewer right objects than {earlier}"
+    fewer = -kept["clean_change"]
+    lost = f"{fewer} fewer right objects" if fewer > 0 else "a lower mAP50-95"
+    lost += f" than {earlier}"
     if not has_epochs:
         return [line, f"Warning: it lost clean accuracy, with {lost}."]
     return [

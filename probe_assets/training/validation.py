@@ -148,7 +148,7 @@ def summarise_validation(start: Row | None, kept: Row, images: int, objects: int
         "objects": objects,
         "start": start,
         "kept": kept,
-        "loses_clean_accuracy": kept.get("clean_change", 0) < 0,
+        "loses_clean_accuracy": kept.get("clean_loss", 0) > 0,
     }
 
 

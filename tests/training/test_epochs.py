@@ -50,6 +50,13 @@ def test_the_most_robust_epoch_that_loses_nothing_is_kept(epochs, kept, is_warne
     assert ("every epoch lost clean accuracy" in said) == is_warned
 
 
+def test_looser_boxes_are_warned_of_though_as_many_objects_are_right():
+    start, epoch = curves_of((3, 0.7))
+    validation = summarise_validation(start, epoch | {"clean_loss": 0.02}, images=9, objects=120)
+    warning = validation_lines({"origin": "retrained", "validation": validation})[-1]
+    assert warning == "Warning: it lost clean accuracy, with a lower mAP50-95 than its parent."
+
+
 def test_field_cases_come_before_robustness_but_not_before_clean_accuracy():
     curves = curves_of((0, 0.9), (0, 0.5), (-1, 0.9))
     assert kept_row([row | {"cases_right": row["epoch"]} for row in curves])["epoch"] == 2
