@@ -25,10 +25,19 @@ class Lockstep:
         self._requests: list[_Request] = []
         self._unfinished = 0
 
+    @property
+    def is_running(self) -> bool:
+        return self._unfinished > 0
+
     def run(self, tasks: Sequence[Callable[[], Answer]]) -> list[Answer]:
-        self._unfinished = len(tasks)
-        with ThreadPoolExecutor(len(tasks)) as threads:
-            return list(threads.map(self._in_turn, tasks))
+        """This thread runs every batch, because cuDNN plans its kernels anew for each thread."""
+        with ThreadPoolExecutor(len(tasks)) as threads, self._turn:
+            self._unfinished = len(tasks)
+            results = [threads.submit(self._in_turn, task) for task in tasks]
+            while self.is_running:
+                self._turn.wait_for(lambda: len(self._requests) == self._unfinished)
+                self._answer_all()
+        return [result.result() for result in results]
 
     def batched(
         self,
@@ -46,12 +55,12 @@ class Lockstep:
         def in_batches(joined: Sequence[Item]) -> list[Answer]:
             return [answer for batch in batches(joined, size) for answer in function(batch)]
 
+        if not self.is_running:
+            return in_batches(items)
         answers: Future[list[Answer]] = Future()
-        with self._turn:
-            self._requests.append(_Request(in_batches, kind, items, answers))
-            self._turn.wait_for(lambda: answers.done() or len(self._requests) >= self._unfinished)
-            if not answers.done():
-                self._answer_all()
+        self._requests.append(_Request(in_batches, kind, items, answers))
+        self._turn.notify_all()
+        self._turn.wait_for(answers.done)
         return answers.result()
 
     def _in_turn(self, task: Callable[[], Answer]) -> Answer:

@@ -5,7 +5,9 @@ import torch
 from probe_assets.core.errors import ProbeError
 from probe_assets.settings.model import GPU_WORKERS
 
-_GPU_BYTES_A_PIXEL, _LARGEST_BATCH = 2000, 32
+_GPU_BYTES_A_PIXEL = 400
+"""An estimate of what a mid-sized YOLO holds at once, for one pixel of its input."""
+_LARGEST_BATCH = 32
 
 
 def available(device: str) -> str:
@@ -14,6 +16,7 @@ def available(device: str) -> str:
         if (torch.device(device).index or 0) >= torch.cuda.device_count():
             raise ProbeError("--device", f"PyTorch finds no `{device}`", "Use --device cpu.")
         torch.backends.cudnn.allow_tf32 = False  # Its rounding is coarser than a verdict's margin.
+        torch.backends.cudnn.deterministic = True
     return device
 
 

@@ -10,7 +10,6 @@ import numpy as np
 import torch
 
 from probe_assets.core.arrays import Detections, Floats, Image
-from probe_assets.core.boxes import corners_from_centres
 from probe_assets.core.errors import describe
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.detectors.base import (
@@ -174,18 +173,17 @@ class UltralyticsDetector(LetterboxDetector):
 
     @torch.inference_mode()
     def _propose(self, inputs: torch.Tensor) -> list[Detections]:
-        outputs, classes = raw_output(self._network(inputs)).cpu().numpy(), len(self.names)
-        if self._is_detr:
-            input_hw = tuple(inputs.shape[2:])
-            return [proposals(output, Layout.QUERIES, classes, input_hw) for output in outputs]
-        return [
-            self._from_anchors(corners_from_centres(output[:4].T), output[4 : 4 + classes].T)
-            for output in outputs
-        ]
+        if not self._is_detr:
+            return self._proposals(anchors_of(self._network, inputs, floor=-1))
+        outputs, input_hw = raw_output(self._network(inputs)).cpu().numpy(), tuple(inputs.shape[2:])
+        return [proposals(one, Layout.QUERIES, len(self.names), input_hw) for one in outputs]
 
     def _decode_head(self, output: HeadOutput) -> list[Detections]:
+        return [self._finished(rows) for rows in self._proposals(output)]
+
+    def _proposals(self, output: HeadOutput) -> list[Detections]:
         return [
-            self._finished(self._from_anchors(xyxy[has_box], scores[has_box]))
+            self._from_anchors(xyxy[has_box], scores[has_box])
             for scores, xyxy in zip(*(part.cpu().numpy() for part in output), strict=True)
             for has_box in [np.isfinite(xyxy[:, 0])]
         ]

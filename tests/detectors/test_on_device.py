@@ -19,6 +19,7 @@ from probe_assets.detectors.class_map import match_classes
 from probe_assets.detectors.letterbox import Letterbox
 from probe_assets.detectors.model import find_model
 from probe_assets.detectors.on_device.verdicts import DeviceLabels, rule_on
+from probe_assets.detectors.torch_device import gpu_batch_size
 from probe_assets.detectors.ultralytics_detector import UltralyticsDetector
 from probe_assets.execution.engine import Engine
 from probe_assets.execution.unit import Subject
@@ -51,6 +52,13 @@ def candidates_on(truth):
 
 def labels_of(truth, classes):
     return Labels(truth[:, :4], truth[:, 4:] == np.arange(classes))
+
+
+@pytest.mark.parametrize(("gib", "side", "frames"), [(24, 320, 32), (24, 640, 9), (4, 1280, 1)])
+def test_a_batch_follows_the_gpus_memory(gib, side, frames):
+    gpu = mock.Mock(total_memory=gib * 2**30)
+    with mock.patch.object(torch.cuda, "get_device_properties", return_value=gpu):
+        assert gpu_batch_size("cuda", (side, side)) == frames
 
 
 def test_verdicts_of_a_ragged_batch_equal_those_of_each_frame_on_a_cpu():
@@ -118,7 +126,7 @@ def test_searches_side_by_side_take_fewer_passes_and_find_the_same(detector, dat
     ]
     together, shared_passes = detector.side_by_side(tasks), len(passes)
     assert any(tables["failures"] for tables in together)
-    assert together == [task() for task in tasks]
+    assert together == [detector.side_by_side([task])[0] for task in tasks]
     assert shared_passes < 0.7 * (len(passes) - shared_passes)
 
 

@@ -1,3 +1,4 @@
+import threading
 from functools import partial
 
 import pytest
@@ -34,6 +35,12 @@ def test_a_batch_has_one_kind_and_a_limited_size():
     assert sorted(doubler.batches) == [[1], [1, 1, 1, 1], [2]]
 
 
+def test_every_batch_runs_on_the_callers_thread():
+    lockstep = Lockstep()
+    task = partial(lockstep.batched, lambda _: [threading.get_ident()], [0], size=1, kind=None)
+    assert lockstep.run([task] * 3) == [[threading.get_ident()]] * 3
+
+
 def test_a_request_outside_a_run_waits_for_no_one():
     doubler = Doubler()
     doubler.lockstep.run([doubler.task([1]), doubler.task([2])])
@@ -45,5 +52,5 @@ def test_a_failure_of_a_batch_or_a_task_is_raised_and_leaves_no_one_waiting(erro
     doubler = Doubler()
     failing = doubler.task([13]) if error is MemoryError else lambda: 1 / 0
     with pytest.raises(error):
-        doubler.lockstep.run([doubler.task([1], [2]), failing])
+        doubler.lockstep.run([failing, *[doubler.task([1], [2])] * 7])
     assert doubler.lockstep.run([doubler.task([3])]) == [[[6]]]

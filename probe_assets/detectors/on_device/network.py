@@ -84,8 +84,9 @@ class DeviceNetwork:
         return suppress_batch(self._anchors(torch.stack(list(frames)), self._size), self._settings)
 
     def _anchors(self, inputs: Tensor, size: int) -> HeadOutput:
-        """Always of a full batch: kernels, and so rounding, must not depend on the other images."""
-        blanks = inputs.new_zeros((size - len(inputs), *inputs.shape[1:]))
+        """A shared batch is always full: kernels, and so rounding, must not depend on others."""
+        missing = size - len(inputs) if self.lockstep.is_running else 0
+        blanks = inputs.new_zeros((missing, *inputs.shape[1:]))
         full = torch.cat([inputs, blanks]).contiguous(memory_format=torch.channels_last)
         scores, xyxy = anchors_of(self._network, full, self._settings.confidence_floor)
         return HeadOutput(scores[: len(inputs)], xyxy[: len(inputs)])
