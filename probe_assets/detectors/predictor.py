@@ -38,7 +38,7 @@ def build_predictor(network: Any, size: int, settings: ModelSettings) -> Any:
     threads = torch.get_num_threads()
     predictor = (RTDETRPredictor if is_detr(network) else kinds[network.task])(overrides=arguments)
     predictor.setup_model(network, verbose=False)
-    # On a CPU, a warm-up only imports torchvision, which takes seconds. Its own NMS is equal.
+    # On a CPU, warming up only spends seconds importing torchvision. Ultralytics has an equal NMS.
     predictor.done_warmup = True
     torch.set_num_threads(threads)
     return predictor
