@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 from probe_assets.analysis.audit import compare_fresh_searches, pair_objects
-from probe_assets.report.numbers import with_interval
+from probe_assets.core.phrases import with_interval
 from probe_assets.storage.results import read_table
 
 REPOSITORY = Path(__file__).parents[1]

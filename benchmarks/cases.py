@@ -10,6 +10,7 @@ import pandas as pd
 
 from probe_assets.analysis.intervals import mean_interval
 from probe_assets.cli.progress import TerminalProgress
+from probe_assets.core.phrases import with_interval
 from probe_assets.datasets.cases import Case, Cases, write_cases
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reader import read_dataset
@@ -17,7 +18,6 @@ from probe_assets.datasets.splits import pick
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context
 from probe_assets.execution.engine import Engine
-from probe_assets.report.numbers import with_interval
 from probe_assets.search.clean_failures import judge_clean_images
 from probe_assets.settings.files import load_settings
 from probe_assets.settings.root import Settings

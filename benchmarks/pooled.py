@@ -8,11 +8,11 @@ import pandas as pd
 
 from probe_assets.analysis.audit import compare_fresh_searches, pair_objects
 from probe_assets.cli.progress import TerminalProgress
+from probe_assets.core.phrases import with_interval
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import pick_labelled
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.engine import Engine
-from probe_assets.report.numbers import with_interval
 from probe_assets.search.plan import SearchPlan
 from probe_assets.search.tables import search_images
 from probe_assets.settings.measuring import MethodName, SearchSettings

@@ -14,6 +14,7 @@ from probe_assets.analysis.intervals import mean_interval
 from probe_assets.catalogue.columns import OBJECT_KEY, gather
 from probe_assets.cli.progress import TerminalProgress
 from probe_assets.core.identity import digest, file_digest
+from probe_assets.core.phrases import with_interval
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import images_to_test, pick_labelled
@@ -22,7 +23,6 @@ from probe_assets.execution.context import Context
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.unit import Unit
 from probe_assets.faults.registry import choose_faults
-from probe_assets.report.numbers import with_interval
 from probe_assets.search.clean_failures import judge_clean_images
 from probe_assets.search.plan import SearchPlan, median_side_share
 from probe_assets.search.tables import search_images

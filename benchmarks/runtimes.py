@@ -74,7 +74,7 @@ def all_ways(weights: Path, sample: Sample, folder: Path) -> Ways:
     yield from exported(weights, inputs, folder)
     space, centres = PatchSpace.around(sample, PatchBounds()), sample.truth[:, :4].reshape(-1, 2, 2)
     frame = tuple(patch_of_width(space, centre, 4.0, np.ones(3)) for centre in centres.mean(axis=1))
-    yield "ours, float32, one patch", partial(detector.watch(image), [frame[:1]] * BATCH)
+    yield "ours, float32, one patch", partial(detector.prepare(image), [frame[:1]] * BATCH)
     yield f"ours, screening, {len(frame)} patches", partial(detector.screen(image), [frame] * BATCH)
 
 

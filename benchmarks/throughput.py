@@ -117,14 +117,14 @@ def compare_in_one_process(weights: str, sample: Sample) -> None:
     image, candidates = sample.read_image(), random_candidates(sample, 32)
     errors = [
         np.abs(found[:, 4] - detector.reference(render(image, candidate)[0])[:, 4]).max(initial=0)
-        for candidate, found in zip(candidates, detector.watch(image)(candidates), strict=True)
+        for candidate, found in zip(candidates, detector.prepare(image)(candidates), strict=True)
     ]
     print(f"\nLargest difference in score from a full pass: {max(errors):.1e}")
 
     def cost_on(picture: Image) -> float:
-        watched, space = detector.watch(picture), PatchSpace.around(sample, BOUNDS)
-        watched(candidates)
-        return milliseconds(lambda: (watched(candidates), [*map(space.budget, candidates)]), 32)
+        prepared, space = detector.prepare(picture), PatchSpace.around(sample, BOUNDS)
+        prepared(candidates)
+        return milliseconds(lambda: (prepared(candidates), [*map(space.budget, candidates)]), 32)
 
     for size in ((640, 480), (4000, 3000)):
         print(f"A candidate on {size[0]}x{size[1]}: {cost_on(cv2.resize(image, size)):.0f} ms")

@@ -72,7 +72,7 @@ def cost(work: Callable[[list[Candidate]], object], candidates: list[Candidate])
 def measure_candidates(detector: Detector, frame: Image, truth: Truth, boxes: Truth) -> str:
     """Prints a row for each fault, and returns one for what is paid once for the frame."""
     tiled, start = TiledDetector(detector, SIZE, SETTINGS.tile_overlap), time.process_time()
-    fast, reference = tiled.watch(frame), tiled.watch_reference(frame)
+    fast, reference = tiled.prepare(frame), tiled.prepare_reference(frame)
     seconds, size = time.process_time() - start, f"{frame.size / 3e6:.1f}"
     tiling = Tiling(frame.shape[0], frame.shape[1], SIZE, SETTINGS.tile_overlap)
     for fault in (patch, sticker):

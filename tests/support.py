@@ -17,7 +17,7 @@ from probe_assets import Patch, judge
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.base import Detector
 from probe_assets.detectors.class_map import match_classes
-from probe_assets.execution.unit import Subject
+from probe_assets.execution.unit import ImageUnderTest
 from probe_assets.faults.patch import PARAMETERS
 from probe_assets.pipeline.tools import tool_environment
 from probe_assets.search.scores import score_by_fault, with_scores
@@ -115,11 +115,11 @@ def sample_of(truth=(), name="a.png", split=None, size=200, **fields):
     )
 
 
-def subject_of(truth, detector=None, image=None):
+def image_under_test(truth, detector=None, image=None):
     sample = sample_of(truth)
     detector = detector or RedFearingDetector(sample.truth)
     image = np.full((200, 200, 3), 100, np.uint8) if image is None else image
-    return Subject(
+    return ImageUnderTest(
         sample, image, detector, match_classes(detector.names, detector.names, {}, "fake")
     )
 

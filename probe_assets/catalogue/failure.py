@@ -11,7 +11,7 @@ from probe_assets.core.arrays import CLASS, Detections, Floats, Image
 from probe_assets.core.identity import failure_id
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.execution.rows import box_fields, detections_near
-from probe_assets.execution.unit import Row, Subject
+from probe_assets.execution.unit import ImageUnderTest, Row
 from probe_assets.faults.everyday import EverydayFault
 from probe_assets.faults.patch import PARAMETERS, Patch
 from probe_assets.faults.protocol import Candidate, render
@@ -84,7 +84,7 @@ def faults_of(row: StoredRow) -> Candidate:
 
 
 def failure_row(
-    subject: Subject,
+    tested: ImageUnderTest,
     box: Floats,
     verdict: str,
     candidate: Candidate,
@@ -92,15 +92,15 @@ def failure_row(
     matrix: Floats | None = None,
 ) -> Row:
     """`box` is a label or a spurious detection; `matrix` is given where pixels moved."""
-    columns = perturbation_columns(candidate, subject.classes.names[int(box[CLASS])])
-    seen = detections_near(subject, found, moved_boxes(box[None], matrix)[0])
+    columns = perturbation_columns(candidate, tested.classes.names[int(box[CLASS])])
+    seen = detections_near(tested, found, moved_boxes(box[None], matrix)[0])
     return {
-        "id": failure_id(subject.sample.sha256, box[:4], verdict, columns["perturbation"]),
+        "id": failure_id(tested.sample.sha256, box[:4], verdict, columns["perturbation"]),
         "verdict": str(verdict),
         **box_fields(box),
         **columns,
         "detections": json.dumps(seen),
-        "clean_detections": json.dumps(detections_near(subject, subject.clean, box)),
+        "clean_detections": json.dumps(detections_near(tested, tested.clean, box)),
     }
 
 

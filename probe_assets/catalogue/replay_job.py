@@ -10,7 +10,7 @@ import numpy as np
 from probe_assets.catalogue.trial import Trial, reference_trial
 from probe_assets.core.verdicts import Matches, Thresholds
 from probe_assets.execution.rows import detections_near
-from probe_assets.execution.unit import Job, Row, Subject, Tables
+from probe_assets.execution.unit import ImageUnderTest, Job, Row, Tables
 from probe_assets.faults.protocol import Candidate
 from probe_assets.faults.scenarios.geometry import moved_boxes
 from probe_assets.faults.stored import load_candidate, runs_users_code
@@ -37,32 +37,32 @@ class ReplayJob(Job):
     def is_repeatable(self) -> bool:
         return not any(runs_users_code(one.perturbation) for one in self.replays)
 
-    def run(self, subject: Subject) -> Tables:
+    def run(self, tested: ImageUnderTest) -> Tables:
         candidates = [
-            load_candidate(one.kind, one.perturbation, subject.sample.sha256, self.folder)
+            load_candidate(one.kind, one.perturbation, tested.sample.sha256, self.folder)
             for one in self.replays
         ]
-        trials, clean = _trials(subject, candidates), Matches(subject.truth, subject.clean)
+        trials, clean = _trials(tested, candidates), Matches(tested.truth, tested.clean)
         rows = [
-            self._outcome(subject, clean, trials[candidate], replay)
+            self._outcome(tested, clean, trials[candidate], replay)
             for candidate, replay in zip(candidates, self.replays, strict=True)
         ]
         return {"replays": rows}
 
-    def _outcome(self, subject: Subject, clean: Matches, trial: Trial, replay: Replay) -> Row:
-        matches, excused = trial.against(subject.truth)
+    def _outcome(self, tested: ImageUnderTest, clean: Matches, trial: Trial, replay: Replay) -> Row:
+        matches, excused = trial.against(tested.truth)
         wrong = matches.are_wrong(self.thresholds) & ~excused
         outcome: Row = {
-            "in_scope": len(subject.truth) > 0,
+            "in_scope": len(tested.truth) > 0,
             "fails": bool(wrong.any()),
             "induced": bool((wrong & ~clean.are_wrong(self.thresholds)).any()),
             "replay_verdict": OUT_OF_SCOPE,
             "replay_clean_verdict": OUT_OF_SCOPE,
             "replay_detections": "[]",
         }
-        for row in np.flatnonzero(subject.objects == replay.target):
+        for row in np.flatnonzero(tested.objects == replay.target):
             seen = detections_near(
-                subject, trial.found, moved_boxes(subject.truth, trial.matrix)[row]
+                tested, trial.found, moved_boxes(tested.truth, trial.matrix)[row]
             )
             outcome["replay_verdict"] = str(matches.verdicts(self.thresholds)[row])
             outcome["replay_clean_verdict"] = str(clean.verdicts(self.thresholds)[row])
@@ -70,13 +70,13 @@ class ReplayJob(Job):
         return outcome
 
 
-def _trials(subject: Subject, candidates: list[Candidate]) -> dict[Candidate, Trial]:
+def _trials(tested: ImageUnderTest, candidates: list[Candidate]) -> dict[Candidate, Trial]:
     """Each distinct one once. Those that leave most of the frame alone go as one batch."""
     distinct = dict.fromkeys(candidates)
     local = [one for one in distinct if all(fault.is_local for fault in one)]
-    detected = subject.detect_painted(local) if local else []
+    detected = tested.detect_painted(local) if local else []
     trials = {
-        candidate: Trial(found, None, subject.image.shape[:2])
+        candidate: Trial(found, None, tested.image.shape[:2])
         for candidate, found in zip(local, detected, strict=True)
     }
-    return trials | {one: reference_trial(subject, one) for one in distinct if one not in trials}
+    return trials | {one: reference_trial(tested, one) for one in distinct if one not in trials}

@@ -12,7 +12,7 @@ from probe_assets.core.arrays import CLASS, CONFIDENCE, Truth
 from probe_assets.core.text_files import name_key
 from probe_assets.core.verdicts import SAME_PLACE_IOU, SPURIOUS, Thresholds, Verdict
 from probe_assets.execution.rows import detections_near
-from probe_assets.execution.unit import Job, Subject, Tables
+from probe_assets.execution.unit import ImageUnderTest, Job, Tables
 from probe_assets.faults.scenarios.geometry import moved_boxes
 from probe_assets.faults.stored import load_candidate
 
@@ -32,18 +32,18 @@ class SingleReplayJob(Job):
     def is_repeatable(self) -> bool:
         return False
 
-    def run(self, subject: Subject) -> Tables:
-        known = {name_key(subject.classes.names[i]): i for i in subject.classes.known}
+    def run(self, tested: ImageUnderTest) -> Tables:
+        known = {name_key(tested.classes.names[i]): i for i in tested.classes.known}
         class_id = known.get(name_key(self.class_name))
         truth = np.array([[*self.xyxy, np.nan if class_id is None else class_id]])
-        candidate = load_candidate(self.kind, self.perturbation, subject.sample.sha256, self.folder)
+        candidate = load_candidate(self.kind, self.perturbation, tested.sample.sha256, self.folder)
         trials = {
-            "clean_": Trial(subject.clean, None, subject.image.shape[:2]),
-            "": reference_trial(subject, candidate),
+            "clean_": Trial(tested.clean, None, tested.image.shape[:2]),
+            "": reference_trial(tested, candidate),
         }
         row = {}
         for prefix, trial in trials.items():
-            seen = detections_near(subject, trial.found, moved_boxes(truth, trial.matrix)[0])
+            seen = detections_near(tested, trial.found, moved_boxes(truth, trial.matrix)[0])
             row[f"{prefix}detections"] = json.dumps(seen)
             row[f"{prefix}verdict"] = self._verdict(trial, truth)
         return {"looks": [row]}

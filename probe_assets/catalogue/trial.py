@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from probe_assets.core.arrays import Detections, Floats, Mask, Truth
 from probe_assets.core.verdicts import Matches
-from probe_assets.execution.unit import Subject
+from probe_assets.execution.unit import ImageUnderTest
 from probe_assets.faults.protocol import Candidate, render
 from probe_assets.faults.scenarios.geometry import Overlap, overlap_after
 
@@ -26,6 +26,6 @@ class Trial:
         return Matches(truth, self.found, overlap.iou), overlap.excused
 
 
-def reference_trial(subject: Subject, candidate: Candidate) -> Trial:
-    image, matrix = render(subject.image, candidate)
-    return Trial(subject.reference(image), matrix, image.shape[:2])
+def reference_trial(tested: ImageUnderTest, candidate: Candidate) -> Trial:
+    image, matrix = render(tested.image, candidate)
+    return Trial(tested.reference(image), matrix, image.shape[:2])

@@ -63,7 +63,7 @@ class Detector(ABC):
         """The plainest pass there is. No failure is catalogued until this has confirmed it."""
         return self.detect([image])[0]
 
-    def watch(self, image: Image) -> PaintedDetector:
+    def prepare(self, image: Image) -> PaintedDetector:
         """Prepare for many painted copies of one image; override it to reuse work among them."""
         size = min(max(_BATCH_BYTES // image.nbytes, 1), 16)
         return lambda candidates: [
@@ -73,20 +73,20 @@ class Detector(ABC):
         ]
 
     def screen(self, image: Image) -> PaintedDetector:
-        """Like `watch`, but free to round coarsely, since its failures will be confirmed."""
-        return self.watch(image)
+        """Like `prepare`, but free to round coarsely, since its failures will be confirmed."""
+        return self.prepare(image)
 
-    def watch_verdicts(
+    def prepare_verdicts(
         self, image: Image, labels: Labels, thresholds: Thresholds
     ) -> JudgingDetector | None:
-        """Like `watch`, for a model that can judge its answers on its own device."""
+        """Like `prepare`, for a model that can judge its answers on its own device."""
         return None
 
-    def watch_gradients(self, image: Image, thresholds: Thresholds) -> GradientDetector:
+    def prepare_gradients(self, image: Image, thresholds: Thresholds) -> GradientDetector:
         """Like `screen`, for a model that `has_gradients`."""
         raise TypeError(f"{type(self).__name__} has no gradients")
 
-    def watch_reference(self, image: Image) -> Callable[[Candidate], Detections]:
+    def prepare_reference(self, image: Image) -> Callable[[Candidate], Detections]:
         """`reference` of painted copies of one image. An override must give the same numbers."""
         canvas = image.copy()
 

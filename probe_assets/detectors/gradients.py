@@ -42,7 +42,7 @@ class DifferentiableNetwork:
         inputs = as_input(blank).to(self.device).requires_grad_()
         torch.autograd.grad(self.forward(inputs).scores.sum(), inputs)
 
-    def watch(self, image: Image, thresholds: Thresholds) -> GradientDetector:
+    def prepare(self, image: Image, thresholds: Thresholds) -> GradientDetector:
         size, letterbox = image.shape[:2], self.letterbox
         paint, (window, input_hw) = (
             painter_for(letterbox, image, self.device),

@@ -97,7 +97,7 @@ class LetterboxDetector(Detector):
             for detections in self.infer([self.letterbox.fit(image) for image in batch])
         ]
 
-    def watch(self, image: Image) -> PaintedDetector:
+    def prepare(self, image: Image) -> PaintedDetector:
         return self._painting(image, self.infer_variants_of(self.letterbox.fit(image)))
 
     def _painting(self, image: Image, infer: Inference) -> PaintedDetector:

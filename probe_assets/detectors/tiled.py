@@ -32,13 +32,13 @@ class TiledDetector(Detector):
     def reference(self, image: Image) -> Detections:
         return self._on_every_tile(image, self._references).merged()
 
-    def watch(self, image: Image) -> PaintedDetector:
+    def prepare(self, image: Image) -> PaintedDetector:
         clean = self._on_every_tile(image, self._detector.detect)
         painter = _TilePainter(image, clean.tiling)
         redo = _FastPasses(self._detector, painter)
         return lambda candidates: [clean.updated(found).merged() for found in redo(candidates)]
 
-    def watch_reference(self, image: Image) -> Callable[[Candidate], Detections]:
+    def prepare_reference(self, image: Image) -> Callable[[Candidate], Detections]:
         clean = self._on_every_tile(image, self._references)
         painter = _TilePainter(image, clean.tiling)
 
@@ -128,12 +128,12 @@ class _FastPasses:
 
     def __init__(self, detector: Detector, painter: _TilePainter) -> None:
         self._detector, self._painter = detector, painter
-        self._watched: OrderedDict[int, PaintedDetector] = OrderedDict()
+        self._prepared: OrderedDict[int, PaintedDetector] = OrderedDict()
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[dict[int, Detections]]:
         found: list[dict[int, Detections]] = [{} for _ in candidates]
         for by_tile in self._waiting(candidates):
-            for tile in sorted(by_tile, key=lambda tile: tile not in self._watched):
+            for tile in sorted(by_tile, key=lambda tile: tile not in self._prepared):
                 results = self._detect(tile, list(by_tile[tile].values()))
                 for index, detections in zip(by_tile[tile], results, strict=True):
                     found[index][tile] = detections
@@ -155,7 +155,7 @@ class _FastPasses:
     def _detect(self, tile: int, changes: list[_Change]) -> list[Detections]:
         # Watching a tile costs a clean pass, which only several partial changes repay.
         partial = sum(not self._painter.covers(tile, change) for change in changes)
-        if partial < (1 if tile in self._watched else 3):
+        if partial < (1 if tile in self._prepared else 3):
             return [
                 detections
                 for batch in batches(changes, _BATCH_TILES)
@@ -163,9 +163,9 @@ class _FastPasses:
                     [self._painter.tile_with(tile, change) for change in batch]
                 )
             ]
-        if tile not in self._watched:
-            if len(self._watched) == WATCHED_TILES:
-                self._watched.popitem(last=False)
-            self._watched[tile] = self._detector.watch(self._painter.clean_tile(tile))
-        self._watched.move_to_end(tile)
-        return self._watched[tile]([(change,) for change in changes])
+        if tile not in self._prepared:
+            if len(self._prepared) == WATCHED_TILES:
+                self._prepared.popitem(last=False)
+            self._prepared[tile] = self._detector.prepare(self._painter.clean_tile(tile))
+        self._prepared.move_to_end(tile)
+        return self._prepared[tile]([(change,) for change in changes])

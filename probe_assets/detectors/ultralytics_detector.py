@@ -104,24 +104,24 @@ class UltralyticsDetector(LetterboxDetector):
     def infer_variants_of(self, clean: Image) -> Inference:
         if not self.fast_path:
             return self.infer
-        infer = self.fast_path.watch(clean, self._settings.confidence_floor)
+        infer = self.fast_path.prepare(clean, self._settings.confidence_floor)
         return lambda fitted: self._decode_head(infer(fitted))
 
-    def watch_verdicts(
+    def prepare_verdicts(
         self, image: Image, labels: Labels, thresholds: Thresholds
     ) -> JudgingDetector | None:
         network = self._on_device
-        return network.watch_verdicts(image, labels, thresholds) if network else None
+        return network.prepare_verdicts(image, labels, thresholds) if network else None
 
     def screen(self, image: Image) -> PaintedDetector:
         rough, floor = self._rough_path, self._settings.confidence_floor
         if not rough or rough is self.fast_path:
-            return self.watch(image)
+            return self.prepare(image)
         # In bfloat16 the stem is so quick that whole frames cost no more than windows.
         return self._painting(image, lambda fitted: self._decode_head(rough.dense(fitted, floor)))
 
-    def watch_gradients(self, image: Image, thresholds: Thresholds) -> GradientDetector:
-        return self._differentiable().watch(image, thresholds)
+    def prepare_gradients(self, image: Image, thresholds: Thresholds) -> GradientDetector:
+        return self._differentiable().prepare(image, thresholds)
 
     def side_by_side(self, tasks: Sequence[Callable[[], Answer]]) -> list[Answer]:
         run = self._on_device.lockstep.run if self._on_device else super().side_by_side

@@ -19,7 +19,7 @@ Tables = dict[str, list[Row]]
 
 
 @dataclass(frozen=True)
-class Subject:
+class ImageUnderTest:
     """One model looking at one image. Classes are the dataset's throughout."""
 
     sample: Sample
@@ -47,13 +47,13 @@ class Subject:
         return [self.classes.translate(found) for found in self.detector.detect(images)]
 
     def detect_painted(self, candidates: Sequence[Candidate]) -> list[Detections]:
-        return [self.classes.translate(found) for found in self._watched(candidates)]
+        return [self.classes.translate(found) for found in self._prepared(candidates)]
 
     def screen_painted(self, candidates: Sequence[Candidate]) -> list[Detections]:
         return [self.classes.translate(found) for found in self._screened(candidates)]
 
     def reference_painted(self, candidate: Candidate) -> Detections:
-        return self.classes.translate(self._watched_reference(candidate))
+        return self.classes.translate(self._prepared_reference(candidate))
 
     def checkable(self, detections: Detections) -> Detections:
         """Those that the labels can refute: not of an unlabelled class, nor inside a crowd."""
@@ -61,23 +61,23 @@ class Subject:
         return detections[(detections[:, CLASS] >= 0) & is_outside]
 
     @cached_property
-    def _watched(self) -> PaintedDetector:
-        return self.detector.watch(self.image)
+    def _prepared(self) -> PaintedDetector:
+        return self.detector.prepare(self.image)
 
     @cached_property
     def _screened(self) -> PaintedDetector:
         return self.detector.screen(self.image)
 
     @cached_property
-    def _watched_reference(self) -> Callable[[Candidate], Detections]:
-        return self.detector.watch_reference(self.image)
+    def _prepared_reference(self) -> Callable[[Candidate], Detections]:
+        return self.detector.prepare_reference(self.image)
 
 
 class Job(ABC):
     """Subclasses are frozen dataclasses: the `repr` of one is part of its result's key."""
 
     @abstractmethod
-    def run(self, subject: Subject) -> Tables: ...
+    def run(self, tested: ImageUnderTest) -> Tables: ...
 
     def cost(self) -> int:
         """In images inferred; it orders the work and measures progress."""

@@ -20,7 +20,7 @@ from probe_assets.detectors.class_map import ClassMap
 from probe_assets.detectors.model import Model
 from probe_assets.execution.orphans import exit_with
 from probe_assets.execution.start_up import collect_garbage_rarely
-from probe_assets.execution.unit import Subject, Tables, Unit
+from probe_assets.execution.unit import ImageUnderTest, Tables, Unit
 
 _loaded = threading.local()
 _MOST_OPEN = 2
@@ -45,7 +45,7 @@ def run_units(
 
     def run(unit: Unit, content: bytes) -> Tables:
         image = decode_image(content, unit.sample.path)
-        return unit.job.run(Subject(unit.sample, image, detector, classes))
+        return unit.job.run(ImageUnderTest(unit.sample, image, detector, classes))
 
     tables = detector.side_by_side(
         [partial(run, *one) for one in zip(units, contents, strict=True)]

@@ -42,7 +42,7 @@ def gate_cases(comparison: Comparison, cases: Cases, waivers: Sequence[Waiver]) 
         for case in states
         if not case["by_model"][CANDIDATE]["right"]
     ]
-    failed = [rule["subject"] for rule in rules if rule["status"] == FAILED]
+    failed = [rule["tested"] for rule in rules if rule["status"] == FAILED]
     tables, failing = [], []
     for rows in (new.failures, new.spurious):
         fails = rows["image"].isin(failed) & rows["id"].isin(counted["id"])
@@ -66,7 +66,7 @@ def _rule(case: Summary, is_waived: bool, must_pass: bool) -> Rule:
     what = "is right on the baseline, and open on the candidate" if is_lost else "is still open"
     return Rule(
         rule="lost_case" if is_lost else "open_case",
-        subject=case["image"],
+        tested=case["image"],
         status=FAILED if (is_lost or must_pass) and not is_waived else WARNING,
         message=f"The field case {name} {what}: {state['wrong']}."
         + f" Its note: {case['note']}" * bool(case["note"]),

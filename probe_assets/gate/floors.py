@@ -27,7 +27,7 @@ _TITLES = {"recall": "recall", "clean": "share right when clean", "hold_rate": "
 
 @dataclass(frozen=True)
 class PlannedFloor:
-    subject: str
+    tested: str
     measure: str
     at_least: float
     faults: tuple[FaultSpace, ...]
@@ -59,7 +59,7 @@ def measure_floor(
     rows = without_waived(floor.objects.merge(clean, how="left"), waivers)
     if rows.empty:
         remedy = "Remove the floor, or some of the waivers."
-        raise ProbeError("gate.floors", f"every object of the {floor.subject} is waived", remedy)
+        raise ProbeError("gate.floors", f"every object of the {floor.tested} is waived", remedy)
     if floor.measure == "recall":
         values = rows["is_found"]
     elif floor.measure == "clean":
@@ -75,19 +75,19 @@ def measure_floor(
 
 
 def _planned(floor: Floor, labels: pd.DataFrame, settings: Settings) -> PlannedFloor:
-    subject, objects = _TITLES[floor.measure], labels
+    tested, objects = _TITLES[floor.measure], labels
     faults: tuple[FaultSpace, ...] = ()
     if floor.class_name is not None:
-        subject += f" of {floor.class_name}"
+        tested += f" of {floor.class_name}"
         objects = labels[labels["true_class"].map(name_key) == name_key(floor.class_name)]
         if objects.empty:
             cause = f"no held-out object is of the class {floor.class_name!r}"
             known = ", ".join(sorted(set(labels["true_class"])))
             raise ProbeError("gate.floors", cause, f"Choose from {known}.")
     if floor.fault is not None:
-        subject += f" under {floor.fault}"
+        tested += f" under {floor.fault}"
         chosen = choose_faults([floor.fault], settings.search.fault_limits, Path.cwd())
         if chosen.has_patch:
             raise ProbeError("gate.floors", "a patch has no hold rate", "Name an everyday fault.")
         faults = chosen.everyday
-    return PlannedFloor(subject, floor.measure, floor.at_least, faults, objects)
+    return PlannedFloor(tested, floor.measure, floor.at_least, faults, objects)

@@ -46,7 +46,7 @@ def judge_candidate(
         known=known,
     )
     lost_classes: list[Outcome] = [
-        {"check": "clean", "class": rule["subject"], "fault": None, "status": FAILED}
+        {"check": "clean", "class": rule["tested"], "fault": None, "status": FAILED}
         for rule in broken
         if rule["rule"] == "lost_class"
     ]

@@ -18,7 +18,7 @@ _FEWEST_FOUND = 3
 
 class Rule(TypedDict):
     rule: str
-    subject: str
+    tested: str
     status: str
     message: str
     """One sentence, which holds users' names."""
@@ -29,8 +29,8 @@ def apply_rules(
     comparison: Comparison, floors: Sequence[PlannedFloor], waivers: Sequence[Waiver]
 ) -> list[Rule]:
     lacked = [*_lacked_classes(comparison)]
-    named = {name_key(rule["subject"]) for rule in lacked}
-    lost = [r for r in _lost_classes(comparison, waivers) if name_key(r["subject"]) not in named]
+    named = {name_key(rule["tested"]) for rule in lacked}
+    lost = [r for r in _lost_classes(comparison, waivers) if name_key(r["tested"]) not in named]
     return [*lacked, *lost, *(_floor(comparison, floor, waivers) for floor in floors)]
 
 
@@ -45,7 +45,7 @@ def _lacked_classes(comparison: Comparison) -> Iterator[Rule]:
     kept = set(map(name_key, new))
     for name in dict.fromkeys(name for name in old if name_key(name) not in kept):
         message = f"The baseline has the class {name}, and the candidate lacks it."
-        yield Rule(rule="lacked_class", subject=name, status=FAILED, message=message)
+        yield Rule(rule="lacked_class", tested=name, status=FAILED, message=message)
 
 
 def _lost_classes(comparison: Comparison, waivers: Sequence[Waiver]) -> Iterator[Rule]:
@@ -58,15 +58,15 @@ def _lost_classes(comparison: Comparison, waivers: Sequence[Waiver]) -> Iterator
     for name, count in was.items():
         if count >= _FEWEST_FOUND and not now[str(name)]:
             message = f"The baseline finds {count} objects of {name}, and the candidate none."
-            yield Rule(rule="lost_class", subject=str(name), status=FAILED, message=message)
+            yield Rule(rule="lost_class", tested=str(name), status=FAILED, message=message)
 
 
 def _floor(comparison: Comparison, floor: PlannedFloor, waivers: Sequence[Waiver]) -> Rule:
     value, objects = measure_floor(comparison, floor, waivers)
     holds = value >= floor.at_least
     message = (
-        f"The {floor.subject} is {value:.4g} on {objects} objects, "
+        f"The {floor.tested} is {value:.4g} on {objects} objects, "
         f"{'which meets' if holds else 'below'} its floor of {floor.at_least:g}."
     )
     status = PASSED if holds else FAILED
-    return Rule(rule="floor", subject=floor.subject, status=status, message=message, value=value)
+    return Rule(rule="floor", tested=floor.tested, status=status, message=message, value=value)

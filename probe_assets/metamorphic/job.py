@@ -17,7 +17,7 @@ from probe_assets.core.verdicts import Matches, Thresholds, are_in_crowds
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.base import batches
 from probe_assets.execution.rows import box_fields
-from probe_assets.execution.unit import Job, Row, Subject, Tables
+from probe_assets.execution.unit import ImageUnderTest, Job, Row, Tables
 from probe_assets.faults.scenarios.geometry import moved_boxes
 from probe_assets.faults.scenarios.transformations import BUILT_IN, Scenario, ScenarioFault
 from probe_assets.metamorphic.matching import pair_up, rank_for_precision
@@ -42,26 +42,26 @@ class MetamorphicJob(Job):
     def is_repeatable(self) -> bool:
         return all(scenario.name in BUILT_IN for scenario in self.scenarios)
 
-    def run(self, subject: Subject) -> Tables:
-        trials = dict(self._trials(subject))
-        clean = self._confident(subject.clean)
+    def run(self, tested: ImageUnderTest) -> Tables:
+        trials = dict(self._trials(tested))
+        clean = self._confident(tested.clean)
         tables: Tables = defaultdict(list)
         tables["images"].append({"clean_detections": len(clean)})
         if len(clean):
-            self._compare(subject, clean, trials, tables)
+            self._compare(tested, clean, trials, tables)
         if not self.catalogues:
             return dict(tables)
         if self.is_labelled:
-            on_clean = Trial(subject.clean, None, subject.image.shape[:2])
+            on_clean = Trial(tested.clean, None, tested.image.shape[:2])
             for scenario, trial in ({CLEAN: on_clean} | trials).items():
-                tables["ranked"] += self._ranked(subject, scenario, trial)
-        tables["failures"] += self._violations(subject, clean, trials)
+                tables["ranked"] += self._ranked(tested, scenario, trial)
+        tables["failures"] += self._violations(tested, clean, trials)
         return dict(tables)
 
-    def _trials(self, subject: Subject) -> Iterator[tuple[Scenario, Trial]]:
+    def _trials(self, tested: ImageUnderTest) -> Iterator[tuple[Scenario, Trial]]:
         for batch in batches(self.scenarios, _BATCH):
-            changed = [s.apply(subject.image, subject.sample.sha256, self.folder) for s in batch]
-            detected = subject.detect([image for image, _ in changed])
+            changed = [s.apply(tested.image, tested.sample.sha256, self.folder) for s in batch]
+            detected = tested.detect([image for image, _ in changed])
             for scenario, (image, matrix), found in zip(batch, changed, detected, strict=True):
                 yield scenario, Trial(found, matrix, image.shape[:2])
 
@@ -69,7 +69,11 @@ class MetamorphicJob(Job):
         return np.asarray(found[found[:, CONFIDENCE] >= self.thresholds.confidence])
 
     def _compare(
-        self, subject: Subject, clean: Detections, trials: dict[Scenario, Trial], tables: Tables
+        self,
+        tested: ImageUnderTest,
+        clean: Detections,
+        trials: dict[Scenario, Trial],
+        tables: Tables,
     ) -> None:
         fates: dict[tuple[str, int], list[tuple[int, bool]]] = defaultdict(list)
         for scenario, trial in trials.items():
@@ -93,7 +97,7 @@ class MetamorphicJob(Job):
                 {
                     "transformation": name,
                     "detection": row,
-                    "class": subject.classes.names[int(clean[row, CLASS])],
+                    "class": tested.classes.names[int(clean[row, CLASS])],
                     **box_fields(clean[row]),
                     "levels_in_frame": len(fate),
                     "levels_kept": len(fate) - len(lost_at),
@@ -101,51 +105,51 @@ class MetamorphicJob(Job):
                 }
             )
 
-    def _ranked(self, subject: Subject, scenario: Scenario, trial: Trial) -> Iterator[Row]:
-        truth = subject.truth.copy()
-        if subject.classes.is_agnostic:
+    def _ranked(self, tested: ImageUnderTest, scenario: Scenario, trial: Trial) -> Iterator[Row]:
+        truth = tested.truth.copy()
+        if tested.classes.is_agnostic:
             truth[:, CLASS] = ANY_CLASS
         overlap = trial.overlap(truth)
         outcomes = rank_for_precision(truth, trial.found, overlap, self.thresholds.iou)
-        crowds = moved_boxes(subject.sample.crowds, trial.matrix)
+        crowds = moved_boxes(tested.sample.crowds, trial.matrix)
         outcomes[(outcomes == 0) & are_in_crowds(trial.found, crowds)] = -1
         required = truth[~overlap.excused, CLASS]
         for class_id in sorted({*required, *trial.found[:, CLASS]}):
             counted = (trial.found[:, CLASS] == class_id) & (outcomes >= 0)
             yield _named(scenario) | {
-                "class": subject.classes.names[int(class_id)],
+                "class": tested.classes.names[int(class_id)],
                 "objects": int((required == class_id).sum()),
                 "confidences": trial.found[counted, CONFIDENCE].tolist(),
                 "hits": outcomes[counted].tolist(),
             }
 
     def _violations(
-        self, subject: Subject, clean: Detections, trials: dict[Scenario, Trial]
+        self, tested: ImageUnderTest, clean: Detections, trials: dict[Scenario, Trial]
     ) -> Iterator[Row]:
         """For each object and transformation, the mildest level that a full pass confirms.
 
         Without labels, the clean image's detections stand in for them.
         """
-        truth, objects = subject.truth, subject.objects
+        truth, objects = tested.truth, tested.objects
         if not self.is_labelled:
             truth, objects = clean[:, [0, 1, 2, 3, CLASS]], np.arange(len(clean))
-        was_right = ~Matches(truth, subject.clean).are_wrong(self.thresholds)
+        was_right = ~Matches(truth, tested.clean).are_wrong(self.thresholds)
         unbroken = {scenario.name: was_right.copy() for scenario in trials}
         for scenario, trial in trials.items():
             matches, excused = trial.against(truth)
             suspects = unbroken[scenario.name] & ~excused & matches.are_wrong(self.thresholds)
             if not suspects.any():
                 continue
-            candidate = (ScenarioFault(scenario, subject.sample.sha256, self.folder),)
-            matches, _ = reference_trial(subject, candidate).against(truth)
+            candidate = (ScenarioFault(scenario, tested.sample.sha256, self.folder),)
+            matches, _ = reference_trial(tested, candidate).against(truth)
             verdicts = matches.verdicts(self.thresholds)
             decisive = matches.are_decisive(self.thresholds, self.thresholds.clearance)
             for row in np.flatnonzero(suspects & decisive & matches.are_wrong(self.thresholds)):
                 unbroken[scenario.name][row] = False
                 box, verdict = truth[row], verdicts[row]
-                yield failure_row(subject, box, verdict, candidate, trial.found, trial.matrix) | {
+                yield failure_row(tested, box, verdict, candidate, trial.found, trial.matrix) | {
                     "object": int(objects[row]),
-                    "true_class": subject.classes.names[int(box[CLASS])],
+                    "true_class": tested.classes.names[int(box[CLASS])],
                     "labelled": self.is_labelled,
                 }
 

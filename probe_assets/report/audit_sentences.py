@@ -1,7 +1,7 @@
 """An audit's result in plain sentences."""
 
 from probe_assets.analysis.audit import BETTER, UNCLEAR, WORSE, finding
-from probe_assets.report.numbers import Summary, counted, with_interval
+from probe_assets.core.phrases import Summary, counted, with_interval
 
 
 def audit_headline(summary: Summary) -> list[str]:

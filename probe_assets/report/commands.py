@@ -9,9 +9,9 @@ from typing import Any
 
 import yaml
 
+from probe_assets.core.phrases import Summary
 from probe_assets.core.plugins import is_plugin
 from probe_assets.faults.registry import GROUPS
-from probe_assets.report.numbers import Summary
 from probe_assets.settings.root import Settings
 from probe_assets.storage.results import ResultWriter, models_of
 

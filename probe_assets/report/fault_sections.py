@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from probe_assets.analysis.audit import FIXED, REOPENED, SIDES, STILL_FAILING, finding
+from probe_assets.core.phrases import Summary, percent
 from probe_assets.faults.patch import PATCH
 from probe_assets.report import plots
-from probe_assets.report.numbers import Summary, percent
 from probe_assets.report.page import Section, Table
 
 _MEASURES = (

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from probe_assets.core.errors import printable
+from probe_assets.core.phrases import Summary
 from probe_assets.gate.checks import CHECKS
 from probe_assets.gate.outcomes import FAILED, INCONCLUSIVE, PASSED, WARNING
 from probe_assets.report import gate_sentences as sentences
-from probe_assets.report.numbers import Summary
 from probe_assets.report.page import Section, Table, format_cell
 from probe_assets.report.picture import PICTURE
 
@@ -53,7 +53,7 @@ def checks_section(title: str, summary: Summary) -> Section:
 def junit(summary: Summary) -> str:
     suite = ElementTree.Element("testsuite", name="probe gate")
     for rule in summary["rules"]:
-        _add_case(suite, f"{rule['rule']}: {rule['subject']}", rule["status"], [rule["message"]])
+        _add_case(suite, f"{rule['rule']}: {rule['tested']}", rule["status"], [rule["message"]])
     for check in summary["checks"]:
         named = [
             line

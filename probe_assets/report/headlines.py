@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 
 from probe_assets.catalogue.failure import NO_CHANGE
+from probe_assets.core.phrases import Summary, counted, percent
 from probe_assets.report.audit_sentences import audit_headline
 from probe_assets.report.case_sentences import case_counts
 from probe_assets.report.gate_sentences import gate_headline
 from probe_assets.report.metamorphic_sentences import metamorphic_headline
-from probe_assets.report.numbers import Summary, counted, percent
 from probe_assets.report.search_sentences import search_headline
 from probe_assets.report.training_sentences import (
     accuracy_headline,
@@ -18,6 +18,8 @@ from probe_assets.report.version_table import unlike_searches
 
 
 def headline(summary: Summary) -> list[str]:
+    if "headline" in summary:
+        return list(summary["headline"])
     if reason := summary.get("skipped"):
         return [str(reason)]
     return _BY_KIND[summary["kind"]](summary)

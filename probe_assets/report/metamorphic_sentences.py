@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from probe_assets.report.numbers import Summary, listed, percent
+from probe_assets.core.phrases import Summary, listed, percent
 
 
 def metamorphic_headline(summary: Summary) -> list[str]:

@@ -1,7 +1,7 @@
 """A search's result in plain sentences."""
 
+from probe_assets.core.phrases import Summary, counted, with_interval
 from probe_assets.faults.patch import PATCH
-from probe_assets.report.numbers import Summary, counted, with_interval
 
 _WEAKEST_NAMED = 3
 _SLICES = {

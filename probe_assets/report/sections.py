@@ -8,11 +8,11 @@ import pandas as pd
 from probe_assets.analysis.slices import DIMENSIONS, Slice, weak_slices
 from probe_assets.analysis.stability import LEVELS, RELATIONS
 from probe_assets.core.arrays import Floats
+from probe_assets.core.phrases import Summary, listed, percent, two_places
 from probe_assets.report import plots
 from probe_assets.report.cards import MEANINGS
 from probe_assets.report.fault_sections import table_by_fault
 from probe_assets.report.gallery import Gallery
-from probe_assets.report.numbers import Summary, listed, percent, two_places
 from probe_assets.report.page import Section, Table
 from probe_assets.report.search_sentences import slice_name
 

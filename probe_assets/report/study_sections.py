@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from probe_assets.core.phrases import Summary
 from probe_assets.report import plots, study_plots
-from probe_assets.report.numbers import Summary
 from probe_assets.report.page import Section, Table
 from probe_assets.report.sections import frame_table, rate_matrix, stability_section
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from probe_assets.core.phrases import Summary
 from probe_assets.report import plots
-from probe_assets.report.numbers import Summary
 from probe_assets.report.page import Section, Table
 
 _ACCURACY = {"precision": "precision", "recall": "recall", "map50": "mAP50", "map50_95": "mAP50-95"}

@@ -1,6 +1,6 @@
 """What validation said of a training, and how accurate a model is."""
 
-from probe_assets.report.numbers import Summary, with_interval
+from probe_assets.core.phrases import Summary, with_interval
 
 _STOPS = {
     "limit": "The loop ran all of its generations.",

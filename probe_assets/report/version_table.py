@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from probe_assets.report.numbers import Summary
+from probe_assets.core.phrases import Summary
 
 _MEASURES = {
     "robustness": "robustness",

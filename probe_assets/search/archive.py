@@ -63,12 +63,12 @@ class Archive:
                 refuted = claim.size
 
     def _row(self, confirmed: Evaluation, row: int) -> Row:
-        subject, verdict = self._evaluator.subject, confirmed.verdicts[row]
+        tested, verdict = self._evaluator.tested, confirmed.verdicts[row]
         confidence, iou = confirmed.matches.best_of_same_class()
         return {
-            **object_fields(subject, row),
+            **object_fields(tested, row),
             **failure_row(
-                subject, subject.truth[row], verdict, confirmed.candidate, confirmed.detections
+                tested, tested.truth[row], verdict, confirmed.candidate, confirmed.detections
             ),
             "confidence": confidence[row],
             "iou": iou[row],

@@ -44,7 +44,7 @@ class Suspects:
     def observe(self, evaluation: Evaluation) -> None:
         patches = patches_in(evaluation.candidate)
         for row in np.flatnonzero(evaluation.broken).tolist() if patches else ():
-            patch = nearest_patch(patches, self._evaluator.subject.truth[row])
+            patch = nearest_patch(patches, self._evaluator.tested.truth[row])
             budget, verdict = self._space.budget((patch,)), evaluation.verdicts[row]
             self._suspects[row].append(_Suspect(budget, patch, verdict, len(patches) == 1))
 

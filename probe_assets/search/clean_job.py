@@ -6,7 +6,7 @@ from probe_assets.catalogue.failure import failure_row
 from probe_assets.core.arrays import CLASS, CONFIDENCE, Floats
 from probe_assets.core.verdicts import SPURIOUS, Matches, Thresholds, spurious_among
 from probe_assets.execution.rows import object_fields
-from probe_assets.execution.unit import Job, Row, Subject, Tables
+from probe_assets.execution.unit import ImageUnderTest, Job, Row, Tables
 from probe_assets.search.evaluator import Evaluator
 
 
@@ -16,24 +16,24 @@ class CleanJob(Job):
 
     thresholds: Thresholds
 
-    def run(self, subject: Subject) -> Tables:
-        matches = Matches(subject.truth, subject.clean)
+    def run(self, tested: ImageUnderTest) -> Tables:
+        matches = Matches(tested.truth, tested.clean)
         verdicts, are_found = matches.verdicts(self.thresholds), matches.are_found(self.thresholds)
-        checkable = subject.checkable(subject.clean)
+        checkable = tested.checkable(tested.clean)
         return {
             "objects": [
-                object_fields(subject, row)
-                | _finding(subject, subject.truth[row], verdict)
+                object_fields(tested, row)
+                | _finding(tested, tested.truth[row], verdict)
                 | {"labelled": True, "is_found": bool(are_found[row])}
                 for row, verdict in enumerate(verdicts)
             ],
             "spurious": [
-                _finding(subject, found, SPURIOUS)
+                _finding(tested, found, SPURIOUS)
                 | {
-                    "detected_class": subject.classes.names[int(found[CLASS])],
+                    "detected_class": tested.classes.names[int(found[CLASS])],
                     "confidence": found[CONFIDENCE],
                 }
-                for found in spurious_among(checkable, subject.sample.truth, self.thresholds)
+                for found in spurious_among(checkable, tested.sample.truth, self.thresholds)
             ],
         }
 
@@ -44,7 +44,7 @@ def clean_objects(evaluator: Evaluator) -> list[Row]:
     confidence, iou = clean.matches.best_of_same_class()
     is_firm = clean.matches.are_decisive(thresholds, thresholds.borderline)
     return [
-        object_fields(evaluator.subject, row)
+        object_fields(evaluator.tested, row)
         | {
             "clean_verdict": str(verdict),
             "clean_confidence": confidence[row],
@@ -55,5 +55,5 @@ def clean_objects(evaluator: Evaluator) -> list[Row]:
     ]
 
 
-def _finding(subject: Subject, box: Floats, verdict: str) -> Row:
-    return failure_row(subject, box, verdict, (), subject.clean) | {"budget": 0.0}
+def _finding(tested: ImageUnderTest, box: Floats, verdict: str) -> Row:
+    return failure_row(tested, box, verdict, (), tested.clean) | {"budget": 0.0}

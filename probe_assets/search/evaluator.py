@@ -16,7 +16,7 @@ from probe_assets.detectors.base import (
     PaintedDetector,
     Ruling,
 )
-from probe_assets.execution.unit import Subject
+from probe_assets.execution.unit import ImageUnderTest
 from probe_assets.faults.protocol import Candidate
 
 
@@ -69,10 +69,10 @@ class Evaluation:
 
 
 class Evaluator:
-    def __init__(self, subject: Subject, thresholds: Thresholds) -> None:
-        self.subject, self.thresholds = subject, thresholds
-        self._right = ~Matches(subject.truth, subject.clean).are_wrong(thresholds)
-        self.clean = self._judged((), 0.0, subject.clean)
+    def __init__(self, tested: ImageUnderTest, thresholds: Thresholds) -> None:
+        self.tested, self.thresholds = tested, thresholds
+        self._right = ~Matches(tested.truth, tested.clean).are_wrong(thresholds)
+        self.clean = self._judged((), 0.0, tested.clean)
         self._confirmed: dict[Candidate, Evaluation] = {(): self.clean}
 
     @property
@@ -82,16 +82,16 @@ class Evaluator:
 
     def evaluate(self, candidates: Sequence[Candidate], sizes: Sequence[float]) -> list[Evaluation]:
         """One batch, as the reference pass would answer it but for float32's rounding."""
-        return self._batch(self.subject.detect_painted, candidates, sizes)
+        return self._batch(self.tested.detect_painted, candidates, sizes)
 
     def screen(self, candidates: Sequence[Candidate], sizes: Sequence[float]) -> list[Evaluation]:
         """Faster and rougher, where the processor allows. Only a search may go by it."""
-        return self._batch(self.subject.screen_painted, candidates, sizes)
+        return self._batch(self.tested.screen_painted, candidates, sizes)
 
     def differentiate(
         self, requests: Sequence[GradientRequest], sizes: Sequence[float]
     ) -> list[Evaluation]:
-        classes, candidates = self.subject.classes, [request.candidate for request in requests]
+        classes, candidates = self.tested.classes, [request.candidate for request in requests]
         answers = self._differentiate(candidates, [self._aims(one.routes) for one in requests])
         return [
             replace(self._judged(candidate, size, classes.translate(found)), gradient=gradient)
@@ -101,7 +101,7 @@ class Evaluator:
     def confirm(self, candidate: Candidate, size: float) -> Evaluation:
         """By the reference pass, once for each candidate."""
         if candidate not in self._confirmed:
-            found = self.subject.reference_painted(candidate)
+            found = self.tested.reference_painted(candidate)
             self._confirmed[candidate] = self._judged(candidate, size, found)
         return self._confirmed[candidate]
 
@@ -111,7 +111,7 @@ class Evaluator:
         if not (judge := self._judge_on_device):
             answers = zip(candidates, sizes, detect(candidates), strict=True)
             return [self._judged(*each) for each in answers]
-        translate = self.subject.classes.translate
+        translate = self.tested.classes.translate
         return [
             replace(self._judged(candidate, size, translate(found)), ruling=ruling)
             for candidate, size, (found, ruling) in zip(
@@ -121,22 +121,22 @@ class Evaluator:
 
     @cached_property
     def _judge_on_device(self) -> JudgingDetector | None:
-        subject = self.subject
-        return subject.detector.watch_verdicts(subject.image, self._labels, self.thresholds)
+        tested = self.tested
+        return tested.detector.prepare_verdicts(tested.image, self._labels, self.thresholds)
 
     @cached_property
     def _differentiate(self) -> GradientDetector:
-        return self.subject.detector.watch_gradients(self.subject.image, self.thresholds)
+        return self.tested.detector.prepare_gradients(self.tested.image, self.thresholds)
 
     @cached_property
     def _labels(self) -> Labels:
-        truth = self.subject.truth
-        return Labels(truth[:, :4], self.subject.classes.counted_as(truth))
+        truth = self.tested.truth
+        return Labels(truth[:, :4], self.tested.classes.counted_as(truth))
 
     def _aims(self, routes: Mapping[int, int]) -> Aims:
         rows, (xyxy, own_classes) = list(routes), self._labels
         return Aims(xyxy[rows], own_classes[rows], np.array(list(routes.values())))
 
     def _judged(self, candidate: Candidate, size: float, found: Detections) -> Evaluation:
-        matches = Matches(self.subject.truth, found)
+        matches = Matches(self.tested.truth, found)
         return Evaluation(candidate, size, found, matches, self.thresholds, self._right)

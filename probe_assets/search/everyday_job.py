@@ -9,7 +9,7 @@ from probe_assets.core.identity import rng_for
 from probe_assets.core.plugins import is_plugin
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.execution.rows import object_fields
-from probe_assets.execution.unit import Job, Row, Subject, Tables
+from probe_assets.execution.unit import ImageUnderTest, Job, Row, Tables
 from probe_assets.faults.space import FaultSpace
 from probe_assets.search.archive import Archive
 from probe_assets.search.clean_job import clean_objects
@@ -44,15 +44,15 @@ class EverydayJob(Job):
     def is_repeatable(self) -> bool:
         return not any(is_plugin(fault.name) for fault in self.faults)
 
-    def run(self, subject: Subject) -> Tables:
-        evaluator = Evaluator(subject, self.thresholds)
+    def run(self, tested: ImageUnderTest) -> Tables:
+        evaluator = Evaluator(tested, self.thresholds)
         tables: Tables = {"objects": clean_objects(evaluator), "holds": []}
         searches, archives, draws = [], [], 0
         for fault, allowance in zip(self.faults, self.evaluations, strict=True):
-            space = EverydaySpace(fault, subject.truth, self.median_side)
+            space = EverydaySpace(fault, tested.truth, self.median_side)
             drawn = self._drawn(evaluator, space)
             draws += len(drawn)
-            tables["holds"] += _hold_rates(subject, space, drawn)
+            tables["holds"] += _hold_rates(tested, space, drawn)
             if not self.catalogues:
                 continue
             archive = Archive(evaluator, space.claims_of, reserves=_RESERVES, spacing=_SPACING)
@@ -72,25 +72,27 @@ class EverydayJob(Job):
 
     def _drawn(self, evaluator: Evaluator, space: EverydaySpace) -> list[Evaluation]:
         """On every label, even of a class that the model lacks: all models must meet the same."""
-        sample = evaluator.subject.sample
+        sample = evaluator.tested.sample
         rng = rng_for(self.seed, sample.sha256, space.fault.name, "draws")
         candidates = replace(space, truth=sample.truth).hold_draws(rng, self.draws)
         return evaluator.evaluate(candidates, [*map(severity_of, candidates)])
 
     def _method(self, evaluator: Evaluator, space: EverydaySpace) -> Method:
-        rng = rng_for(self.seed, evaluator.subject.sample.sha256, space.fault.name, "search")
+        rng = rng_for(self.seed, evaluator.tested.sample.sha256, space.fault.name, "search")
         method = RandomFaults if self.method == "random" else Mildest
         return method(space, evaluator.clean, rng)
 
 
-def _hold_rates(subject: Subject, space: EverydaySpace, drawn: Sequence[Evaluation]) -> list[Row]:
+def _hold_rates(
+    tested: ImageUnderTest, space: EverydaySpace, drawn: Sequence[Evaluation]
+) -> list[Row]:
     return [
         {
-            **object_fields(subject, row),
+            **object_fields(tested, row),
             "fault": space.fault.name,
             "hold_rate": np.mean(
                 [not e.wrong[row] for e in drawn if space.fault_on(e.candidate, row)]
             ),
         }
-        for row in range(len(subject.truth))
+        for row in range(len(tested.truth))
     ]

@@ -10,15 +10,15 @@ from probe_assets.core.boxes import areas
 from probe_assets.core.errors import ProbeError
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.execution.engine import Engine, LoadedModel
-from probe_assets.execution.unit import Job, Subject, Tables, Unit
+from probe_assets.execution.unit import ImageUnderTest, Job, Tables, Unit
 
 
 @dataclass(frozen=True)
 class LabellingJob(Job):
     confidence: float
 
-    def run(self, subject: Subject) -> Tables:
-        clean = subject.clean
+    def run(self, tested: ImageUnderTest) -> Tables:
+        clean = tested.clean
         found = clean[(clean[:, CONFIDENCE] >= self.confidence) & (areas(clean) > 0)]
         return {"labels": [{"xyxy_class": row} for row in found[:, [0, 1, 2, 3, CLASS]].tolist()]}
 

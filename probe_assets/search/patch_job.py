@@ -6,7 +6,7 @@ from functools import partial
 from probe_assets.core.arrays import Floats
 from probe_assets.core.identity import seed_for
 from probe_assets.core.verdicts import Thresholds
-from probe_assets.execution.unit import Job, Subject, Tables
+from probe_assets.execution.unit import ImageUnderTest, Job, Tables
 from probe_assets.faults.patch import patches_in
 from probe_assets.faults.protocol import Candidate
 from probe_assets.search.archive import Archive, Claim
@@ -38,9 +38,9 @@ class PatchJob(Job):
     def cost(self) -> int:
         return self.evaluations
 
-    def run(self, subject: Subject) -> Tables:
-        evaluator = Evaluator(subject, self.thresholds)
-        space = PatchSpace.around(subject.sample, self.bounds)
+    def run(self, tested: ImageUnderTest) -> Tables:
+        evaluator = Evaluator(tested, self.thresholds)
+        space = PatchSpace.around(tested.sample, self.bounds)
         archive = Archive(evaluator, _claims_of)
         most_broken = MostBroken(evaluator, self.patches)
         search = Search(self._method(evaluator, space), space.budget, self.evaluations)
@@ -69,7 +69,7 @@ class PatchJob(Job):
         return tables | {"images": [effort]}
 
     def _method(self, evaluator: Evaluator, space: PatchSpace) -> Method:
-        seed = seed_for(self.seed, evaluator.subject.sample.sha256, self.method)
+        seed = seed_for(self.seed, evaluator.tested.sample.sha256, self.method)
         start = space, evaluator, seed, self.patches, self.warm_start
         if self.method == "guided":
             return Guided(*start, use_gradients=self.use_gradients)

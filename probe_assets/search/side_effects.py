@@ -19,11 +19,11 @@ class SpuriousArchive:
 
     def __init__(self, evaluator: Evaluator, blame: Callable[[Evaluation, Floats], Claim]) -> None:
         """`blame` says which part of a candidate may have conjured a box."""
-        self._evaluator, self._subject, self._blame = evaluator, evaluator.subject, blame
+        self._evaluator, self._tested, self._blame = evaluator, evaluator.tested, blame
         self._places: list[tuple[Detections, list[Claim]]] = []
-        clean = self._subject.clean
+        clean = self._tested.clean
         already_seen = clean[clean[:, CONFIDENCE] >= evaluator.thresholds.confidence]
-        self._explained = np.vstack([self._subject.sample.truth[:, :4], already_seen[:, :4]])
+        self._explained = np.vstack([self._tested.sample.truth[:, :4], already_seen[:, :4]])
 
     def observe(self, evaluation: Evaluation) -> None:
         for found in self._spurious_in(evaluation)[:, None] if evaluation.candidate else ():
@@ -39,16 +39,16 @@ class SpuriousArchive:
                 confirmed = self._evaluator.confirm(candidate, size)
                 found = self._spurious_in(confirmed)
                 if len(found := found[_are_at(found, place)]):
-                    subject, first = self._subject, found[0]
-                    yield failure_row(subject, first, SPURIOUS, candidate, confirmed.detections) | {
+                    tested, first = self._tested, found[0]
+                    yield failure_row(tested, first, SPURIOUS, candidate, confirmed.detections) | {
                         "budget": size,
-                        "detected_class": subject.classes.names[int(first[CLASS])],
+                        "detected_class": tested.classes.names[int(first[CLASS])],
                         "confidence": first[CONFIDENCE],
                     }
                     break
 
     def _spurious_in(self, evaluation: Evaluation) -> Detections:
-        found, thresholds = self._subject.checkable(evaluation.detections), evaluation.thresholds
+        found, thresholds = self._tested.checkable(evaluation.detections), evaluation.thresholds
         return spurious_among(found, self._explained, thresholds, thresholds.clearance)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from probe_assets.core.identity import rng_for
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.execution.rows import object_fields
-from probe_assets.execution.unit import Job, Subject, Tables
+from probe_assets.execution.unit import ImageUnderTest, Job, Tables
 from probe_assets.search.evaluator import Evaluator
 from probe_assets.search.patch_space import PatchSpace
 from probe_assets.settings.measuring import PatchBounds
@@ -23,10 +23,10 @@ class StabilityJob(Job):
     def cost(self) -> int:
         return self.patches
 
-    def run(self, subject: Subject) -> Tables:
-        space = PatchSpace.around(subject.sample, self.bounds)
-        evaluator = Evaluator(subject, self.thresholds)
-        sample = space.uniform(rng_for(self.seed, subject.sample.sha256, "stability"), self.patches)
+    def run(self, tested: ImageUnderTest) -> Tables:
+        space = PatchSpace.around(tested.sample, self.bounds)
+        evaluator = Evaluator(tested, self.thresholds)
+        sample = space.uniform(rng_for(self.seed, tested.sample.sha256, "stability"), self.patches)
         clean = np.array(evaluator.clean.matches.best_of_same_class())
         tables: Tables = {"candidates": [], "objects": []}
         for number, evaluation in enumerate(
@@ -43,7 +43,7 @@ class StabilityJob(Job):
                 }
             )
             tables["objects"] += [
-                object_fields(subject, row)
+                object_fields(tested, row)
                 | {
                     "candidate": number,
                     "fails": bool(evaluation.wrong[row]),

@@ -8,7 +8,7 @@ import numpy as np
 
 from probe_assets.core.identity import seed_for
 from probe_assets.core.verdicts import FAILURE_TYPES, Thresholds
-from probe_assets.execution.unit import Job, Row, Subject, Tables
+from probe_assets.execution.unit import ImageUnderTest, Job, Row, Tables
 from probe_assets.faults.stored import candidate_to_json
 from probe_assets.search.driver import Search, steps
 from probe_assets.search.evaluator import Evaluation, Evaluator
@@ -33,12 +33,12 @@ class StudyJob(Job):
     def cost(self) -> int:
         return self.generations * self.population
 
-    def run(self, subject: Subject) -> Tables:
+    def run(self, tested: ImageUnderTest) -> Tables:
         from probe_assets.search.methods.population import PAPER_METHODS, Nsga2, fittest
 
-        evaluator = Evaluator(subject, self.thresholds)
-        space = PatchSpace.around(subject.sample, self.bounds)
-        seed = seed_for(self.seed, subject.sample.sha256, self.method, self.run_number)
+        evaluator = Evaluator(tested, self.thresholds)
+        space = PatchSpace.around(tested.sample, self.bounds)
+        seed = seed_for(self.seed, tested.sample.sha256, self.method, self.run_number)
         method = PAPER_METHODS[self.method](space, seed, self.population, 1)
         search = Search(method, space.budget, self.cost())
         checkpoints = set(np.geomspace(1, self.generations, _CHECKPOINTS).round() * self.population)

@@ -6,8 +6,9 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib.metadata import version as installed_version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,12 @@ from filelock import FileLock, Timeout
 
 from probe_assets.core.errors import ProbeError, describe
 from probe_assets.storage.migrations import migrate_summary, migrate_table
+from probe_assets.storage.records import FORMAT_VERSION, Result, Skipped
 
-FORMAT_VERSION = 2
 SUMMARY = "summary.json"
 
 Summary = dict[str, Any]
+Kind = TypeVar("Kind", bound=Result)
 
 
 class ResultWriter:
@@ -39,6 +41,14 @@ class ResultWriter:
 
     def summarise(self, values: Mapping[str, Any]) -> None:
         self.summary.update(as_json(values))
+
+    def record(self, result: Kind) -> Kind:
+        """Make it the folder's summary. Call this last, so that it lists every file."""
+        files = sorted(entry.name for entry in self.folder.iterdir())
+        release = installed_version("probe-assets")
+        result = result.model_copy(update={"files": files, "release": release})
+        self.summary = result.dump()
+        return result
 
 
 def work_folder(out: Path) -> Path:
@@ -100,6 +110,12 @@ def read_summary(folder: Path, kind: str) -> Summary:
     if summary.get("incomplete"):
         raise ProbeError(folder, "was left incomplete", remedy)
     return migrate_summary(summary)
+
+
+def load_result(folder: Path, form: type[Kind]) -> Kind | Skipped:
+    """A stored result of any release, as this one has it."""
+    summary = read_summary(folder, form.stored_kind())
+    return (Skipped if "skipped" in summary else form).model_validate(summary)
 
 
 def read_result(folder: Path) -> Summary:

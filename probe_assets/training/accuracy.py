@@ -10,7 +10,7 @@ import numpy as np
 from probe_assets.core.arrays import ANY_CLASS, CLASS, CONFIDENCE, Detections, Floats, Integers
 from probe_assets.core.boxes import areas, pairwise_iou, pairwise_shared_area
 from probe_assets.detectors.class_map import ClassMap
-from probe_assets.execution.unit import Job, Row, Subject, Tables
+from probe_assets.execution.unit import ImageUnderTest, Job, Row, Tables
 
 MEASURES = ("precision", "recall", "map50", "map50_95")
 _IOUS = np.linspace(0.5, 0.95, 10)
@@ -20,14 +20,14 @@ _HIT, _FALSE_ALARM, _IN_CROWD = 1, 0, -1
 
 @dataclass(frozen=True)
 class AccuracyJob(Job):
-    def run(self, subject: Subject) -> Tables:
-        return {"ranked": ranked_detections(subject)}
+    def run(self, tested: ImageUnderTest) -> Tables:
+        return {"ranked": ranked_detections(tested)}
 
 
-def ranked_detections(subject: Subject) -> list[Row]:
+def ranked_detections(tested: ImageUnderTest) -> list[Row]:
     """For each of the dataset's classes on the image: its detections, and how each one fared."""
-    truth, found = subject.truth.copy(), subject.clean[subject.clean[:, CLASS] >= 0]
-    if subject.classes.is_agnostic:
+    truth, found = tested.truth.copy(), tested.clean[tested.clean[:, CLASS] >= 0]
+    if tested.classes.is_agnostic:
         truth[:, CLASS] = ANY_CLASS
     found = found[np.argsort(-found[:, CONFIDENCE], kind="stable")]
     rows = []
@@ -38,7 +38,7 @@ def ranked_detections(subject: Subject) -> list[Row]:
                 "class": int(class_id),
                 "objects": len(boxes),
                 "confidences": own[:, CONFIDENCE].tolist(),
-                "outcomes": _outcomes(boxes, own, subject.sample.crowds).tolist(),
+                "outcomes": _outcomes(boxes, own, tested.sample.crowds).tolist(),
             }
         )
     return rows

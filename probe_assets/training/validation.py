@@ -15,7 +15,7 @@ from probe_assets.datasets.dataset import Sample, content_digest
 from probe_assets.detectors.class_map import NoSharedClassError
 from probe_assets.detectors.model import Model, find_model
 from probe_assets.execution.engine import Engine, LoadedModel
-from probe_assets.execution.unit import Job, Row, Subject, Tables, Unit
+from probe_assets.execution.unit import ImageUnderTest, Job, Row, Tables, Unit
 from probe_assets.faults.protocol import render
 from probe_assets.faults.registry import ChosenFaults
 from probe_assets.faults.sampler import draw_faults
@@ -39,23 +39,23 @@ class ValidationJob(Job):
     def is_repeatable(self) -> bool:
         return not (self.faults and any(map(is_plugin, self.faults.names)))
 
-    def run(self, subject: Subject) -> Tables:
-        sample, thresholds = subject.sample, self.thresholds
-        right = ~Matches(subject.truth, subject.clean).are_wrong(thresholds)
+    def run(self, tested: ImageUnderTest) -> Tables:
+        sample, thresholds = tested.sample, self.thresholds
+        right = ~Matches(tested.truth, tested.clean).are_wrong(thresholds)
         held = np.zeros(len(right), dtype=int)
         if self.faults and right.any():
-            rng, frame_hw = rng_for(sample.sha256, "validation"), subject.image.shape[:2]
+            rng, frame_hw = rng_for(sample.sha256, "validation"), tested.image.shape[:2]
             for _ in range(_DRAWS):
                 candidate = draw_faults(self.faults, self.bounds, sample.truth, frame_hw, rng)
-                (found,) = subject.detect([render(subject.image, candidate)[0]])
-                held += right & ~Matches(subject.truth, found).are_wrong(thresholds)
-        spurious = spurious_among(subject.checkable(subject.clean), sample.truth, thresholds)
+                (found,) = tested.detect([render(tested.image, candidate)[0]])
+                held += right & ~Matches(tested.truth, found).are_wrong(thresholds)
+        spurious = spurious_among(tested.checkable(tested.clean), sample.truth, thresholds)
         image = {
-            "right_classes": subject.truth[right, CLASS].astype(int).tolist(),
+            "right_classes": tested.truth[right, CLASS].astype(int).tolist(),
             "held": int(held.sum()),
             "is_right": bool(right.sum() == len(sample.truth) and not len(spurious)),
         }
-        return {"image": [image], "ranked": ranked_detections(subject)}
+        return {"image": [image], "ranked": ranked_detections(tested)}
 
 
 @dataclass(frozen=True)

@@ -132,7 +132,7 @@ def gate(field, scenes, tmp_path):
             cache=field.parent / "gate-cache",
         )
         rules = (rule for rule in summary["rules"] if rule["rule"].endswith("_case"))
-        return summary, {Path(r["subject"]).stem: (r["rule"], r["status"]) for r in rules}
+        return summary, {Path(r["tested"]).stem: (r["rule"], r["status"]) for r in rules}
 
     return call
 

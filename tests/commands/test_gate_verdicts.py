@@ -47,7 +47,7 @@ def gate(blocks, tmp_path):
 
 
 def broken_rules(summary):
-    return [(one["rule"], one["subject"]) for one in summary["rules"] if one["status"] == "failed"]
+    return [(one["rule"], one["tested"]) for one in summary["rules"] if one["status"] == "failed"]
 
 
 def statuses(summary):

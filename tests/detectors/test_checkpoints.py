@@ -70,7 +70,7 @@ def test_the_setting_chooses_the_head(untrained, yolo, dataset, architecture):
         plain = yolo(path).predict(image, conf=1e-4, iou=0.5, nms=False if nms_free else None)
         found[nms_free] = plain[0].boxes.data.numpy()
         assert_same_detections(detector.reference(image), found[nms_free])
-        assert_same_detections(detector.watch(image)([()])[0], found[nms_free])
+        assert_same_detections(detector.prepare(image)([()])[0], found[nms_free])
         assert detector.fast_path
         assert any("model.nms_free" in note for note in detector.notes) != nms_free
     assert not np.allclose(found[False][:5], found[True][:5])
@@ -83,4 +83,4 @@ def test_a_grey_checkpoint_is_given_grey_images(untrained, yolo, dataset):
     plain = yolo(path).predict(grey, conf=1e-4, iou=0.5)[0].boxes.data.numpy()
     assert detector.fast_path
     assert_same_detections(detector.reference(image), plain)
-    assert_same_detections(detector.watch(image)([()])[0], plain)
+    assert_same_detections(detector.prepare(image)([()])[0], plain)

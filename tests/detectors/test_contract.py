@@ -56,7 +56,7 @@ def test_batches_and_patched_views_agree_with_the_reference(detector, dataset):
         assert_same_detections(found, detector.reference(image))
         assert set(found[:, 5]) <= set(detector.names)
         assert (np.diff(found[:, 4]) <= 0).all()
-    for candidate, found in zip(CANDIDATES, detector.watch(images[0])(CANDIDATES), strict=True):
+    for candidate, found in zip(CANDIDATES, detector.prepare(images[0])(CANDIDATES), strict=True):
         assert_same_detections(found, detector.reference(render(images[0], candidate)[0]))
     assert np.array_equal(images[0], untouched)
 

@@ -37,7 +37,7 @@ def test_raw_outputs_equal_a_full_pass(untrained, dataset, architecture, size):
 
     with torch.inference_mode():
         expected = raw_output(network(as_input(np.stack(variants)))).transpose(1, 2)
-    found = IncrementalNetwork(network).watch(clean, floor=0.0, always_windows=True)(variants)
+    found = IncrementalNetwork(network).prepare(clean, floor=0.0, always_windows=True)(variants)
     xyxy = torchvision.ops.box_convert(expected[..., :4], "cxcywh", "xyxy")
     # Untrained scores are tiny, so they are compared as logits, where a patch moves them.
     logits = expected[..., 4:].logit()
@@ -56,10 +56,10 @@ def test_changes_all_over_the_frame_take_the_dense_pass(dataset, monkeypatch):
 
     monkeypatch.setattr(detector.fast_path, "dense", counted)
     small, scattered = (patch_at(90, 90),), (patch_at(9, 9), patch_at(370, 370))
-    watched = detector.watch(image)
+    prepared = detector.prepare(image)
     for batch in ([scattered] * 3, [small] * 2):
         expected = detector.reference(render(image, batch[0])[0])
-        assert len(expected) and np.allclose(watched(batch)[-1], expected, atol=1e-3)
+        assert len(expected) and np.allclose(prepared(batch)[-1], expected, atol=1e-3)
     assert sizes == [3]
 
 

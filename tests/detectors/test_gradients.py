@@ -41,7 +41,7 @@ def test_a_step_down_the_gradient_fades_the_object_that_was_aimed_at(
     aimed = detector.reference(image)[:1]
     own = np.arange(len(detector.names)) == aimed[:, 5:]
     aims = [Aims(aimed[:, :4], own, np.array([FADE]))]
-    ((found, gradient),) = detector.watch_gradients(image, Thresholds())([()], aims)
+    ((found, gradient),) = detector.prepare_gradients(image, Thresholds())([()], aims)
     assert np.abs(found - aimed).max(axis=1).min() < 0.5
 
     def confidence_after(levels):
@@ -63,7 +63,9 @@ def test_screening_is_near_the_reference_pass(dataset):
 def test_a_grey_models_gradient_is_spread_over_the_colours(untrained, dataset):
     detector = find_model(untrained("yolo11n", 1), ModelSettings(confidence_floor=1e-6)).open()
     aims = [Aims(np.array([[40.0, 40, 300, 300]]), np.ones((1, 80), bool), np.array([FADE]))]
-    differentiate = detector.watch_gradients(dataset.samples[0].read_image(), Thresholds(iou=0.01))
+    differentiate = detector.prepare_gradients(
+        dataset.samples[0].read_image(), Thresholds(iou=0.01)
+    )
     blue, green, red = np.abs(differentiate([()], aims)[0][1]).sum(axis=(0, 1))
     assert 0 < blue < red < green
 

@@ -22,7 +22,7 @@ from probe_assets.detectors.on_device.verdicts import DeviceLabels, rule_on
 from probe_assets.detectors.torch_device import gpu_batch_size
 from probe_assets.detectors.ultralytics_detector import UltralyticsDetector
 from probe_assets.execution.engine import Engine
-from probe_assets.execution.unit import Subject
+from probe_assets.execution.unit import ImageUnderTest
 from probe_assets.faults.protocol import render
 from probe_assets.faults.registry import choose_faults
 from probe_assets.search.plan import SearchPlan
@@ -92,7 +92,7 @@ def test_images_of_several_shapes_get_the_reference_answers_side_by_side(detecto
 
     def judged(image, truth):
         labels = labels_of(truth, len(detector.names))
-        return detector.watch_verdicts(image, labels, THRESHOLDS)(candidates_on(truth))
+        return detector.prepare_verdicts(image, labels, THRESHOLDS)(candidates_on(truth))
 
     answers = detector.side_by_side([partial(judged, *scene) for scene in scenes])
     assert [len(answer[0][0]) > 0 for answer in answers] == [True, True, True, False]
@@ -108,7 +108,7 @@ def test_gradients_are_those_of_the_cpus_path(detector, dataset, monkeypatch):
     image, truth = dataset.samples[0].read_image(), dataset.samples[0].truth
     aims = [Aims(*labels_of(truth, len(detector.names)), np.zeros(len(truth), int))]
     (_, found), (_, expected) = (
-        one.watch_gradients(image, THRESHOLDS)([()], aims)[0]
+        one.prepare_gradients(image, THRESHOLDS)([()], aims)[0]
         for one in (detector, find_model(STARTER, ModelSettings()).open())
     )
     assert np.abs(found - expected).max() < 0.01 * np.abs(expected).max()
@@ -120,7 +120,7 @@ def test_searches_side_by_side_take_fewer_passes_and_find_the_same(detector, dat
     network = detector._network
     monkeypatch.setattr(network, "forward", lambda x: passes.append(x) or network.predict(x))
     tasks = [
-        partial(job.run, Subject(sample, sample.read_image(), detector, classes))
+        partial(job.run, ImageUnderTest(sample, sample.read_image(), detector, classes))
         for sample in dataset.samples[:2]
         for job in plan.jobs(sample, classes)
     ]

@@ -27,15 +27,15 @@ class BlockDetector(Detector):
 
     def __init__(self):
         self.names, self.preprocessing = dict(enumerate(blocks.NAMES)), {}
-        self.images_seen, self.watched = 0, weakref.WeakSet()
+        self.images_seen, self.prepared = 0, weakref.WeakSet()
 
     def detect(self, images):
         self.images_seen += len(images)
         return blocks.make_detector()(images)
 
-    def watch(self, image):
-        self.watched.add(watching := super().watch(image))
-        return watching
+    def prepare(self, image):
+        self.prepared.add(prepared := super().prepare(image))
+        return prepared
 
 
 def frame_of(boxes, height=300, width=400):
@@ -134,8 +134,8 @@ def test_redoing_the_touched_tiles_equals_tiling_the_painted_frame(monkeypatch):
     tiled = TiledDetector(BlockDetector(), 128, 0.2)
     expected = [tiled.reference(render(image, one)[0]).tolist() for one in candidates]
     assert len(set(map(str, expected))) > 20
-    assert [found.tolist() for found in tiled.watch(image)(candidates)] == expected
-    assert [found.tolist() for found in map(tiled.watch_reference(image), candidates)] == expected
+    assert [found.tolist() for found in tiled.prepare(image)(candidates)] == expected
+    assert [found.tolist() for found in map(tiled.prepare_reference(image), candidates)] == expected
     np.testing.assert_array_equal(image, frame_of(boxes))
 
 
@@ -144,7 +144,7 @@ def test_redoing_the_touched_tiles_equals_tiling_the_painted_frame(monkeypatch):
 def test_a_candidate_costs_the_tiles_that_it_touches_in_any_frame(side, place, tiles):
     detector, image = BlockDetector(), frame_of([], side, side)
     tiled = TiledDetector(detector, 128, 0.2)
-    fast, reference = tiled.watch(image), tiled.watch_reference(image)
+    fast, reference = tiled.prepare(image), tiled.prepare_reference(image)
     detector.images_seen = 0
     fast([(patch_at(*place),)])
     reference((patch_at(*place),))
@@ -153,9 +153,9 @@ def test_a_candidate_costs_the_tiles_that_it_touches_in_any_frame(side, place, t
 
 def test_only_a_few_tiles_keep_their_fast_path():
     detector = BlockDetector()
-    fast = TiledDetector(detector, 128, 0.2).watch(frame_of([], 128, 1600))
+    fast = TiledDetector(detector, 128, 0.2).prepare(frame_of([], 128, 1600))
     fast([(patch_at(x, y),) for x in range(60, 1600, 102) for y in (30, 60, 90)])
-    assert len(detector.watched) == WATCHED_TILES
+    assert len(detector.prepared) == WATCHED_TILES
 
 
 @pytest.fixture(scope="module")
@@ -186,7 +186,7 @@ def test_a_real_model_finds_each_object_once_and_its_fast_path_agrees(mosaic, ex
         (patch_at(x1, y1),),
         (patch_at(x2, y2), patch_at(300, 300)),
     ]
-    for candidate, fast in zip(candidates, tiled.watch(image)(candidates), strict=True):
+    for candidate, fast in zip(candidates, tiled.prepare(image)(candidates), strict=True):
         expected = tiled.reference(render(image, candidate)[0])
         np.testing.assert_allclose(in_order(fast), in_order(expected), atol=0.02)
 

@@ -15,7 +15,7 @@ from probe_assets.faults.scenarios.transformations import BUILT_IN, Scenario, pl
 from probe_assets.metamorphic.job import MetamorphicJob
 from probe_assets.metamorphic.matching import pair_up, rank_for_precision
 from probe_assets.settings.measuring import MetamorphicSettings
-from tests.support import subject_of
+from tests.support import image_under_test
 
 
 def plan(**settings):
@@ -81,7 +81,7 @@ def test_a_perfect_detector_scores_100_percent_on_round_and_thin_objects(centre,
     truth = detector.reference(image)[:, [0, 1, 2, 3, 5]]
     scenarios = plan(transformations=[name for name, one in BUILT_IN.items() if one.moves_pixels])
     job = MetamorphicJob(tuple(scenarios), Thresholds(), True, Path())
-    tables = job.run(subject_of(truth, detector, image))
+    tables = job.run(image_under_test(truth, detector, image))
     assert [trial for trial in tables["trials"] if not trial["matches"]] == []
     assert len(tables["trials"]) == 117
     assert tables["failures"] == []

@@ -142,7 +142,7 @@ def test_field_cases_join_it_and_reach_only_the_next_retrain(root, probe, tmp_pa
     }
 
     assert probe("stage", "gate", "v2")[0] == 0
-    named = {rule["subject"] for rule in summary_of(root / "results/gate/v2")["rules"]}
+    named = {rule["tested"] for rule in summary_of(root / "results/gate/v2")["rules"]}
     assert named == {"images/missed.jpg", "images/spurious.jpg"}
 
     more = render_dataset(tmp_path / "more", {"train": 2}, holders=True, seed=10)

@@ -12,7 +12,7 @@ from probe_assets.search.everyday_job import EverydayJob
 from probe_assets.search.sharing import Sharing
 from probe_assets.settings.gate import GateSettings
 from probe_assets.settings.measuring import SearchSettings
-from tests.support import subject_of
+from tests.support import image_under_test
 
 GRID = [[x, y, x + 30, y + 30, 0] for x in (10, 80, 150) for y in (10, 80, 150)]
 
@@ -34,14 +34,14 @@ class ChangeFearingDetector(Detector):
         return [*box[:4], max(0.9 - 0.65 * moved / self.tolerance, 0.01), box[4]]
 
 
-def search(subject, *names, evaluations=12, method="guided", seed=0):
+def search(tested, *names, evaluations=12, method="guided", seed=0):
     faults = choose_faults(names, {}, Path()).everyday
     effort = (evaluations,) * len(faults)
-    return EverydayJob(faults, effort, 3, 30.0, method, seed, Thresholds()).run(subject)
+    return EverydayJob(faults, effort, 3, 30.0, method, seed, Thresholds()).run(tested)
 
 
 def fearing(truth=GRID, tolerance=6, **options):
-    return subject_of(truth, ChangeFearingDetector(truth, tolerance, **options))
+    return image_under_test(truth, ChangeFearingDetector(truth, tolerance, **options))
 
 
 def mean_severity(found):
@@ -50,11 +50,11 @@ def mean_severity(found):
 
 
 def test_objects_share_frames_and_every_pass_is_counted():
-    subject = fearing()
-    found = search(subject, "sticker", "haze")
+    tested = fearing()
+    found = search(tested, "sticker", "haze")
     (effort,) = found["images"]
     assert (effort["evaluations"], effort["draws"]) == (24, 6)
-    assert len(subject.detector.seen) == 30 + effort["reference_passes"]
+    assert len(tested.detector.seen) == 30 + effort["reference_passes"]
     assert sorted((row["kind"], row["object"]) for row in found["failures"]) == [
         (kind, number) for kind in ("haze", "sticker") for number in range(len(GRID))
     ]
@@ -85,8 +85,8 @@ def test_every_model_meets_the_same_draws_even_one_that_lacks_a_class():
     knowing, lacking = fearing(truth), fearing(truth, tolerance=1000)
     lacking.detector.truth = truth[:1]
     lacking = replace(lacking, classes=match_classes({0: "a"}, {0: "a", 1: "b"}, {}, "fake"))
-    for subject in (knowing, lacking):
-        search(subject, "scratch", "exposure", evaluations=0)
+    for tested in (knowing, lacking):
+        search(tested, "scratch", "exposure", evaluations=0)
     assert knowing.detector.seen[:7] == lacking.detector.seen[:7]
     assert len(set(lacking.detector.seen)) == 7
 
@@ -99,8 +99,8 @@ def test_a_faults_result_depends_on_the_seed_and_not_on_the_other_faults():
 
 
 def test_nothing_is_spent_on_an_image_with_no_object_to_break():
-    subject = subject_of(GRID[:1], ChangeFearingDetector(GRID[1:2], 6))
-    found = search(subject, "glare", "haze")
+    tested = image_under_test(GRID[:1], ChangeFearingDetector(GRID[1:2], 6))
+    found = search(tested, "glare", "haze")
     assert (found["images"][0]["evaluations"], found["failures"]) == (0, [])
     assert [row["hold_rate"] for row in found["holds"]] == [0, 0]
 

@@ -8,7 +8,7 @@ from probe_assets.core.verdicts import Thresholds
 from probe_assets.detectors.class_map import match_classes
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.engine import LoadedModel
-from probe_assets.execution.unit import Subject
+from probe_assets.execution.unit import ImageUnderTest
 from probe_assets.faults.colours import strongest_shifts
 from probe_assets.report.version_table import unlike_searches
 from probe_assets.search.blame import Suspects
@@ -22,7 +22,7 @@ from probe_assets.settings.measuring import PatchBounds, SearchSettings
 from probe_assets.settings.model import ModelSettings
 from probe_assets.settings.root import Settings
 from tests.search.test_methods import CROWD, TWO, search
-from tests.support import STARTER, RedFearingDetector, subject_of
+from tests.support import STARTER, RedFearingDetector, image_under_test
 
 
 def red(x, y, radius):
@@ -30,7 +30,9 @@ def red(x, y, radius):
 
 
 def test_shared_frames_break_a_crowd_more_cheaply_than_four_times_as_many_single_patches():
-    ours, theirs = (search(subject_of(CROWD), *one) for one in (("guided", 60), ("targeted", 240)))
+    ours, theirs = (
+        search(image_under_test(CROWD), *one) for one in (("guided", 60), ("targeted", 240))
+    )
     assert len(ours["failures"]) == len(CROWD)
     assert {row["kind"] for row in ours["failures"]} == {"patch"}
     budgets = [np.median([row["budget"] for row in one["failures"]]) for one in (ours, theirs)]
@@ -38,8 +40,8 @@ def test_shared_frames_break_a_crowd_more_cheaply_than_four_times_as_many_single
 
 
 def test_a_patch_that_needed_its_neighbour_is_enlarged_until_it_breaks_alone():
-    evaluator = Evaluator(subject_of(TWO), Thresholds())
-    space = PatchSpace.around(evaluator.subject.sample, PatchBounds())
+    evaluator = Evaluator(image_under_test(TWO), Thresholds())
+    space = PatchSpace.around(evaluator.tested.sample, PatchBounds())
     frame = red(35, 35, 8), red(37, 35, 8)
     assert not evaluator.evaluate([frame[:1]], [0])[0].broken[0]
     suspects = Suspects(evaluator, space)
@@ -56,7 +58,7 @@ def test_an_object_that_only_falls_to_several_patches_is_given_up_after_a_few_pa
             is_struck = all(image[y, x, 2] > 125 for x, y in ((35, 35), (160, 150)))
             return found[:0] if is_struck else super()._one(np.zeros_like(image))
 
-    found = search(subject_of(TWO, NeedsBoth(np.array(TWO))), "guided", 60)
+    found = search(image_under_test(TWO, NeedsBoth(np.array(TWO))), "guided", 60)
     assert found["failures"] == [] and 1 < found["images"][0]["reference_passes"] <= 25
 
 
@@ -82,8 +84,8 @@ def test_gradients_find_smaller_patches_on_a_real_model(dataset):
     job, scores = PatchJob("guided", 16, 0, PatchBounds(), Thresholds()), {True: [], False: []}
     for sample in dataset.samples[:3]:
         for use_gradients, found in scores.items():
-            subject = Subject(sample, sample.read_image(), detector, classes)
-            tables = replace(job, use_gradients=use_gradients).run(subject)
+            tested = ImageUnderTest(sample, sample.read_image(), detector, classes)
+            tables = replace(job, use_gradients=use_gradients).run(tested)
             for one in tables["objects"]:
                 own = [f["budget"] for f in tables["failures"] if f["object"] == one["object"]]
                 found.append(budget_scores(min(own, default=1)))

@@ -17,7 +17,7 @@ from probe_assets.search.methods.population import Nsga2, fittest
 from probe_assets.search.patch_job import PatchJob
 from probe_assets.search.patch_space import PatchSpace
 from probe_assets.settings.measuring import PatchBounds
-from tests.support import RedFearingDetector, sample_of, subject_of
+from tests.support import RedFearingDetector, image_under_test, sample_of
 
 TWO = [[20, 20, 50, 50, 0], [140, 130, 180, 170, 1]]
 CROWD = [[x, y, x + 20, y + 20, 0] for x in (10, 60, 110, 160) for y in (10, 60, 110, 160)]
@@ -29,25 +29,25 @@ def _firm(truth):
     return [[*box[:4], 0.95, box[4]] for box in truth]
 
 
-def search(subject, method="targeted", evaluations=130, seed=0, **options):
-    return PatchJob(method, evaluations, seed, PatchBounds(), Thresholds(), **options).run(subject)
+def search(tested, method="targeted", evaluations=130, seed=0, **options):
+    return PatchJob(method, evaluations, seed, PatchBounds(), Thresholds(), **options).run(tested)
 
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("evaluations", [1, 41, 130])
 def test_evaluations_are_exact(method, evaluations):
-    subject = subject_of(TWO)
-    (effort,) = search(subject, method, evaluations)["images"]
+    tested = image_under_test(TWO)
+    (effort,) = search(tested, method, evaluations)["images"]
     assert effort["evaluations"] == evaluations
-    assert sum(subject.detector.batch_sizes) == evaluations + effort["reference_passes"]
+    assert sum(tested.detector.batch_sizes) == evaluations + effort["reference_passes"]
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_failures_are_seeded_within_bounds_and_found_in_batches(method):
-    subject = subject_of(TWO)
-    found = search(subject, method, 400)
-    assert len(subject.detector.batch_sizes) <= 100 + found["images"][0]["reference_passes"]
-    assert found == search(subject, method, 400) != search(subject, method, 400, seed=1)
+    tested = image_under_test(TWO)
+    found = search(tested, method, 400)
+    assert len(tested.detector.batch_sizes) <= 100 + found["images"][0]["reference_passes"]
+    assert found == search(tested, method, 400) != search(tested, method, 400, seed=1)
     assert {(row["object"], row["verdict"]) for row in found["failures"]} == {
         (0, "missed"),
         (1, "missed"),
@@ -58,15 +58,15 @@ def test_failures_are_seeded_within_bounds_and_found_in_batches(method):
 
 
 def test_targeted_starves_no_object_of_a_crowd_and_finds_smaller_patches():
-    ours = search(subject_of(CROWD), "targeted", 400)["failures"]
-    theirs = search(subject_of(CROWD), "nsga2", 400)["failures"]
+    ours = search(image_under_test(CROWD), "targeted", 400)["failures"]
+    theirs = search(image_under_test(CROWD), "nsga2", 400)["failures"]
     assert len(ours) == len(CROWD)
     assert np.median([f["budget"] for f in ours]) < np.median([f["budget"] for f in theirs]) / 2
 
 
 def test_nsga2_is_what_pymoo_would_do_unaided():
-    evaluator = Evaluator(subject_of(TWO), Thresholds())
-    space = PatchSpace.around(evaluator.subject.sample, PatchBounds())
+    evaluator = Evaluator(image_under_test(TWO), Thresholds())
+    space = PatchSpace.around(evaluator.tested.sample, PatchBounds())
 
     class Plain(Problem):
         def _evaluate(self, x, out):
@@ -88,25 +88,27 @@ def test_the_fittest_are_chosen_by_rank_and_then_by_crowding():
 
 
 def test_an_object_that_is_wrong_when_clean_is_no_induced_failure():
-    found = search(subject_of(TWO, RedFearingDetector(np.array(TWO[:1]))))
+    found = search(image_under_test(TWO, RedFearingDetector(np.array(TWO[:1]))))
     assert [row["clean_verdict"] for row in found["objects"]] == ["correct", "missed"]
     assert [row["object"] for row in found["failures"]] == [0]
 
 
 @pytest.mark.parametrize("method", OURS)
 def test_a_failure_that_the_full_pass_does_not_confirm_is_not_catalogued(method):
-    subject = subject_of(TWO)
-    clean = subject.detector.reference(subject.image)
-    subject.detector.reference = lambda image: clean
-    assert search(subject, method)["failures"] == []
+    tested = image_under_test(TWO)
+    clean = tested.detector.reference(tested.image)
+    tested.detector.reference = lambda image: clean
+    assert search(tested, method)["failures"] == []
 
 
 @pytest.mark.parametrize("method", OURS)
 def test_several_patches_break_several_objects_at_once(method):
-    (single,), (several,) = (search(subject_of(TWO), method, patches=n)["images"] for n in (1, 2))
+    (single,), (several,) = (
+        search(image_under_test(TWO), method, patches=n)["images"] for n in (1, 2)
+    )
     assert (single["most_broken"], several["most_broken"]) == (1, 2)
     assert len(json.loads(several["most_broken_perturbation"])["patches"]) == 2
-    assert {f["kind"] for f in search(subject_of(TWO), "nsga2", patches=2)["failures"]} == {
+    assert {f["kind"] for f in search(image_under_test(TWO), "nsga2", patches=2)["failures"]} == {
         "patches"
     }
 
@@ -117,16 +119,16 @@ def test_spurious_detections_are_counted_apart(method):
     stubborn = RedFearingDetector(np.array(TWO), ghost)
     # Red no longer fades the objects, so patches grow until they reach the ghost.
     stubborn._one = lambda image, one=stubborn._one: np.vstack([_firm(TWO), one(image)])
-    found = search(subject_of(TWO, stubborn), method)
+    found = search(image_under_test(TWO, stubborn), method)
     assert [(row["x1"], row["verdict"]) for row in found["spurious"]] == [(90, "spurious")]
     assert found["spurious"][0]["kind"] == "patch" and found["failures"] == []
 
 
 @pytest.mark.parametrize("method", OURS)
 def test_a_warm_start_keeps_what_a_long_search_found(method):
-    earlier = search(subject_of(TWO), evaluations=300)["failures"]
+    earlier = search(image_under_test(TWO), evaluations=300)["failures"]
     patches = tuple(patches_from_json(row["perturbation"]) for row in earlier)
-    again = search(subject_of(TWO), method, evaluations=4, warm_start=patches)["failures"]
+    again = search(image_under_test(TWO), method, evaluations=4, warm_start=patches)["failures"]
     assert all(a["budget"] <= b["budget"] for a, b in zip(again, earlier, strict=True))
 
 
@@ -142,7 +144,7 @@ def test_the_radius_can_follow_the_image_size():
 )
 def test_patches_keep_to_the_allowed_colours(method, colours, shift):
     job = PatchJob(method, 200, 0, PatchBounds(colours=colours), Thresholds())
-    failures = job.run(subject_of(TWO))["failures"]
+    failures = job.run(image_under_test(TWO))["failures"]
     assert failures
     for found in failures:
         deltas = np.array([found[f"delta_{channel}"] for channel in "bgr"])
@@ -157,15 +159,15 @@ def test_a_wrong_colour_is_refused(colours):
 
 def test_a_detection_inside_a_crowd_is_not_spurious():
     detector = RedFearingDetector(np.array([*TWO, [90, 90, 110, 110, 0]]), (60, 130, 80, 150))
-    plain = subject_of(TWO, detector)
+    plain = image_under_test(TWO, detector)
     crowded = replace(plain, sample=replace(plain.sample, crowds=np.array([[55.0, 85, 120, 160]])))
-    for find in (CleanJob(Thresholds()).run, lambda subject: search(subject, "random")):
-        assert [len(find(subject)["spurious"]) for subject in (plain, crowded)] == [1, 0]
+    for find in (CleanJob(Thresholds()).run, lambda tested: search(tested, "random")):
+        assert [len(find(tested)["spurious"]) for tested in (plain, crowded)] == [1, 0]
 
 
 def test_a_model_that_tells_no_classes_apart_is_judged_on_every_label():
-    subject = subject_of(TWO, RedFearingDetector(np.array(TWO) * [1, 1, 1, 1, 0]))
+    tested = image_under_test(TWO, RedFearingDetector(np.array(TWO) * [1, 1, 1, 1, 0]))
     agnostic = match_classes({0: "item"}, {0: "a", 1: "b"}, {}, "fake")
-    found = search(replace(subject, classes=agnostic))
+    found = search(replace(tested, classes=agnostic))
     assert [row["clean_verdict"] for row in found["objects"]] == ["correct", "correct"]
     assert [row["true_class"] for row in found["failures"]] == ["a", "b"]

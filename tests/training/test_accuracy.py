@@ -8,7 +8,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from probe_assets.detectors.class_map import match_classes
-from probe_assets.execution.unit import Subject
+from probe_assets.execution.unit import ImageUnderTest
 from probe_assets.training.accuracy import AccuracyJob, summarise_accuracy
 from tests.support import STARTER, sample_of
 
@@ -55,9 +55,9 @@ def assert_agrees(summary, expected):
 def measured(samples, detections, model_names=NAMES):
     classes, results = match_classes(model_names, NAMES, {}, "fake"), []
     for sample, found in zip(samples, detections, strict=True):
-        subject = Subject(sample, None, None, classes)
-        vars(subject)["clean"] = classes.translate(np.array(found, dtype=float).reshape(-1, 6))
-        results.append(AccuracyJob().run(subject))
+        tested = ImageUnderTest(sample, None, None, classes)
+        vars(tested)["clean"] = classes.translate(np.array(found, dtype=float).reshape(-1, 6))
+        results.append(AccuracyJob().run(tested))
     return summarise_accuracy(results, classes, confidence=0.25)
 
 

@@ -55,7 +55,7 @@ class IncrementalNetwork:
     def dense(self, fitted: Sequence[Image], floor: float) -> HeadOutput:
         return self(as_input(np.stack(fitted)), floor)
 
-    def watch(
+    def prepare(
         self, clean: Image, floor: float, *, always_windows: bool = False
     ) -> Callable[[Sequence[Image]], HeadOutput]:
         recorded: list[Tensor] = []
@@ -142,7 +142,7 @@ def check_against_full_pass(fast: IncrementalNetwork, network: Any) -> None:
     scores = expected[..., 4 : 4 + len(network.names)]
     # A floor that some anchors pass, even in a network that detects nothing in noise.
     floor = float(scores.amax(dim=2).quantile(0.9)) * 0.999
-    found = fast.watch(clean, floor, always_windows=True)(variants)
+    found = fast.prepare(clean, floor, always_windows=True)(variants)
     needed = found.xyxy.isfinite().all(dim=2)
     centres, halves = expected[needed][:, :2], expected[needed][:, 2:4] / 2
     score_error = float((found.scores - scores).abs().max())

@@ -36,7 +36,7 @@ class DeviceNetwork:
         frames = as_input(np.stack(fitted)).to(self._device).unbind()
         return self.lockstep.batched(self._detect, frames, size=self._size, kind=frames[0].shape)
 
-    def watch_verdicts(
+    def prepare_verdicts(
         self, image: Image, labels: Labels, thresholds: Thresholds
     ) -> JudgingDetector:
         letterbox, image_hw = self._letterbox, image.shape[:2]

@@ -12,6 +12,7 @@ from probe_assets.analysis.envelope import firm_objects, reach_by_fault
 from probe_assets.analysis.robustness import hold_curve
 from probe_assets.analysis.slices import Slice, compare_slices
 from probe_assets.catalogue.columns import OBJECT_KEY
+from probe_assets.core.phrases import listed, several, with_interval
 from probe_assets.core.verdicts import Verdict
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.faults.patch import PATCH
@@ -29,7 +30,6 @@ from probe_assets.report.commands import commands_after
 from probe_assets.report.envelope_sections import change_map_section, envelope_section
 from probe_assets.report.fault_sections import audited_faults_section
 from probe_assets.report.gallery import Gallery
-from probe_assets.report.numbers import listed, several, with_interval
 from probe_assets.report.page import Section, write_page
 from probe_assets.report.pages.search import FIRM
 from probe_assets.report.pages.stored import Searched, weakest_first

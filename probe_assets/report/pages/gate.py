@@ -10,6 +10,7 @@ import pandas as pd
 
 from probe_assets.analysis.slices import compare_slices
 from probe_assets.catalogue.columns import OBJECT_KEY
+from probe_assets.core.phrases import Summary, several
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.gate.field_cases import CANDIDATE
 from probe_assets.gate.outcomes import FAILED, INCONCLUSIVE, NOT_APPLICABLE, PASSED, WARNING
@@ -22,7 +23,6 @@ from probe_assets.report.commands import faults_flag
 from probe_assets.report.envelope_sections import change_map_section
 from probe_assets.report.gallery import Gallery
 from probe_assets.report.gate_outputs import checks_section, junit, markdown
-from probe_assets.report.numbers import Summary, several
 from probe_assets.report.page import Section, Table, write_page
 from probe_assets.report.pages.stored import Stored
 from probe_assets.report.picture import PICTURE, write_picture

@@ -9,6 +9,7 @@ import pandas as pd
 
 from probe_assets.analysis.envelope import Reach, reach_of
 from probe_assets.analysis.slices import Slice, compare_slices
+from probe_assets.core.phrases import listed, several
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.report import sections, steps
@@ -24,7 +25,6 @@ from probe_assets.report.commands import commands_after
 from probe_assets.report.envelope_sections import ENVELOPE, envelope_section, map_section
 from probe_assets.report.gallery import Gallery
 from probe_assets.report.metamorphic_sentences import most_lost
-from probe_assets.report.numbers import listed, several
 from probe_assets.report.page import Section, write_page
 from probe_assets.report.pages.stored import Stored
 from probe_assets.report.picture import write_picture

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from probe_assets.analysis.audit import WORSE, finding
+from probe_assets.core.phrases import Summary
 from probe_assets.gate.outcomes import FAILED, INCONCLUSIVE, PASSED
 from probe_assets.report.briefing import Briefing, Figure, Finding, Step, first_steps
-from probe_assets.report.numbers import Summary
 from probe_assets.report.pages.audit import AuditPage
 from probe_assets.report.pages.gate import GatePage
 from probe_assets.report.pages.search import SearchPage

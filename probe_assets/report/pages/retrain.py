@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from probe_assets.core.phrases import several
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.report import sections
 from probe_assets.report.briefing import Briefing, Figure, Finding, Step, first_steps
 from probe_assets.report.case_sections import cases_section
 from probe_assets.report.commands import commands_after, faults_flag
-from probe_assets.report.numbers import several
 from probe_assets.report.page import write_page
 from probe_assets.report.pages.stored import Stored
 from probe_assets.report.training_sections import curves_section

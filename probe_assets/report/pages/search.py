@@ -11,6 +11,7 @@ import pandas as pd
 from probe_assets.analysis.envelope import HOLDING, Reach, firm_objects, reach_by_fault
 from probe_assets.analysis.slices import Slice, compare_slices
 from probe_assets.catalogue.columns import CLEAN_FAILURES
+from probe_assets.core.phrases import counted, several
 from probe_assets.core.verdicts import Verdict
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.faults.patch import PATCH
@@ -28,7 +29,6 @@ from probe_assets.report.commands import commands_after
 from probe_assets.report.envelope_sections import ENVELOPE, envelope_section, map_section
 from probe_assets.report.fault_sections import faults_section
 from probe_assets.report.gallery import Gallery
-from probe_assets.report.numbers import counted, several
 from probe_assets.report.page import Section, write_page
 from probe_assets.report.pages.stored import Searched, weakest_first
 from probe_assets.report.picture import write_picture

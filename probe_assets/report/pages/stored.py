@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from probe_assets.core.boxes import sides
+from probe_assets.core.phrases import Summary
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.faults.patch import PATCH
 from probe_assets.faults.registry import choose_faults
 from probe_assets.faults.space import FaultSpace
 from probe_assets.report.commands import Commands, Replays
 from probe_assets.report.gallery import Gallery, make_gallery
-from probe_assets.report.numbers import Summary
 from probe_assets.report.strengths import fault_strength
 from probe_assets.search.scores import budget_scores
 from probe_assets.storage.results import read_table

@@ -52,7 +52,7 @@ class Guided(Targeted):
     def tell(self, evaluations: Sequence[Evaluation]) -> None:
         for request, evaluation in zip(self._requests, evaluations, strict=False):
             if (gradient := evaluation.gradient) is not None:
-                image, colours = self._subject.image, self._palette.corners
+                image, colours = self._tested.image, self._palette.corners
                 self._slopes = self._slopes or Slopes(image, gradient.shape, colours)
                 for row, route in request.routes.items():
                     self._searches[row].follow(self._slopes, route, gradient)
@@ -76,7 +76,7 @@ class Guided(Targeted):
         """The patch nearest to each object, if it is near enough."""
         if len(patches) <= 1:
             return super()._causes(patches)
-        away = sigmas_away(patches, self._subject.truth).T
+        away = sigmas_away(patches, self._tested.truth).T
         return {
             row: patches[away[row].argmin()] for row in self._searches if away[row].min() < _REACH
         }
@@ -108,5 +108,5 @@ class Guided(Targeted):
 
     def _fitting(self, patches: Mapping[int, Patch]) -> list[int]:
         rows = list(patches)
-        reaches = sigmas_away(list(patches.values()), self._subject.truth[rows]) < _REACH
+        reaches = sigmas_away(list(patches.values()), self._tested.truth[rows]) < _REACH
         return [rows[index] for index in without_clashes(range(len(rows)), reaches | reaches.T)]

@@ -32,9 +32,9 @@ class Targeted:
         warm_start: Sequence[Candidate] = (),
     ) -> None:
         self._space, self._patches, self._warm_start = space, patches, warm_start
-        self._subject, self._rng = evaluator.subject, np.random.default_rng(seed)
+        self._tested, self._rng = evaluator.tested, np.random.default_rng(seed)
         rows = np.flatnonzero(~evaluator.clean.wrong).tolist()
-        truth, clean_margins = self._subject.truth, margins(evaluator.clean)
+        truth, clean_margins = self._tested.truth, margins(evaluator.clean)
         self._palette = Palette(strongest_shifts(space.bounds.colours), len(rows), self._rng)
         self._searches = {
             row: self.object_search(truth[row], clean_margins[row], space, self._palette, self._rng)
