@@ -2,7 +2,7 @@
 
     PYTHONPATH=CHECKOUT python tests/released/pin.py CHECKOUT tests/released/format-N
 
-It goes through the command line, so that it runs on any release. Files that exist are kept.
+It goes through the command line, with the commands of the newest release. Files that exist are kept.
 """
 
 import argparse
@@ -52,13 +52,18 @@ COMMANDS = {
 """By the folder that each writes. Replays join them once there are ids."""
 
 EVERYDAY = "--split train --images 1 --faults everyday --evaluations 20"
-EVERYDAY_COMMANDS = {
+CASES = "--cases cases/data.yaml"
+SINCE_FORMAT_2 = {
+    "accuracy": f"accuracy {WEAKER} {DATA}",
+    "cases-judged": f"cases --model {MODEL} --model {WEAKER} {CASES}",
+    "gate-cases": f"gate {WEAKER} {MODEL} {DATA} {CASES} --faults haze,sticker",
+    "audit-everyday": f"audit {WEAKER} {MODEL} {DATA} --faults haze,sticker --evaluations 20",
+    **{f"review-{tool}": f"export held-out --format {tool}" for tool in ("cvat", "label-studio")},
     "every-fault": f"search blocks:brittle {DATA} {EVERYDAY}",
     "everyday-unlabelled": f"search {MODEL} data/test/images --images 1 --faults sticker,haze",
     "tiled": f"{SEARCH} --tile 96 --faults patch,sticker --evaluations 40",
     **{f"export-{name}": f"export {name} {DATA}" for name in ("every-fault", "tiled")},
 }
-"""For the releases that have `--faults`."""
 
 RESULT_SETTINGS = {
     "patch": {"radius": [4, 40]},
@@ -128,6 +133,7 @@ def make_results():
     os.environ.update(baseline.ENVIRONMENT)
     shutil.copy(blocks.__file__, "blocks.py")
     blocks.write_dataset(Path("data"), {"train": 2, "test": 6})
+    blocks.write_dataset(Path("cases"), {"test": 2}, height=144)
     write_json("settings.json", RESULT_SETTINGS)
     Path("waivers.yaml").write_text(WAIVERS % "test/images/test0.png")
     commands = {}
@@ -136,8 +142,7 @@ def make_results():
         commands[name] = f"{line} --settings settings.json"
         probe(f"{commands[name]} --out {name}")
 
-    has_faults = "--faults" in offered()["commands"]["search"]["parameters"]
-    for name, line in (COMMANDS | (EVERYDAY_COMMANDS if has_faults else {})).items():
+    for name, line in (COMMANDS | SINCE_FORMAT_2).items():
         make(name, line)
     for name, (result, failure_id) in _failures_to_replay().items():
         make(f"replay-{name}", f"replay {failure_id} --failures {result} --model {MODEL}")
@@ -156,11 +161,7 @@ def _failures_to_replay():
         "audited": ("audit", "failures"),
         "gated": ("gate", "failures"),
     }
-    tables |= {
-        name: (name, "failures")
-        for name in EVERYDAY_COMMANDS
-        if Path(name, "failures.parquet").exists()
-    }
+    tables |= {name: (name, "failures") for name in ("every-fault", "everyday-unlabelled", "tiled")}
     chosen = {
         name: (result, pd.read_parquet(f"{result}/{table}.parquet")["id"].iloc[0])
         for name, (result, table) in tables.items()
@@ -180,6 +181,8 @@ def make_project():
     write_json("first.json", PROJECT_SETTINGS)
     write_json("second.json", {"versions": {"v2": RETRAIN}})
     probe("init . --data scenes/data.yaml --weights best.pt --settings first.json")
+    render_dataset(Path("line"), {"test": 2}, holders=True, seed=6)
+    probe("cases add line/data.yaml --note 'From the line.'")
     probe("add v2 --parent v1 --settings second.json")
     Path("waivers.yaml").write_text(WAIVERS % "test/images/laptop-5-test-0000.jpg")
     run("dvc", "repro")
