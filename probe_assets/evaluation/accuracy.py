@@ -1,0 +1,147 @@
+"""Precision, recall, mAP and false detections, each with its interval by scene."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from probe_assets.core.arrays import ANY_CLASS, CLASS, Floats
+from probe_assets.core.verdicts import Thresholds
+from probe_assets.evaluation.average_precision import IOUS, rank_by_class
+from probe_assets.evaluation.intervals import interval_of, resampled_counts
+from probe_assets.evaluation.predictions import Predictions
+from probe_assets.settings.model import ModelSettings
+from probe_assets.storage.records import Interval, Measure, Record
+
+MEASURES = ("precision", "recall", "map50", "map50_95")
+_FIGURES = (*MEASURES, "false_rate")
+_MAP_FLOOR = 0.001
+_RESAMPLES = 1000
+_CELLS_AT_ONCE = 2**21
+_OBJECTS, _FALSE = 0, 2
+
+
+class Figures(Record):
+    """Precision, recall and false detections count confident detections, at an IoU of 0.5."""
+
+    objects: int
+    precision: Measure
+    recall: Measure
+    map50: Measure
+    map50_95: Measure
+    false_rate: Measure = None
+    """False detections per labelled object, an empty frame counting as one."""
+    false_detections: int | None = None
+    precision_interval: Interval = None
+    recall_interval: Interval = None
+    map50_interval: Interval = None
+    map50_95_interval: Interval = None
+    false_rate_interval: Interval = None
+
+
+class Accuracy(Figures):
+    """The classes are pooled, except in mAP, which is the mean of those that have an object."""
+
+    by_class: dict[str, Figures]
+
+
+def with_faint_detections(settings: ModelSettings) -> ModelSettings:
+    """mAP is quoted with the faintest detections in, unless the user has chosen a floor."""
+    if settings.confidence_floor != ModelSettings().confidence_floor:
+        return settings
+    return settings.model_copy(update={"confidence_floor": _MAP_FLOOR})
+
+
+def measure_accuracy(
+    predictions: Predictions, thresholds: Thresholds, *, intervals: bool = True
+) -> Accuracy:
+    predictions = as_the_model_counts(predictions)
+    ids = _classes_in(predictions)
+    weights = _weights(predictions, _RESAMPLES if intervals else 0)
+    counts = _counts(predictions, thresholds, ids)
+    figures = _figures(predictions, counts, ids, weights)
+    return _record([predictions.classes.names[one] for one in ids], counts.sum(axis=1), figures)
+
+
+def accuracy_change(old: Predictions, new: Predictions, thresholds: Thresholds) -> Accuracy:
+    """Each figure of `new` less that of `old`, on the same images, with a paired interval.
+
+    It is of the classes that both models know, and `objects` is still their count.
+    """
+    old, new = map(as_the_model_counts, (old, new))
+    known = set(old.classes.known) & set(new.classes.known)
+    ids = sorted(known & {*_classes_in(old), *_classes_in(new)})
+    weights = _weights(new, _RESAMPLES)
+    before, after = (_counts(one, thresholds, ids) for one in (old, new))
+    figures = _figures(new, after, ids, weights) - _figures(old, before, ids, weights)
+    totals = after.sum(axis=1)
+    totals[_FALSE] -= before[_FALSE].sum(axis=0)
+    return _record([new.classes.names[one] for one in ids], totals, figures)
+
+
+def as_the_model_counts(predictions: Predictions) -> Predictions:
+    """For a model that tells no classes apart, all the objects are of its one class."""
+    if not predictions.classes.is_agnostic:
+        return predictions
+    return predictions.on(
+        replace(sample, truth=np.insert(sample.truth[:, :4], 4, ANY_CLASS, axis=1))
+        for sample in predictions.samples
+    )
+
+
+def _classes_in(predictions: Predictions) -> list[int]:
+    rows = (boxes[:, CLASS] for image in predictions for boxes in (image.truth, image.clean))
+    return [int(one) for one in np.unique(np.concatenate([*rows])) if one >= 0]
+
+
+def _weights(predictions: Predictions, resamples: int) -> Floats:
+    """How often each image counts: once in the first row, then as its scene is drawn."""
+    names, scenes = np.unique([sample.group for sample in predictions.samples], return_inverse=True)
+    return np.vstack([np.ones(len(scenes)), resampled_counts(len(names), resamples)[:, scenes]])
+
+
+def _counts(predictions: Predictions, thresholds: Thresholds, ids: list[int]) -> Floats:
+    """Objects, those found and false detections, each as images x classes."""
+    counts = np.zeros((3, len(predictions), len(ids)))
+    for row, image in enumerate(predictions):
+        found, false = image.truth[image.are_found(thresholds)], image.false_detections(thresholds)
+        for kind, boxes in enumerate((image.truth, found, false)):
+            counts[kind, row] = (boxes[:, CLASS, None] == ids).sum(axis=0)
+    return counts
+
+
+def _figures(predictions: Predictions, counts: Floats, ids: list[int], weights: Floats) -> Floats:
+    """`_FIGURES` x weightings x classes, with all the classes together as the last."""
+    truths, crowds = zip(*((one.truth, one.sample.crowds) for one in predictions), strict=True)
+    rankings = rank_by_class(truths, predictions.detections, crowds)
+    precisions = np.full((len(weights), len(ids), len(IOUS)), np.nan)
+    for column, class_id in enumerate(ids):
+        if ranking := rankings.get(class_id):
+            parts = np.array_split(
+                weights, len(weights) * len(ranking.images) // _CELLS_AT_ONCE + 1
+            )
+            precisions[:, column] = np.vstack([*map(ranking.average_precisions, parts)])
+    objects, found, false = weights @ np.dstack([counts, counts.sum(axis=2)])
+    chances = weights @ np.maximum(counts[_OBJECTS].sum(axis=1, keepdims=True), 1)
+    with np.errstate(invalid="ignore"):
+        mean = np.nansum(precisions, axis=1) / np.isfinite(precisions).sum(axis=1)
+        precisions = np.hstack([precisions, mean[:, None]])
+        shares = found / (found + false), found / objects
+    return np.stack([*shares, precisions[..., 0], precisions.mean(axis=2), false / chances])
+
+
+def _record(names: list[str], totals: Floats, figures: Floats) -> Accuracy:
+    def fields(counts: Floats, resampled: Floats) -> dict[str, Any]:
+        named = dict(zip(_FIGURES, resampled, strict=True))
+        return {
+            "objects": counts[_OBJECTS],
+            "false_detections": counts[_FALSE],
+            **{name: values[0] for name, values in named.items()},
+            **{f"{name}_interval": interval_of(values[1:]) for name, values in named.items()},
+        }
+
+    by_class = {
+        name: Figures(**fields(totals[:, column], figures[..., column]))
+        for column, name in enumerate(names)
+    }
+    return Accuracy(**fields(totals.sum(axis=1), figures[..., -1]), by_class=by_class)

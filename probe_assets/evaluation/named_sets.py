@@ -1,0 +1,51 @@
+"""`--test-set NAME=DATA`: further labelled sets, such as one a camera, that are judged apart."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from probe_assets.core.errors import ProbeError
+from probe_assets.core.progress import Progress
+from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.reader import read_dataset
+from probe_assets.detectors.model import Model
+from probe_assets.execution.lineage import unseen_images
+
+NamedPaths = Mapping[str, str | Path] | Iterable[str] | None
+"""A mapping in Python, and `NAME=DATA` texts on the command line."""
+
+
+class NamedTestSet(NamedTuple):
+    name: str
+    data: Path
+    dataset: Dataset
+    samples: list[Sample]
+    """Its held-out images that none of the models was trained on."""
+    notes: list[str]
+
+
+def parse_test_sets(given: NamedPaths) -> dict[str, Path]:
+    if isinstance(given, Mapping):
+        return {name: Path(data) for name, data in given.items()}
+    paths = {}
+    for text in [given] if isinstance(given, str) else given or ():
+        name, _, data = (part.strip() for part in text.partition("="))
+        if not name or not data:
+            remedy = "Write NAME=DATA, as in `--test-set line2=line2/data.yaml`."
+            raise ProbeError("--test-set", f"{text!r} lacks a name or a dataset", remedy)
+        if name in paths:
+            raise ProbeError("--test-set", f"names {name!r} twice", "Give each its own name.")
+        paths[name] = Path(data).expanduser()  # No shell expands a tilde after the sign.
+    return paths
+
+
+def read_test_sets(
+    given: NamedPaths, models: Sequence[Model], progress: Progress
+) -> list[NamedTestSet]:
+    """Each has class ids of its own, so load a model with its `dataset.names`."""
+    sets = []
+    for name, data in parse_test_sets(given).items():
+        dataset = read_dataset(data, progress)
+        samples, notes = unseen_images(dataset, None, models, progress)
+        sets.append(NamedTestSet(name, data, dataset, samples, [f"{name}: {n}" for n in notes]))
+    return sets
