@@ -10,14 +10,14 @@ def percent(share: float | None) -> str:
     return "n/a" if share is None else f"{share:.1%}"
 
 
-def two_places(value: float | list[float] | None) -> str:
+def two_places(value: float | Sequence[float] | None) -> str:
     """A score or its interval, as the sentences round it."""
-    if isinstance(value, list):
+    if isinstance(value, Sequence):
         return " to ".join(map(two_places, value))
     return "n/a" if value is None else f"{value:.2f}"
 
 
-def with_interval(value: float, interval: list[float] | None, form: str = ".2f") -> str:
+def with_interval(value: float, interval: Sequence[float] | None, form: str = ".2f") -> str:
     if interval is None:
         return f"{value:{form}} (too few images for an interval)"
     return f"{value:{form}} (95% interval {interval[0]:{form}} to {interval[1]:{form}})"

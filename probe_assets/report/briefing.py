@@ -33,22 +33,31 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Exhibit:
+    """The pictures of the first screen."""
+
+    title: str
+    panels: Sequence[Panel]
+    sentence: str
+    image: str = ""
+    legend: str = ""
+
+    @classmethod
+    def of(cls, card: Card | None, title: str = "The worst failure") -> "Exhibit | None":
+        """Two of a failure's panels: old and new, or else clean and perturbed."""
+        if card is None:
+            return None
+        panels = [panel for panel in card.panels if panel.view != "difference"][-2:]
+        return cls(title, panels, card.sentence, card.image, Gallery([card]).legend)
+
+
+@dataclass(frozen=True)
 class Briefing:
     finding: Finding
     figures: Sequence[Figure]
     worst: Card | None
     steps: Sequence[Step]
     worst_title: str = "The worst failure"
-
-    @property
-    def panels(self) -> list[Panel]:
-        """Two of the worst failure's: old and new, or else clean and struck."""
-        panels = self.worst.panels if self.worst else []
-        return [panel for panel in panels if panel.view != "difference"][-2:]
-
-    @property
-    def legend(self) -> str:
-        return Gallery([self.worst] if self.worst else []).legend
 
 
 def first_steps(candidates: Iterable[Step | None]) -> list[Step]:

@@ -19,7 +19,7 @@ from probe_assets.faults.scenarios.geometry import moved_boxes
 from probe_assets.faults.scenarios.transformations import TRANSFORMATION
 from probe_assets.faults.stored import fault_name
 
-PANEL_SIDE = 176
+PANEL_SIDE, FRAME_SIDE = 176, 480
 SURROUNDINGS = 1.7
 """A panel's side, in lengths of what it shows."""
 CLEAN = "clean"
@@ -32,6 +32,7 @@ MEANINGS: dict[str, str] = {
 }
 _OF_THE_BOX = (Verdict.MISSED, Verdict.MISLOCALIZED)
 _AMPLIFICATION = 3
+_NO_BOXES = np.empty((0, 4))
 _JPEG = [
     *(cv2.IMWRITE_JPEG_QUALITY, 90, cv2.IMWRITE_JPEG_OPTIMIZE, 1),
     *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
@@ -81,6 +82,30 @@ def make_card(failure: StoredRow, clean: Image | None, shown_at: float) -> Card:
     """Without the image it has no panels. Detections below `shown_at` are not drawn."""
     panels = [] if clean is None else _panels(failure, clean, shown_at)
     return Card(failure["id"], failure["image"], _strength(failure), tags_of(failure), panels)
+
+
+def boxed_picture(
+    image: Image,
+    title: str,
+    caption: str = "",
+    *,
+    labels: Floats = _NO_BOXES,
+    found: Floats = _NO_BOXES,
+    focus: Floats | None = None,
+) -> Panel:
+    """The surroundings of the box `focus`, or the whole frame. Rows of boxes start with xyxy."""
+    if focus is None:
+        height, width = image.shape[:2]
+        zoom = min(1.0, FRAME_SIDE / max(height, width))
+        size = max(1, round(width * zoom)), max(1, round(height * zoom))
+        jpeg = _encoded(np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8))
+        corner, extent = np.zeros(2), np.array([width, height])
+    else:
+        crop = _Crop(image, focus, np.empty((0, 2)))
+        jpeg, corner, extent = crop.jpeg, crop.corner, np.full(2, crop.side)
+    boxes = [*(("label", box) for box in labels), *(("found", box) for box in found)]
+    marks = [_mark(kind, box, corner, extent) for kind, box in boxes]
+    return Panel("", title, caption, jpeg, marks)
 
 
 def tags_of(failure: StoredRow) -> dict[str, str]:
@@ -173,19 +198,23 @@ class _Crop:
     def __init__(self, image: Image, focus: Floats, also: Floats) -> None:
         points = np.vstack([focus[:2], focus[2:4], also])
         near, far = points.min(axis=0), points.max(axis=0)
-        self.focus, self._side = focus, round(max(SURROUNDINGS * (far - near).max(), 32))
-        self._corner = np.round((near + far - self._side) / 2)
-        size = min(self._side, PANEL_SIDE)
-        zoom = size / self._side
-        shift = (0.5 - self._corner) * zoom - 0.5
+        self.focus, self.side = focus, round(max(SURROUNDINGS * (far - near).max(), 32))
+        self.corner = np.round((near + far - self.side) / 2)
+        size = min(self.side, PANEL_SIDE)
+        zoom = size / self.side
+        shift = (0.5 - self.corner) * zoom - 0.5
         matrix = np.array([[zoom, 0, shift[0]], [0, zoom, shift[1]]])
         view = cv2.warpAffine(image, matrix, (size, size), borderValue=(40, 40, 40))
         self.pixels: Image = np.asarray(view, np.uint8)
         self.jpeg = _encoded(self.pixels)
 
     def mark(self, kind: str, xyxy: Floats) -> Mark:
-        edges = (xyxy[:4] - np.tile(self._corner, 2)) * 100 / self._side
-        return Mark(kind, *edges.round(1).tolist())
+        return _mark(kind, xyxy, self.corner, np.full(2, self.side))
+
+
+def _mark(kind: str, xyxy: Floats, corner: Floats, extent: Floats) -> Mark:
+    edges = (xyxy[:4] - np.tile(corner, 2)) * 100 / np.tile(extent, 2)
+    return Mark(kind, *edges.round(1).tolist())
 
 
 def _encoded(pixels: Image) -> bytes:

@@ -69,6 +69,9 @@ class Replays:
         flags = [word for name in names for word in ("--model", name)] * any(map(is_plugin, names))
         return cls(result, flags + _trust(summary["settings"]))
 
+    def __call__(self, failure_id: str) -> str:
+        return self.command(failure_id)
+
     def command(self, failure_id: str) -> str:
         words = ["probe", "replay", failure_id, "--failures", str(self.result)]
         return shlex.join([*words, *self.flags])

@@ -1,6 +1,7 @@
 """Every failure of a table as a card, the worst first, and as many of them drawn as will fit."""
 
 import base64
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +13,6 @@ from probe_assets.core.arrays import Integers
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.faults.patch import PATCH
 from probe_assets.report.cards import CLEAN, PANEL_SIDE, SURROUNDINGS, Card, make_card
-from probe_assets.report.commands import Replays
 
 FEWEST_DRAWN, MOST_DRAWN = 120, 1200
 _PANEL_PIXELS, _FRAME_PIXELS = 6e6, 3e8
@@ -71,9 +71,9 @@ class Gallery:
 
 
 def make_gallery(
-    failures: pd.DataFrame, dataset: Dataset, shown_at: float, replays: Replays
+    failures: pd.DataFrame, dataset: Dataset, shown_at: float, replay: Callable[[str], str]
 ) -> Gallery:
-    """Detections with a confidence below `shown_at` are not drawn."""
+    """Detections below `shown_at` are not drawn. `replay` gives an id's command."""
     if failures.empty:
         return Gallery([])
     failures = worst_first(failures)
@@ -81,7 +81,7 @@ def make_gallery(
     cards = [
         replace(
             make_card(row, None, shown_at),
-            command=replays.command(row["id"]),
+            command=replay(row["id"]),
             mildness=order,
             place=f"{row['verdict'] == 'spurious':d}.{place}",
         )

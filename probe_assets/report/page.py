@@ -3,15 +3,16 @@
 import base64
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import jinja2
 
-from probe_assets.report.briefing import Briefing
+from probe_assets.report.briefing import Exhibit, Figure
+from probe_assets.report.cards import Panel
 from probe_assets.report.gallery import Gallery
 from probe_assets.report.headlines import headline
-from probe_assets.report.picture import panel_picture
+from probe_assets.storage.records import Result, Tone
 from probe_assets.storage.results import ResultWriter
 
 REPORT = "report.html"
@@ -44,11 +45,33 @@ class Bar:
 
 
 @dataclass(frozen=True)
+class Status:
+    """A cell in its tone's colour."""
+
+    text: str
+    tone: Tone
+
+
+@dataclass(frozen=True)
+class Link:
+    """A cell that leads to another page, by its path from this one's folder."""
+
+    text: str
+    path: str
+
+
+@dataclass(frozen=True)
 class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
     is_text: bool = False
     """Its cells are words, which wrap, and not figures."""
+
+
+@dataclass(frozen=True)
+class PictureRow:
+    title: str
+    pictures: Sequence[Panel]
 
 
 @dataclass(frozen=True)
@@ -58,13 +81,40 @@ class Section:
     plots: Sequence[Plot] = ()
     tables: Sequence[Table] = ()
     gallery: Gallery | None = None
-    lines: Sequence[str] = field(default_factory=list)
+    lines: Sequence[str] = ()
+    rows: Sequence[PictureRow] = ()
 
 
-def write_page(
-    result: ResultWriter, title: str, sections: Sequence[Section], briefing: Briefing | None = None
+def write_page(writer: ResultWriter, *arguments: Any, **options: Any) -> None:
+    if isinstance(arguments[0], Result):
+        return _write_page(writer, *arguments, **options)
+    title, sections, briefing = [*arguments, None][:3]
+    result = _Untyped(
+        kind="", lines=headline(writer.summary), notes=writer.summary.get("notes", [])
+    )
+    if briefing is None:
+        return _write_page(writer, result, title, sections)
+    result = result.model_copy(update={"finding": briefing.finding, "next_steps": briefing.steps})
+    exhibit = Exhibit.of(briefing.worst, briefing.worst_title)
+    return _write_page(writer, result, title, sections, briefing.figures, exhibit)
+
+
+class _Untyped(Result):
+    lines: list[str]
+
+    def headline(self) -> list[str]:
+        return self.lines
+
+
+def _write_page(
+    writer: ResultWriter,
+    result: Result,
+    title: str,
+    sections: Sequence[Section],
+    figures: Sequence[Figure] = (),
+    exhibit: Exhibit | None = None,
 ) -> None:
-    """With no briefing, the headline leads. The first plot of each name is also a file."""
+    """The finding leads, or else the headline. The first plot of each name is also a file."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("probe_assets.report"),
         autoescape=True,
@@ -73,28 +123,27 @@ def write_page(
         lstrip_blocks=True,
     )
     environment.filters.update(
-        base64=lambda data: base64.b64encode(data).decode(), cell=format_cell, picture=panel_picture
-    )
-    environment.tests.update(
-        shaded=lambda cell: isinstance(cell, Shaded), bar=lambda cell: isinstance(cell, Bar)
+        base64=lambda data: base64.b64encode(data).decode(),
+        cell=format_cell,
+        kind=lambda cell: type(cell).__name__,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = environment.get_template("page.html").render(
         title=title,
-        briefing=briefing,
-        lead=headline(result.summary),
-        notes=result.summary.get("notes", []),
+        result=result,
+        figures=figures,
+        exhibit=exhibit,
         sections=sections,
         most_rows=_MOST_ROWS,
     )
-    result.text(REPORT, page)
+    writer.text(REPORT, page)
     for plot in (plot for section in reversed(sections) for plot in section.plots):
-        (result.folder / f"{plot.name}.svg").write_bytes(plot.svg)
+        (writer.folder / f"{plot.name}.svg").write_bytes(plot.svg)
 
 
 def format_cell(value: object) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "n/a"
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return " to ".join(map(format_cell, value))
     return f"{value:.3g}" if isinstance(value, float) else str(value)

@@ -50,10 +50,6 @@ def picture_of(cards: Sequence[Card]) -> bytes:
     return _encoded(sheet)
 
 
-def panel_picture(panel: Panel) -> bytes:
-    return _encoded(_marked(panel, 2 * PANEL_SIDE))
-
-
 def _marked(panel: Panel, side: int) -> Image.Image:
     view = Image.open(io.BytesIO(panel.jpeg)).resize((side, side), Image.Resampling.BICUBIC)
     pen, width = ImageDraw.Draw(view), 1 + side // PANEL_SIDE

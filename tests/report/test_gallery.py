@@ -8,13 +8,15 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from probe_assets.advice.commands import Commands
 from probe_assets.analysis.ranking import near_copies, worst_first
 from probe_assets.report import gallery as galleries
-from probe_assets.report.commands import Replays
+from probe_assets.report.cards import boxed_picture
 from probe_assets.report.gallery import make_gallery
-from probe_assets.report.page import write_page
-from probe_assets.report.picture import panel_picture
+from probe_assets.report.page import PictureRow, Section, write_page
+from probe_assets.report.picture import picture_of
 from probe_assets.report.sections import gallery_section
+from probe_assets.storage.records import Result
 from probe_assets.storage.results import ResultWriter
 from tests.report.failures import failures_on, found, white_dataset
 from tests.support import visit
@@ -28,10 +30,9 @@ def white(tmp_path):
 @pytest.fixture
 def show(white, page, tmp_path):
     def call(failures):
-        result = ResultWriter(tmp_path, "search")
-        result.summarise({"skipped": "Only a gallery."})
-        gallery = make_gallery(failures, white, 0.25, Replays(Path("found")))
-        write_page(result, "Failures", gallery_section("Failures", "", gallery))
+        gallery = make_gallery(failures, white, 0.25, Commands(Path("found")).replay)
+        sections = gallery_section("Failures", "", gallery)
+        write_page(ResultWriter(tmp_path, "search"), Result(kind="search"), "Failures", sections)
         return visit(page, tmp_path / "report.html")
 
     return call
@@ -86,11 +87,25 @@ def darkest_at_the_label(picture):
 
 def test_a_label_shows_on_white_in_a_picture_and_on_a_page(white, show, page):
     failures = failures_on(white, {"kind": "glare"})
-    struck = make_gallery(failures, white, 0.25, Replays(Path())).cards[0].panels[1]
-    assert darkest_at_the_label(struck.jpeg) > 240
-    assert darkest_at_the_label(panel_picture(struck)) < 80
+    card = make_gallery(failures, white, 0.25, str).cards[0]
+    assert darkest_at_the_label(card.panels[1].jpeg) > 240
+    sheet = Image.open(io.BytesIO(picture_of([card]))).convert("L")
+    assert np.asarray(sheet)[100:130, 25:60].min() < 80
     show(failures)
     assert darkest_at_the_label(page.locator(".frame").nth(1).screenshot()) < 80
+
+
+def test_a_box_lies_at_its_place_in_a_picture_of_a_wide_frame(page, tmp_path):
+    frame, box = np.full((200, 800, 3), 255, np.uint8), np.array([[200.0, 50, 600, 100]])
+    row = PictureRow("Missed", [boxed_picture(frame, "<b>frame</b>", found=box)])
+    sections = [Section("Errors", "", rows=[row])]
+    write_page(ResultWriter(tmp_path, "search"), Result(kind="search"), "Errors", sections)
+    assert visit(page, tmp_path / "report.html") == []
+    picture, drawn = (page.locator(name).bounding_box() for name in (".row img", "rect.found"))
+    assert picture["width"] == pytest.approx(4 * picture["height"], rel=0.02)
+    assert drawn["x"] - picture["x"] == pytest.approx(picture["width"] / 4, abs=5)
+    assert drawn["y"] - picture["y"] == pytest.approx(picture["height"] / 4, abs=5)
+    assert page.locator("figcaption").inner_text() == "<b>frame</b>"
 
 
 def test_the_keyboard_alone_filters_sorts_flips_and_opens_near_copies(white, show, page):
@@ -124,9 +139,9 @@ def test_the_keyboard_alone_filters_sorts_flips_and_opens_near_copies(white, sho
     press("ArrowRight", "Tab", "ArrowLeft")
     assert caption.inner_text() == "old model: nut 0.77 (IoU 0.00)"
     picture = page.locator(".card img").first
-    struck = picture.get_attribute("src")
+    perturbed = picture.get_attribute("src")
     press("Tab", "Enter")
-    assert caption.inner_text().startswith("clean") and picture.get_attribute("src") != struck
+    assert caption.inner_text().startswith("clean") and picture.get_attribute("src") != perturbed
 
     assert press("Tab", "Tab", "Tab", "Tab", "Enter") == "01"
     assert press("Enter") == "203"
