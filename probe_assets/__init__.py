@@ -6,6 +6,8 @@ The names in `__all__` are the public interface. Every submodule is private, and
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from probe_assets.workflows import command_summaries
+
 if TYPE_CHECKING:
     from probe_assets.api import (
         add_cases,
@@ -78,6 +80,7 @@ __all__ = [
     "run_search",
     "run_study",
 ]
+__all__ += [f"run_{name}" for name in command_summaries() if f"run_{name}" not in __all__]
 
 _OUTSIDE_API = {
     "CameraFault": "faults.everyday",
@@ -98,8 +101,12 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that `probe --help` does not wait for numpy."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = _OUTSIDE_API.get(name, "api")
-    return getattr(import_module(f"{__name__}.{module}"), name)
+    module = import_module(f"{__name__}.{_OUTSIDE_API.get(name, 'api')}")
+    command = name.removeprefix("run_")
+    found = (
+        module.function_for(command) if command in command_summaries() else getattr(module, name)
+    )
+    return globals().setdefault(name, found)
 
 
 def __dir__() -> list[str]:

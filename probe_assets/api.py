@@ -4,9 +4,10 @@
 `ProbeError`, and the commands' notes are logged to the `probe_assets` logger.
 """
 
+import inspect
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,16 +25,20 @@ from probe_assets.pipeline import (
     status,
 )
 from probe_assets.pipeline.github import init_with_workflow
+from probe_assets.pipeline.inputs import typed
 from probe_assets.pipeline.project import Project
 from probe_assets.report.picture import draw_failure
 from probe_assets.settings.files import load_settings, validate_settings
 from probe_assets.settings.root import Settings
+from probe_assets.storage.records import Result
 from probe_assets.workflows import (
     accuracy,
     audit,
     check,
+    command_summaries,
     export,
     gate,
+    load_command,
     metamorphic,
     retrain,
     search,
@@ -47,6 +52,42 @@ AnySettings = AnyPath | Mapping[str, Any] | None
 class _LoggedNotes(Progress):
     def note(self, message: str) -> None:
         logging.getLogger("probe_assets").warning(message)
+
+
+def function_for(name: str) -> Callable[..., dict[str, Any]]:
+    """The `run_*` function of a declared command."""
+    command, declare = load_command(name), inspect.Parameter
+    inputs = [one for one in command.parameters if one.input]
+    parameters = [
+        declare(one.name, declare.POSITIONAL_OR_KEYWORD, default=one.default)
+        for one in inputs
+        if one.is_argument
+    ]
+    if command.writes_a_folder:
+        parameters.append(declare("out", declare.KEYWORD_ONLY))
+    if command.settings:
+        parameters.append(declare("settings", declare.KEYWORD_ONLY, default=None))
+    parameters += [
+        declare(one.name, declare.KEYWORD_ONLY, default=one.default)
+        for one in inputs
+        if not one.is_argument
+    ]
+    signature = inspect.Signature(parameters)
+
+    def run(*arguments: Any, **options: Any) -> dict[str, Any]:
+        call = signature.bind(*arguments, **options)
+        call.apply_defaults()
+        given = typed(command, call.arguments)
+        if command.writes_a_folder:
+            given["out"] = Path(given["out"])
+        context = _context(given.pop("settings", None))
+        result: Result = command.workflow(**given, context=context)
+        return result.dump()
+
+    run.__name__ = run.__qualname__ = f"run_{name}"
+    run.__doc__ = command_summaries()[name]
+    run.__signature__ = signature  # type: ignore[attr-defined]
+    return run
 
 
 def run_check(data: AnyPath) -> dict[str, Any]:

@@ -52,23 +52,31 @@ def measure(
             resolve_inputs(models, flags["data"], flags["settings"], overrides, progress)
         )
     print_result(summary, flags["out"], flags["as_json"])
-    return summary
+    return summary if isinstance(summary, dict) else summary.dump()
 
 
-def print_result(summary: Mapping[str, Any], out: Path, as_json: bool) -> None:
+def print_result(summary: Any, out: Path | None, as_json: bool) -> None:
+    pages = [*filter(Path.exists, [out / "report.html"] if out else [])]
+    result, summary = summary, summary if isinstance(summary, dict) else summary.dump()
     for note in summary.get("notes", ()):
         print(f"note: {printable(note)}", file=sys.stderr)
     if as_json:
         print_json(summary)
     else:
-        print_summary(summary, *filter(Path.exists, [out / "report.html"]))
+        print_summary(result, *pages)
 
 
 def print_json(content: Mapping[str, Any]) -> None:
     print(json.dumps(content, indent=2))
 
 
-def print_summary(summary: Mapping[str, Any], *pages: Path) -> None:
+def print_summary(summary: Any, *pages: Path) -> None:
+    if not isinstance(summary, dict):
+        shown = summary.table()
+        rows = ["", *aligned([shown.header, *shown.rows]), ""] if shown else []
+        for line in (*summary.headline(), *rows, *(f"Open {page}" for page in pages)):
+            print(printable(line))
+        return
     if reason := summary.get("skipped"):  # Such a stage need not wait for the imports below.
         print(printable(reason))
         return

@@ -4,6 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
@@ -11,6 +14,8 @@ from probe_assets.execution.context import Context
 from probe_assets.pipeline.checkpoints import model_of
 from probe_assets.pipeline.project import PARAMS, PULL_OR_REPRO, WAIVERS, Project, is_project
 from probe_assets.settings.files import load_settings
+from probe_assets.workflows.command import Command
+from probe_assets.workflows.command.inputs import From, Parameter
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,81 @@ def resolve_model(name: str) -> str:
     project = Project.open()
     project.version(name)
     return str(model_of(project, name))
+
+
+def prepare(
+    command: Command[Any],
+    given: Mapping[str, Any],
+    settings_file: Path | None,
+    overrides: Mapping[str, object],
+    progress: Progress,
+) -> tuple[dict[str, Any], Context]:
+    """A workflow's arguments and context. Where a version is named, its project fills them in."""
+    arguments, versions = dict(given), []
+    for one in command.parameters:
+        if one.input and one.input.metavar == "MODEL" and (value := given[one.name]):
+            names = [value] if isinstance(value, str) else value
+            versions += filter(_could_be_a_version, names)
+            models = [*map(resolve_model, names)]
+            arguments[one.name] = models[0] if isinstance(value, str) else models
+        elif one.source is From.CATALOGUE:
+            is_for_training = given["format"] in ("yolo", "coco")
+            kind = "perturbations" if is_for_training else "search"
+            arguments[one.name], arguments["data"] = resolve_catalogue(
+                given[one.name], given["data"], kind
+            )
+    if versions:
+        project, settings_file = Project.open(), settings_file or Path(PARAMS)
+        newest = max(versions, key=[*project.settings.versions].index)
+        for one in command.parameters:
+            arguments[one.name] = _with_the_projects(one, arguments, given, project, newest)
+    for one in command.parameters:
+        if one.source is From.DATA and one.default is not None and arguments[one.name] is None:
+            raise ProbeError("DATA", "is missing", "Name a dataset after the model.")
+    chosen = {key: value for key, value in overrides.items() if value is not False}
+    return typed(command, arguments), Context(load_settings(settings_file, chosen), progress)
+
+
+def typed(command: Command[Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """With each input as the workflow declares it: a path where a path is meant."""
+    converted = dict(arguments)
+    for one in command.parameters:
+        if one.input and one.name in arguments:
+            try:
+                converted[one.name] = TypeAdapter(one.type).validate_python(arguments[one.name])
+            except ValidationError as error:
+                cause = f"is {arguments[one.name]!r:.60}"
+                raise ProbeError(one.name, cause, f"{error.errors()[0]['msg']}.") from error
+    return converted
+
+
+def _with_the_projects(
+    parameter: Parameter,
+    arguments: Mapping[str, Any],
+    given: Mapping[str, Any],
+    project: Project,
+    version: str,
+) -> Any:
+    value = arguments.get(parameter.name, parameter.default)
+    match parameter.source:
+        case From.DATA:
+            return value or project.data(version)
+        case From.WAIVERS:
+            return value or project.root / WAIVERS
+        case From.CASES:
+            return [*project.case_sets(project.settings.cases), *value]
+        case From.BASELINE_HISTORY:
+            return _history(project, given["baseline"])
+    return value
+
+
+def _history(project: Project, baseline: str) -> Path | None:
+    if baseline not in project.settings.versions or not project.version(baseline).has_parent:
+        return None
+    if not project.history(baseline).exists():
+        cause = f"is needed for the failures that `{baseline}` fixed, but is not there"
+        raise ProbeError(project.history(baseline), cause, PULL_OR_REPRO)
+    return project.history(baseline)
 
 
 def resolve_inputs(

@@ -9,9 +9,11 @@ from probe_assets.core.progress import Progress
 from probe_assets.execution.context import Context, write_skipped
 from probe_assets.pipeline.checkpoints import checkpoint_of, model_of
 from probe_assets.pipeline.project import PARAMS, WAIVERS, Project
+from probe_assets.pipeline.sources import SOURCES, NothingToDoError
 from probe_assets.settings.names import NONE
 from probe_assets.settings.project import CURVES, control_file
 from probe_assets.storage.results import Summary, read_table, write_atomically
+from probe_assets.workflows import command_summaries, load_command
 
 REVISION = 1
 """DVC cannot see that the package changed. A release that needs stages rerun raises this."""
@@ -26,7 +28,18 @@ def run_stage(stage: str, key: str, revision: int, progress: Progress) -> Summar
     project = Project.open()
     if not project.settings.versions:
         raise ProbeError(PARAMS, "has no versions", "Add one with `probe add`.")
-    return _STAGES[stage](project, key, Context(project.settings, progress, project.state))
+    context = Context(project.settings, progress, project.state)
+    if stage in command_summaries() and (command := load_command(stage)).stage:
+        try:
+            given = {
+                one.name: SOURCES[one.source].value(project, key)
+                for one in command.parameters
+                if one.source
+            }
+        except NothingToDoError:
+            return _STAGES[stage](project, key, context)
+        return command.workflow(**given, out=project.result(stage, key), context=context)
+    return _STAGES[stage](project, key, context)
 
 
 def _placeholders(project: Project, _: str, context: Context) -> Summary:
