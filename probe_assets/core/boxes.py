@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probe_assets.core.arrays import Floats
+from probe_assets.core.arrays import Floats, Integers
 
 
 class Window(NamedTuple):
@@ -63,6 +63,18 @@ def pairwise_iou(first: Floats, second: Floats) -> Floats:
     shared = pairwise_shared_area(first, second)
     union = areas(first)[:, None] + areas(second)[None] - shared
     return np.asarray(np.divide(shared, union, out=np.zeros_like(shared), where=union > 0))
+
+
+def overlapping_pairs(first: Floats, second: Floats) -> tuple[Integers, Integers, Floats]:
+    """The rows, columns and values of `pairwise_iou` above 0, for a fraction of its work."""
+    left, top, right, bottom = np.ascontiguousarray(second[:, :4].T)
+    meet = (first[:, 0, None] < right) & (first[:, 2, None] > left)
+    meet &= (first[:, 1, None] < bottom) & (first[:, 3, None] > top)
+    rows, columns = np.nonzero(meet)
+    one, other = first[rows], second[columns]
+    extent = np.minimum(one[:, 2:4], other[:, 2:4]) - np.maximum(one[:, :2], other[:, :2])
+    shared = extent[:, 0] * extent[:, 1]
+    return rows, columns, shared / np.maximum(areas(one) + areas(other) - shared, 1e-300)
 
 
 def corners_from_centres(xywh: Floats) -> Floats:

@@ -1,26 +1,81 @@
 """What became of each labelled object, and PROBE's two detection objectives."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 from itertools import product
 from types import ModuleType
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
 from probe_assets.core.arrays import ANY_CLASS, CLASS, CONFIDENCE, Detections, Floats, Mask, Truth
-from probe_assets.core.boxes import areas, pairwise_iou, pairwise_shared_area
+from probe_assets.core.boxes import areas, overlapping_pairs, pairwise_iou, pairwise_shared_area
+from probe_assets.core.text_files import name_key
 from probe_assets.core.validation import Section, Share
+
+OTHER_CLASSES = "default"
+_CONFIDENCE = 0.25
+_AboveZero = Annotated[Share, Field(gt=0)]
 
 
 class Thresholds(Section):
-    confidence: Annotated[Share, Field(gt=0)] = 0.25
-    iou: Annotated[Share, Field(gt=0)] = 0.50
+    confidence: _AboveZero | dict[str, _AboveZero] = _CONFIDENCE
+    """One value, or one for each class name, with `default` for the rest."""
+    iou: _AboveZero = 0.50
     localization: Share = 0.70
     clearance: Annotated[Share, Field(le=0.05)] = 0.001
     spurious_iou: Share = 0.10
     borderline: Share = 0.05
+    _by_class_id: dict[int, float] | None = None
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    @property
+    def lowest_confidence(self) -> float:
+        return min(self._by_name.values())
+
+    def confidence_of(self, class_name: str) -> float:
+        by_name = self._by_name
+        return by_name.get(name_key(class_name), by_name[OTHER_CLASSES])
+
+    def unknown_classes(self, names: Mapping[int, str]) -> list[str]:
+        """Those that have a confidence here, and are not among the names."""
+        return sorted(self._by_name.keys() - {OTHER_CLASSES, *map(name_key, names.values())})
+
+    def for_classes(self, names: Mapping[int, str]) -> Self:
+        """A copy that can judge detections, whose classes are ids."""
+        copy, by_name = self.model_copy(), self._by_name
+        copy._by_class_id = {
+            class_id: by_name[key]
+            for class_id, name in names.items()
+            if (key := name_key(name)) in by_name
+        }
+        return copy
+
+    def confidences(self, class_ids: Any) -> Any:
+        """The threshold for each id in an array or a tensor of floats."""
+        if not isinstance(self.confidence, dict):
+            return class_ids * 0 + self.confidence
+        if self._by_class_id is None:
+            raise TypeError("thresholds by class name need `for_classes` first")
+        least = class_ids * 0 + self.confidence_of(OTHER_CLASSES)
+        for class_id, confidence in self._by_class_id.items():
+            least[class_ids == class_id] = confidence
+        return least
+
+    def are_confident(self, detections: Detections, clearance: float = 0.0) -> Mask:
+        least = self.confidences(detections[:, CLASS])
+        return np.asarray(detections[:, CONFIDENCE] >= least + clearance)
+
+    @property
+    def _by_name(self) -> dict[str, float]:
+        if not isinstance(self.confidence, dict):
+            return {OTHER_CLASSES: self.confidence}
+        given = {name_key(name): value for name, value in self.confidence.items()}
+        return {OTHER_CLASSES: _CONFIDENCE} | given
 
 
 class Verdict(StrEnum):
@@ -72,17 +127,20 @@ class Overlaps(NamedTuple):
     """`numpy` or `torch`."""
     iou: Any
     confidence: Any
+    class_ids: Any
     same_class: Any
 
     def codes(self, thresholds: Thresholds) -> Any:
         """Each object's verdict, as its position in `Verdict`."""
-        return self._codes(thresholds.confidence, thresholds.iou, thresholds.localization)
+        least = thresholds.confidences(self.class_ids)
+        return self._codes(least, thresholds.iou, thresholds.localization)
 
     def are_decisive(self, thresholds: Thresholds, clearance: float) -> Any:
         """Whether each verdict would survive an error of `clearance` in any score or overlap."""
+        least = thresholds.confidences(self.class_ids)
         shifted = [
             self._codes(
-                thresholds.confidence + confidence,
+                least + confidence,
                 thresholds.iou + iou,
                 thresholds.localization + localization,
                 favour_true_class=favour,
@@ -92,7 +150,7 @@ class Overlaps(NamedTuple):
         return (self.xp.stack(shifted) == self.codes(thresholds)).all(0)
 
     def _codes(
-        self, confidence: float, iou: float, localization: float, favour_true_class: float = 0.0
+        self, confidence: Any, iou: float, localization: float, favour_true_class: float = 0.0
     ) -> Any:
         xp, eligible = self.xp, (self.confidence >= confidence) & (self.iou >= iou)
         columns = xp.arange(eligible.shape[-1], device=eligible.device)
@@ -114,38 +172,53 @@ class Overlaps(NamedTuple):
 
 
 class Matches:
-    """Labelled objects (rows) against the detections on one image (columns)."""
+    """Each labelled object, against the detections on one image that overlap it."""
 
     def __init__(self, truth: Truth, detections: Detections, iou: Floats | None = None) -> None:
-        """Pass `iou` where plain overlap is not the measure, as after a rotation."""
-        # One detection that overlaps nothing spares every reduction below an empty case.
-        self.detections = detections if len(detections) else np.zeros((1, 6))
-        self.iou = iou if iou is not None and iou.size else pairwise_iou(truth, self.detections)
-        self.confidence = np.broadcast_to(self.detections[:, CONFIDENCE], self.iou.shape)
-        classes = self.detections[:, CLASS]
-        self.same_class: Mask = (truth[:, CLASS, None] == classes) | (classes == ANY_CLASS)
-        self._rows = np.arange(len(truth))
-        self._overlaps = Overlaps(np, self.iou, self.confidence, self.same_class)
+        """Pass `iou`, objects x detections, where plain overlap is not the measure."""
+        if iou is None:
+            rows, columns, overlaps = overlapping_pairs(truth, detections)
+        else:
+            rows, columns = np.nonzero(iou)
+            overlaps = iou[rows, columns]
+        # A row is only as long as the most that overlap one object, however crowded the image.
+        places = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        packed = np.zeros((3, len(truth), places.max(initial=0) + 1))
+        packed[:, rows, places] = overlaps, *detections[columns][:, [CONFIDENCE, CLASS]].T
+        same_class = (truth[:, CLASS, None] == packed[2]) | (packed[2] == ANY_CLASS)
+        self.overlaps = Overlaps(np, packed[0], packed[1], packed[2], same_class)
+        self.detections, self._pairs = detections, (rows, columns, overlaps)
+
+    @property
+    def iou(self) -> Floats:
+        dense = np.zeros((len(self.overlaps.iou), len(self.detections)))
+        dense[self._pairs[:2]] = self._pairs[2]
+        return dense
 
     def best_of_same_class(self) -> tuple[Floats, Floats]:
         """Confidence and IoU of each object's closest detection; their means are f1 and f2."""
-        iou = np.where(self.same_class, self.iou, 0.0)
-        best = self._rows, iou.argmax(axis=1)
-        return np.where(iou[best] > 0, self.confidence[best], 0.0), iou[best]
+        iou = np.where(self.overlaps.same_class, self.overlaps.iou, 0.0)
+        best = np.arange(len(iou)), iou.argmax(axis=1)
+        return np.where(iou[best] > 0, self.overlaps.confidence[best], 0.0), iou[best]
 
     def verdicts(self, thresholds: Thresholds) -> list[Verdict]:
-        return verdicts_from_codes(self._overlaps.codes(thresholds))
+        return verdicts_from_codes(self.overlaps.codes(thresholds))
 
     def are_wrong(self, thresholds: Thresholds) -> Mask:
-        return np.array([one is not Verdict.CORRECT for one in self.verdicts(thresholds)], bool)
+        return np.asarray(self.overlaps.codes(thresholds) != _IN_ORDER.index(Verdict.CORRECT))
+
+    def are_confident(self, thresholds: Thresholds) -> Mask:
+        """Of each of the `overlaps`."""
+        least = thresholds.confidences(self.overlaps.class_ids)
+        return np.asarray(self.overlaps.confidence >= least)
 
     def are_found(self, thresholds: Thresholds) -> Mask:
         """As recall counts them: by a confident detection of their class, however loose its box."""
-        eligible = (self.confidence >= thresholds.confidence) & (self.iou >= thresholds.iou)
-        return np.asarray((eligible & self.same_class).any(axis=1))
+        eligible = self.are_confident(thresholds) & (self.overlaps.iou >= thresholds.iou)
+        return np.asarray((eligible & self.overlaps.same_class).any(axis=1))
 
     def are_decisive(self, thresholds: Thresholds, clearance: float) -> Mask:
-        return np.asarray(self._overlaps.are_decisive(thresholds, clearance))
+        return np.asarray(self.overlaps.are_decisive(thresholds, clearance))
 
 
 def spurious_among(
@@ -153,7 +226,7 @@ def spurious_among(
 ) -> Detections:
     """Confident detections that overlap none of the `explained` boxes."""
     overlap = pairwise_iou(detections, explained).max(axis=1, initial=0)
-    confident = detections[:, CONFIDENCE] >= thresholds.confidence + clearance
+    confident = thresholds.are_confident(detections, clearance)
     return np.asarray(detections[confident & (overlap < thresholds.spurious_iou - clearance)])
 
 

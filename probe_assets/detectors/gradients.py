@@ -101,15 +101,16 @@ def _margins(
 
     logits, iou = scores.logit(1e-6), box_iou(boxes, xyxy)
     covers = iou.detach() >= thresholds.iou
-    own, rival = (
-        logits.where(classes[:, None], _ABSENT).amax(dim=2)
-        for classes in (own_classes, ~own_classes)
+    class_ids = torch.arange(scores.shape[1], dtype=scores.dtype, device=scores.device)
+    least = thresholds.confidences(class_ids).logit(1e-6)
+    own, above_least = (
+        one.where(own_classes[:, None], _ABSENT).amax(dim=2) for one in (logits, logits - least)
     )
-    threshold = scores.new_tensor(thresholds.confidence).logit(1e-6)
-    eligible = own.where(covers, _ABSENT) / _SOFTNESS
-    fade = _SOFTNESS * eligible.logsumexp(dim=1) - threshold
+    eligible = above_least.where(covers, _ABSENT) / _SOFTNESS
+    fade = _SOFTNESS * eligible.logsumexp(dim=1)
     shift = _IOU_IN_LOGITS * ((eligible.softmax(dim=1) * iou).sum(dim=1) - thresholds.localization)
     # A rival needs only one anchor, but must both lead there and be confident.
-    lead = (rival - own.maximum(threshold)).where(covers, _ABSENT)
+    leads = logits - own[..., None].maximum(least)
+    lead = leads.where(~own_classes[:, None] & covers[..., None], _ABSENT).amax(dim=2)
     confuse = -_SOFTNESS * (lead / _SOFTNESS).logsumexp(dim=1)
     return torch.stack([fade, shift, confuse], dim=1) * covers.any(dim=1, keepdim=True)

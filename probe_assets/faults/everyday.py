@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from probe_assets.core.arrays import Floats, Image
-from probe_assets.core.boxes import Window
+from probe_assets.core.boxes import Window, sides
 from probe_assets.faults.drawing import Bounds, smoothstep
 from probe_assets.faults.drawing import Levels as Levels
 from probe_assets.faults.protocol import Fault
@@ -68,6 +68,13 @@ class EverydayFault(Fault):
 
     def stored(self) -> dict[str, Any]:
         return asdict(self)
+
+    def severity_cap(self, image: Image, box: Floats) -> float:
+        """The highest severity that leaves the object in `box` recognisable.
+
+        Beyond it, the fault neither counts against that object nor trains with its label.
+        """
+        return 1.0
 
     def random(self) -> np.random.RandomState:
         """The same numbers at every severity. NumPy never changes this generator's stream."""
@@ -169,12 +176,18 @@ class CameraFault(EverydayFault):
 
     is_local: ClassVar[bool] = False
 
+    follows_side: ClassVar[bool] = False
+    """Its limit is a length in sides, so it is too strong for a smaller object."""
+
     side: float
     """The dataset's median object side, in this image's pixels."""
 
     @abstractmethod
     def capture(self, image: Image) -> Image:
         """The frame as the faulty camera gives it. `image` must be left as it is."""
+
+    def severity_cap(self, image: Image, box: Floats) -> float:
+        return min(sides(box[None]).item() / self.side, 1.0) if self.follows_side else 1.0
 
     def grain(self, image: Image) -> int:
         return _grain(self.side, image)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from probe_assets.core.arrays import Floats
+from probe_assets.core.arrays import Floats, Image
 from probe_assets.core.boxes import sides
 from probe_assets.faults.built_in import EVERYDAY
-from probe_assets.faults.everyday import EverydayFault
+from probe_assets.faults.everyday import EverydayFault, SurfaceFault
 from probe_assets.faults.users_own import load_fault_class
 
 _DECIMALS = 3
@@ -51,6 +51,16 @@ def new_seed(rng: np.random.Generator) -> int:
 
 def at_severity(fault: EverydayFault, severity: float) -> EverydayFault:
     return replace(fault, severity=max(round(float(severity), _DECIMALS), 10.0**-_DECIMALS))
+
+
+def capped(fault: EverydayFault, image: Image, boxes: Floats) -> EverydayFault:
+    """With its severity taken as a share of what every object under it can bear.
+
+    `boxes` are the image's labels. A surface fault lies on its own box alone.
+    """
+    under = np.array([fault.box]) if isinstance(fault, SurfaceFault) else boxes
+    cap = min((fault.severity_cap(image, box) for box in under), default=1.0)
+    return at_severity(fault, fault.severity * cap)
 
 
 def nudged(fault: EverydayFault, rng: np.random.Generator, step: float) -> EverydayFault:

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +43,10 @@ class MetamorphicJob(Job):
         return all(scenario.name in BUILT_IN for scenario in self.scenarios)
 
     def run(self, tested: ImageUnderTest) -> Tables:
+        thresholds = self.thresholds.for_classes(tested.classes.names)
+        return replace(self, thresholds=thresholds)._run(tested)
+
+    def _run(self, tested: ImageUnderTest) -> Tables:
         trials = dict(self._trials(tested))
         clean = self._confident(tested.clean)
         tables: Tables = defaultdict(list)
@@ -66,7 +70,7 @@ class MetamorphicJob(Job):
                 yield scenario, Trial(found, matrix, image.shape[:2])
 
     def _confident(self, found: Detections) -> Detections:
-        return np.asarray(found[found[:, CONFIDENCE] >= self.thresholds.confidence])
+        return np.asarray(found[self.thresholds.are_confident(found)])
 
     def _compare(
         self,

@@ -70,8 +70,8 @@ class Evaluation:
 
 class Evaluator:
     def __init__(self, tested: ImageUnderTest, thresholds: Thresholds) -> None:
-        self.tested, self.thresholds = tested, thresholds
-        self._right = ~Matches(tested.truth, tested.clean).are_wrong(thresholds)
+        self.tested, self.thresholds = tested, thresholds.for_classes(tested.classes.names)
+        self._right = ~Matches(tested.truth, tested.clean).are_wrong(self.thresholds)
         self.clean = self._judged((), 0.0, tested.clean)
         self._confirmed: dict[Candidate, Evaluation] = {(): self.clean}
 
@@ -122,11 +122,17 @@ class Evaluator:
     @cached_property
     def _judge_on_device(self) -> JudgingDetector | None:
         tested = self.tested
-        return tested.detector.prepare_verdicts(tested.image, self._labels, self.thresholds)
+        return tested.detector.prepare_verdicts(tested.image, self._labels, self._by_model_class)
 
     @cached_property
     def _differentiate(self) -> GradientDetector:
-        return self.tested.detector.prepare_gradients(self.tested.image, self.thresholds)
+        return self.tested.detector.prepare_gradients(self.tested.image, self._by_model_class)
+
+    @cached_property
+    def _by_model_class(self) -> Thresholds:
+        """A detector's own work is on its class ids, before they are translated."""
+        ids, names = self.tested.classes.ids, self.tested.classes.names
+        return self.thresholds.for_classes({own: names[ids[own]] for own in ids})
 
     @cached_property
     def _labels(self) -> Labels:

@@ -10,18 +10,21 @@ _UNSEEN = 0.03
 
 def margins(evaluation: Evaluation) -> Floats:
     """Objects x routes; zero is the threshold. Scores are logits, which a fault moves evenly."""
-    matches, thresholds = evaluation.matches, evaluation.thresholds
-    overlaps = matches.iou >= thresholds.iou
-    own = np.where(overlaps & matches.same_class, matches.confidence, 0).max(axis=1)
-    rival = np.where(overlaps & ~matches.same_class, matches.confidence, 0).max(axis=1)
-    confident = overlaps & (matches.confidence >= thresholds.confidence)
-    iou = np.where(confident, matches.iou, 0).max(axis=1)
+    thresholds, (_, iou, confidence, class_ids, same_class) = (
+        evaluation.thresholds,
+        evaluation.matches.overlaps,
+    )
+    covers, least = iou >= thresholds.iou, thresholds.confidences(class_ids)
+    own = _logit(np.where(covers & same_class, confidence, 0))
+    rival = _logit(np.where(covers & ~same_class, confidence, 0))
+    closest = np.where(covers & (confidence >= least), iou, 0).max(axis=1)
+    surest = np.arange(len(own)), own.argmax(axis=1)
     return np.column_stack(
         [
-            _logit(own) - _logit(np.array(thresholds.confidence)),
+            own[surest] - _logit(least[surest]),
             # With no confident box left, nothing has shifted.
-            np.where(iou > 0, iou - thresholds.localization, np.inf),
-            _logit(own) - _logit(rival),
+            np.where(closest > 0, closest - thresholds.localization, np.inf),
+            own[surest] - rival.max(axis=1),
         ]
     )
 

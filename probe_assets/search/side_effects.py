@@ -22,7 +22,7 @@ class SpuriousArchive:
         self._evaluator, self._tested, self._blame = evaluator, evaluator.tested, blame
         self._places: list[tuple[Detections, list[Claim]]] = []
         clean = self._tested.clean
-        already_seen = clean[clean[:, CONFIDENCE] >= evaluator.thresholds.confidence]
+        already_seen = clean[evaluator.thresholds.are_confident(clean)]
         self._explained = np.vstack([self._tested.sample.truth[:, :4], already_seen[:, :4]])
 
     def observe(self, evaluation: Evaluation) -> None:

@@ -76,7 +76,7 @@ class Effort(Section):
 
 
 class SearchSettings(Effort):
-    faults: FaultNames = ("patch",)
+    faults: FaultNames = ("patch", "everyday")
     fault_limits: FaultLimits = {}
     evaluations_per_fault: Count = 12
     label_confidence: Annotated[Share, Field(gt=0)] = 0.5

@@ -47,6 +47,24 @@ def test_verdicts_ignore_order_scale_and_weak_detections(seed):
     assert judge(truth, found[found[:, 4] >= 0.25]) == verdicts
 
 
+def test_each_detection_must_reach_the_confidence_of_its_own_class():
+    given = Thresholds(confidence={"Nut": 0.6, "default": 0.4, "washer": 0.1})
+    thresholds = given.for_classes({0: "nut", 1: "bolt"})
+    assert (given.lowest_confidence, given.unknown_classes({0: "nut"})) == (0.1, ["washer"])
+    assert Thresholds(confidence={"nut": 0.6}).confidence_of("bolt") == 0.25
+    for found, verdict, is_decisive in (
+        ([seen(1, 0.5)], "missed", True),
+        ([seen(1, 0.6005)], "correct", False),
+        ([seen(1, 0.55), seen(0.9, 0.45, 1)], "misclassified", True),
+        ([seen(0.9, 0.7), seen(1, 0.35, 1)], "correct", True),
+    ):
+        matches = Matches(np.array(TRUTH, float), np.array(found))
+        assert matches.verdicts(thresholds) == [verdict]
+        assert matches.are_decisive(thresholds, 0.001).tolist() == [is_decisive]
+    with pytest.raises(TypeError, match="for_classes"):
+        matches.verdicts(given)
+
+
 def test_empty_and_malformed_input():
     assert judge([], [seen(1, 1)]) == []
     assert judge(TRUTH, np.zeros((0, 6)))[0] is Verdict.MISSED

@@ -38,13 +38,14 @@ def rule_on(
     xyxy, own_classes, edges = (
         pad_sequence(list(parts), batch_first=True) for parts in zip(*labels, strict=True)
     )
-    counting = detections[..., CONFIDENCE] >= thresholds.confidence - thresholds.clearance
+    counting = detections[..., CONFIDENCE] >= thresholds.lowest_confidence - thresholds.clearance
     detections = detections[:, : int(counting.sum(dim=1).max()) + 1]  # The strongest come first.
     boxes = detections[..., :4].clamp(edges[:, None, [0, 1, 0, 1]], edges[:, None, [2, 3, 2, 3]])
     overlaps = Overlaps(
         torch,
         iou=torch.vmap(box_iou)(xyxy, boxes),
         confidence=detections[:, None, :, CONFIDENCE],
+        class_ids=detections[:, None, :, CLASS],
         same_class=own_classes.take_along_dim(detections[:, None, :, CLASS].long(), dim=2),
     )
     codes = overlaps.codes(thresholds).cpu().numpy()

@@ -7,6 +7,8 @@ from probe_assets.faults.everyday import CameraFault, limit
 
 
 class Defocus(CameraFault):
+    follows_side = True
+
     sigma: float = limit(0.06, within=(0, 0.5))
 
     def capture(self, image: Image) -> Image:

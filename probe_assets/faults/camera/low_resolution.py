@@ -12,6 +12,8 @@ _FINEST_GRID = 1.5
 
 
 class LowResolution(CameraFault):
+    follows_side = True
+
     pixel: float = limit(0.08, within=(0, 0.5))
 
     def capture(self, image: Image) -> Image:

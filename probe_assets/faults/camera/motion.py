@@ -14,6 +14,8 @@ _INSTANTS = (np.arange(24) + 0.5) / 24 - 0.5
 
 
 class Motion(CameraFault):
+    follows_side = True
+
     length: float = limit(0.25, within=(0, 2))
     angle: float = parameter(0, 180, wraps=True)
 
