@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from probe_assets.core.arrays import CONFIDENCE, Detections, Integers, Mask, Truth
+from probe_assets.core.arrays import Detections, Integers, Mask, Truth
 from probe_assets.core.verdicts import Matches, Thresholds, Verdict
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.class_map import ClassMap, match_classes
@@ -38,7 +38,7 @@ class ImagePredictions:
         return match(self.truth, self.clean, self.sample.crowds)[:, 0]
 
     def are_confident(self, thresholds: Thresholds) -> Mask:
-        return np.asarray(self.clean[:, CONFIDENCE] >= thresholds.confidence)
+        return thresholds.for_classes(self.classes.names).are_confident(self.clean)
 
     def confident(self, thresholds: Thresholds) -> Detections:
         return self.clean[self.are_confident(thresholds)]
@@ -51,10 +51,19 @@ class ImagePredictions:
         return np.isin(np.arange(len(self.truth)), self.taken[self.are_confident(thresholds)])
 
     def verdicts(self, thresholds: Thresholds) -> list[Verdict]:
-        return Matches(self.truth, self.clean).verdicts(thresholds)
+        return self._matches.verdicts(thresholds.for_classes(self.classes.names))
 
     def are_right(self, thresholds: Thresholds) -> Mask:
-        return np.array([one is Verdict.CORRECT for one in self.verdicts(thresholds)], dtype=bool)
+        return ~self._matches.are_wrong(thresholds.for_classes(self.classes.names))
+
+    def are_borderline(self, thresholds: Thresholds) -> Mask:
+        """Objects whose verdict a small change of confidence or overlap would turn."""
+        thresholds = thresholds.for_classes(self.classes.names)
+        return ~self._matches.are_decisive(thresholds, thresholds.borderline)
+
+    @cached_property
+    def _matches(self) -> Matches:
+        return Matches(self.truth, self.clean)
 
 
 @dataclass(frozen=True)

@@ -31,24 +31,29 @@ class CleanTables(NamedTuple):
     def wrong(self) -> pd.DataFrame:
         """The objects that are not correct, the worst kind first."""
         parts = (self.objects[self.objects["verdict"] == verdict] for verdict in _WORST_FIRST)
-        return pd.concat(parts)[list(FAILURES)].reset_index(drop=True)
+        return pd.concat(parts, ignore_index=True).drop(columns="is_found")
 
 
 def clean_tables(predictions: Predictions, thresholds: Thresholds) -> CleanTables:
     rows = [_rows(image, thresholds) for image in predictions]
     return CleanTables(
-        gather(predictions.samples, rows, "objects", {**FAILURES, "is_found": "bool"}),
+        gather(
+            predictions.samples,
+            rows,
+            "objects",
+            {**FAILURES, "is_found": "bool", "borderline": "bool"},
+        ),
         gather(predictions.samples, rows, "spurious", SPURIOUS),
     )
 
 
 def _rows(image: ImagePredictions, thresholds: Thresholds) -> Tables:
-    are_found = image.are_found(thresholds)
+    are_found, are_borderline = image.are_found(thresholds), image.are_borderline(thresholds)
     return {
         "objects": [
             object_fields(image, row)
             | _finding(image, image.truth[row], verdict)
-            | {"labelled": True, "is_found": are_found[row]}
+            | {"labelled": True, "is_found": are_found[row], "borderline": are_borderline[row]}
             for row, verdict in enumerate(image.verdicts(thresholds))
         ],
         "spurious": [
