@@ -1,6 +1,7 @@
 import json
 import shutil
 from importlib import metadata
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -39,11 +40,33 @@ def test_a_project_in_a_subfolder_gets_the_workflow_at_the_top(scenes, tmp_path)
     run("git", "init", tmp_path)
     init_project(tmp_path / "line #2/[qa]", data=scenes, weights=STARTER, github=True)
     workflow, steps, required = written(tmp_path, "line #2/[qa]")
-    assert workflow["on"]["pull_request"]["paths"] == [r"line #2/\[qa\]/candidate.pt*"]
-    assert workflow["jobs"]["gate"]["defaults"]["run"]["working-directory"] == "line #2/[qa]/"
+    assert steps["actions/upload-artifact@v4"]["with"]["path"] == r"line #2/\[qa\]/probe-gate"
+    assert workflow["defaults"]["run"]["working-directory"] == "line #2/[qa]/"
     assert {"torch", "ultralytics", "dvc", "opencv-python"} <= required.keys()
     assert "opencv-python-headless" not in required
     assert "dvc pull" in steps["Pull only what the gate needs"]["run"]
+    assert "gets no secrets" in steps["Say why a fork could not pull"]["run"]
+
+
+@pytest.mark.parametrize(
+    ("changed", "output"),
+    [("README.md", "candidate=unchanged\n"), ("candidate.onnx", ""), ("candidate.onnx.dvc", "")],
+)
+def test_every_pull_request_gets_an_answer_and_a_new_candidate_is_gated(probe, changed, output):
+    run("git", "init")
+    probe("init", ".", "--github")
+    for name in ("candidate.onnx", changed):
+        with Path(name).open("a") as file:
+            file.write("more")
+        run("git", "add", ".")
+        run("git", "commit", "--message", name)
+    workflow, _, _ = written(Path())
+    assert workflow["on"]["pull_request"] is None
+
+    Path("output").touch()
+    variables = "BASE=HEAD^1", "CANDIDATE=candidate.onnx", "GITHUB_OUTPUT=output"
+    run("env", *variables, "bash", "-ec", workflow["jobs"]["changes"]["steps"][-1]["run"])
+    assert Path("output").read_text() == output
 
 
 def test_a_project_that_is_there_and_ships_onnx_needs_no_pytorch(probe, tmp_path):
