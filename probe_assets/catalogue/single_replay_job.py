@@ -54,6 +54,6 @@ class SingleReplayJob(Job):
         matches, _ = trial.against(truth)
         if not self.is_spurious:
             return str(matches.verdicts(self.thresholds)[0])
-        confident = matches.detections[:, CONFIDENCE] >= self.thresholds.confidence
-        is_there = (confident & (matches.iou[0] > SAME_PLACE_IOU)).any()
+        is_near = matches.overlaps.iou > SAME_PLACE_IOU
+        is_there = (matches.are_confident(thresholds) & is_near).any()
         return SPURIOUS if is_there else str(Verdict.CORRECT)
