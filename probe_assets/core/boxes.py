@@ -66,15 +66,22 @@ def pairwise_iou(first: Floats, second: Floats) -> Floats:
 
 
 def overlapping_pairs(first: Floats, second: Floats) -> tuple[Integers, Integers, Floats]:
-    """The rows, columns and values of `pairwise_iou` above 0, for a fraction of its work."""
-    left, top, right, bottom = np.ascontiguousarray(second[:, :4].T)
-    meet = (first[:, 0, None] < right) & (first[:, 2, None] > left)
-    meet &= (first[:, 1, None] < bottom) & (first[:, 3, None] > top)
-    rows, columns = np.nonzero(meet)
+    """The rows, columns and values of `pairwise_iou` above 0, in its order, but not of all pairs.
+
+    A row meets only the boxes of `second` whose left edge is within reach of its own.
+    """
+    by_left = np.argsort(second[:, 0])
+    lefts, widest = second[by_left, 0], (second[:, 2] - second[:, 0]).max(initial=0)
+    start, stop = np.searchsorted(lefts, [first[:, 0] - widest, first[:, 2]])
+    counts = np.maximum(stop - start, 0)
+    rows = np.repeat(np.arange(len(first)), counts)
+    columns = by_left[np.arange(len(rows)) + (start + counts - counts.cumsum())[rows]]
     one, other = first[rows], second[columns]
     extent = np.minimum(one[:, 2:4], other[:, 2:4]) - np.maximum(one[:, :2], other[:, :2])
-    shared = extent[:, 0] * extent[:, 1]
-    return rows, columns, shared / np.maximum(areas(one) + areas(other) - shared, 1e-300)
+    kept = np.flatnonzero((extent[:, 0] > 0) & (extent[:, 1] > 0))
+    kept = kept[np.lexsort((columns[kept], rows[kept]))]
+    shared = extent[kept].prod(axis=1)
+    return rows[kept], columns[kept], shared / (areas(one[kept]) + areas(other[kept]) - shared)
 
 
 def corners_from_centres(xywh: Floats) -> Floats:

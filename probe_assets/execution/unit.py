@@ -26,6 +26,8 @@ class ImageUnderTest:
     image: Image
     detector: Detector
     classes: ClassMap
+    advance: Callable[[int], None] = lambda steps: None
+    """A long job says that so many more steps of its `cost` are done."""
 
     @cached_property
     def truth(self) -> Truth:

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from probe_assets import Verdict, judge
+from probe_assets.core.boxes import overlapping_pairs, pairwise_iou
 from probe_assets.core.verdicts import Matches, Thresholds
 
 TRUTH = [[0, 0, 100, 100, 0]]
@@ -45,6 +46,17 @@ def test_verdicts_ignore_order_scale_and_weak_detections(seed):
     assert judge(truth[::-1], rng.permutation(found)) == verdicts[::-1]
     assert judge(truth * [4, 4, 4, 4, 1], found * [4, 4, 4, 4, 1, 1]) == verdicts
     assert judge(truth, found[found[:, 4] >= 0.25]) == verdicts
+
+
+@given(st.integers(0, 10**6))
+def test_overlapping_pairs_are_those_of_the_full_matrix(seed):
+    rng = np.random.default_rng(seed)
+    first, second = (
+        np.sort(rng.integers(12, size=(count, 2, 2)), axis=1).reshape(-1, 4).astype(float)
+        for count in rng.integers(8, size=2)
+    )
+    full = pairwise_iou(first, second)
+    assert np.array_equal(overlapping_pairs(first, second), (*full.nonzero(), full[full > 0]))
 
 
 def test_each_detection_must_reach_the_confidence_of_its_own_class():
