@@ -7,8 +7,8 @@ import numpy as np
 
 from probe_assets.core.arrays import ANY_CLASS, CLASS, Floats
 from probe_assets.core.verdicts import Thresholds
-from probe_assets.evaluation.average_precision import IOUS, rank_by_class
-from probe_assets.evaluation.intervals import interval_of, resampled_counts
+from probe_assets.evaluation.average_precision import IOUS
+from probe_assets.evaluation.intervals import image_weights, interval_of
 from probe_assets.evaluation.predictions import Predictions
 from probe_assets.settings.model import ModelSettings
 from probe_assets.storage.records import Interval, Measure, Record
@@ -16,8 +16,6 @@ from probe_assets.storage.records import Interval, Measure, Record
 MEASURES = ("precision", "recall", "map50", "map50_95")
 _FIGURES = (*MEASURES, "false_rate")
 _MAP_FLOOR = 0.001
-_RESAMPLES = 1000
-_CELLS_AT_ONCE = 2**21
 _OBJECTS, _FALSE = 0, 2
 
 
@@ -56,8 +54,8 @@ def measure_accuracy(
     predictions: Predictions, thresholds: Thresholds, *, intervals: bool = True
 ) -> Accuracy:
     predictions = as_the_model_counts(predictions)
-    ids = _classes_in(predictions)
-    weights = _weights(predictions, _RESAMPLES if intervals else 0)
+    ids = list(predictions.rankings)
+    weights = image_weights(predictions.groups) if intervals else np.ones((1, len(predictions)))
     counts = _counts(predictions, thresholds, ids)
     figures = _figures(predictions, counts, ids, weights)
     return _record([predictions.classes.names[one] for one in ids], counts.sum(axis=1), figures)
@@ -70,8 +68,8 @@ def accuracy_change(old: Predictions, new: Predictions, thresholds: Thresholds) 
     """
     old, new = map(as_the_model_counts, (old, new))
     known = set(old.classes.known) & set(new.classes.known)
-    ids = sorted(known & {*_classes_in(old), *_classes_in(new)})
-    weights = _weights(new, _RESAMPLES)
+    ids = sorted(known & {*old.rankings, *new.rankings})
+    weights = image_weights(new.groups)
     before, after = (_counts(one, thresholds, ids) for one in (old, new))
     figures = _figures(new, after, ids, weights) - _figures(old, before, ids, weights)
     totals = after.sum(axis=1)
@@ -89,17 +87,6 @@ def as_the_model_counts(predictions: Predictions) -> Predictions:
     )
 
 
-def _classes_in(predictions: Predictions) -> list[int]:
-    rows = (boxes[:, CLASS] for image in predictions for boxes in (image.truth, image.clean))
-    return [int(one) for one in np.unique(np.concatenate([*rows])) if one >= 0]
-
-
-def _weights(predictions: Predictions, resamples: int) -> Floats:
-    """How often each image counts: once in the first row, then as its scene is drawn."""
-    names, scenes = np.unique([sample.group for sample in predictions.samples], return_inverse=True)
-    return np.vstack([np.ones(len(scenes)), resampled_counts(len(names), resamples)[:, scenes]])
-
-
 def _counts(predictions: Predictions, thresholds: Thresholds, ids: list[int]) -> Floats:
     """Objects, those found and false detections, each as images x classes."""
     counts = np.zeros((3, len(predictions), len(ids)))
@@ -112,15 +99,10 @@ def _counts(predictions: Predictions, thresholds: Thresholds, ids: list[int]) ->
 
 def _figures(predictions: Predictions, counts: Floats, ids: list[int], weights: Floats) -> Floats:
     """`_FIGURES` x weightings x classes, with all the classes together as the last."""
-    truths, crowds = zip(*((one.truth, one.sample.crowds) for one in predictions), strict=True)
-    rankings = rank_by_class(truths, predictions.detections, crowds)
     precisions = np.full((len(weights), len(ids), len(IOUS)), np.nan)
     for column, class_id in enumerate(ids):
-        if ranking := rankings.get(class_id):
-            parts = np.array_split(
-                weights, len(weights) * len(ranking.images) // _CELLS_AT_ONCE + 1
-            )
-            precisions[:, column] = np.vstack([*map(ranking.average_precisions, parts)])
+        if class_id in predictions.rankings:
+            precisions[:, column] = predictions.rankings[class_id].average_precisions(weights)
     objects, found, false = weights @ np.dstack([counts, counts.sum(axis=2)])
     chances = weights @ np.maximum(counts[_OBJECTS].sum(axis=1, keepdims=True), 1)
     with np.errstate(invalid="ignore"):

@@ -10,6 +10,7 @@ from probe_assets.evaluation.matching import IGNORED, NO_CROWDS, match
 
 IOUS = np.linspace(0.5, 0.95, 10)
 RECALLS = np.linspace(0, 1, 101)
+_CELLS_AT_ONCE = 2**21
 
 
 class Ranking(NamedTuple):
@@ -26,6 +27,18 @@ class Ranking(NamedTuple):
     def average_precisions(self, weights: Floats | None = None) -> Floats:
         """Weightings x IoUs. A row of `weights` counts each image; NaN where no object is left."""
         weights = np.ones((1, len(self.objects))) if weights is None else weights
+        step = _CELLS_AT_ONCE // (len(self.images) + 1) + 1
+        parts = (weights[start : start + step] for start in range(0, len(weights), step))
+        return np.vstack([*map(self._average_precisions, parts)])
+
+    def curve(self) -> tuple[Floats, Floats, Floats]:
+        """Confidence, recall and precision after each detection, at the first IoU."""
+        counted = self.taken[:, 0] != IGNORED
+        found = (self.taken[counted, 0] >= 0).cumsum()
+        claimed = np.arange(1, len(found) + 1)
+        return self.confidences[counted], found / self.objects.sum(), found / claimed
+
+    def _average_precisions(self, weights: Floats) -> Floats:
         objects, counts = weights @ self.objects, weights[:, self.images]
         precisions, claims = [], counts.cumsum(axis=1)
         for taken in self.taken.T:

@@ -1,5 +1,7 @@
 """Intervals that resample whole groups: objects in one image or scene rise and fall together."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -16,6 +18,12 @@ def resampled_counts(groups: int, resamples: int = RESAMPLES) -> Integers:
     if groups < FEWEST_GROUPS:
         return np.zeros((0, groups), dtype=np.int64)
     return np.random.default_rng(0).multinomial(groups, [1 / groups] * groups, resamples)
+
+
+def image_weights(groups: Sequence[str], resamples: int = RESAMPLES // 2) -> Floats:
+    """How often each image counts: once in the first row, and then as its group is drawn."""
+    names, drawn_as = np.unique(groups, return_inverse=True)
+    return np.vstack([np.ones(len(groups)), resampled_counts(len(names), resamples)[:, drawn_as]])
 
 
 def resampled_means(values: ArrayLike, groups: ArrayLike) -> Floats | None:

@@ -10,6 +10,7 @@ from probe_assets.core.arrays import Detections, Integers, Mask, Truth
 from probe_assets.core.verdicts import Matches, Thresholds, Verdict
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.class_map import ClassMap, match_classes
+from probe_assets.evaluation.average_precision import Ranking, rank_by_class
 from probe_assets.evaluation.matching import FALSE, NO_CROWDS, match
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.unit import ImageUnderTest, Job, Tables, Unit
@@ -84,6 +85,19 @@ class Predictions(Sequence[ImagePredictions]):
         known = {image.sample.sha256: image.clean for image in self}
         samples = list(samples)
         return Predictions(samples, [known[sample.sha256] for sample in samples], self.classes)
+
+    def confident(self, thresholds: Thresholds) -> "Predictions":
+        return replace(self, detections=[image.confident(thresholds) for image in self])
+
+    @property
+    def groups(self) -> list[str]:
+        return [sample.group for sample in self.samples]
+
+    @cached_property
+    def rankings(self) -> dict[int, Ranking]:
+        """Of each class that has an object or a detection."""
+        crowds = [sample.crowds for sample in self.samples]
+        return rank_by_class([image.truth for image in self], self.detections, crowds)
 
     @cached_property
     def _images(self) -> list[ImagePredictions]:
