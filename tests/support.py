@@ -78,7 +78,7 @@ def assert_replays_in_plain_ultralytics(failures, model, root, imgsz):
         truth = label_of(label, failure, image)
         patch = Patch(**{name: failure[name] for name in PARAMETERS})
         for picture, expected in ((image, "correct"), (patch.apply(image), failure["verdict"])):
-            found = model.predict(picture, conf=0.05, iou=0.5, imgsz=imgsz, verbose=False)[0]
+            found = model.predict(picture, conf=0.05, imgsz=imgsz, verbose=False)[0]
             assert judge(truth, found.boxes.data.numpy()) == [expected], failure["id"]
         assert failure["budget"] == patch.budget(*image.shape[:2])
 

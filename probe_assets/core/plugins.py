@@ -19,6 +19,6 @@ def load_plugin(reference: str, folder: Path) -> Any:
         sys.path.append(str(folder))
     try:
         return pkgutil.resolve_name(reference)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         remedy = "Run from the module's folder, or install it, and check the name after the colon."
         raise ProbeError(reference, f"cannot be imported ({describe(error)})", remedy) from error

@@ -45,7 +45,7 @@ _BATCH_BYTES = 64 * 2**20
 
 
 class Detector(ABC):
-    """Boxes are in the image's own pixels, above the confidence floor, after class-aware NMS."""
+    """Boxes are in the image's own pixels, above the confidence floor, after any NMS."""
 
     names: dict[int, str]
     preprocessing: dict[str, Any]

@@ -17,7 +17,7 @@ from probe_assets.core.plugins import load_plugin
 from probe_assets.core.verdicts import as_rows
 from probe_assets.detectors.base import Detector
 from probe_assets.detectors.batching import CheckedBatches, made_up_images
-from probe_assets.detectors.decoding import suppress
+from probe_assets.detectors.decoding import above_floor, capped, nms_used, suppress
 from probe_assets.settings.model import ModelSettings
 
 _CONTRACT = (
@@ -33,14 +33,14 @@ class CallableDetector(Detector):
         factory = load_plugin(reference, folder)
         try:
             self._model = factory()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise ProbeError(reference, f"raised {describe(error)}", "Mend the factory.") from error
         names = getattr(self._model, "names", None)
         if not callable(self._model) or not names or not isinstance(names, Mapping | list | tuple):
             raise ProbeError(reference, "returned no callable with class `names`", _CONTRACT)
         pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
         self.names = {int(class_id): str(name) for class_id, name in pairs}
-        self.preprocessing = {"by": reference}
+        self.preprocessing = {"by": reference} | nms_used(settings, settings.asks_for_nms)
         self._batches = CheckedBatches(self._propose)
         with ignoring(ProbeError):  # It may take only its own camera's frames; those will tell.
             self.notes = self._batches.check(made_up_images(*_MADE_UP_HW))
@@ -48,16 +48,22 @@ class CallableDetector(Detector):
     def detect(self, images: Sequence[Image]) -> list[Detections]:
         # Most models pad a batch to its largest image, which moves the others' detections.
         return [
-            suppress(rows, self._settings)
+            self._finished(rows)
             for _, alike in groupby(images, key=lambda image: image.shape)
             for rows in self._batches(list(alike))
         ]
+
+    def _finished(self, rows: Detections) -> Detections:
+        """Its answer is what it ships, so NMS is added only if the settings ask for it."""
+        if self._settings.asks_for_nms:
+            return suppress(rows, self._settings)
+        return capped(above_floor(rows, self._settings), self._settings)
 
     def _propose(self, images: Sequence[Image]) -> list[Detections]:
         try:
             outputs = self._model([image.copy() for image in images])
             return [self._checked(*pair) for pair in zip(outputs, images, strict=True)]
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise ProbeError(
                 self._reference, f"failed with {describe(error)}", _CONTRACT
             ) from error
@@ -84,7 +90,7 @@ def factory_digest(reference: str, folder: Path) -> str | None:
         remedy = "Make it text that changes with the weights, or a function that returns such text."
         try:
             text = given() if callable(given) else given
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise ProbeError(reference, f"its `digest` raised {describe(error)}", remedy) from error
     if not isinstance(text, str) or not text:
         raise ProbeError(reference, f"its `digest` is {text!r:.60}", remedy)

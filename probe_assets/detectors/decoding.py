@@ -1,15 +1,29 @@
 """From a network's proposals to detections. Unlike Ultralytics' NMS, this has no time limit."""
 
+import cv2
 import numpy as np
 
 from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Floats
-from probe_assets.core.boxes import pairwise_iou
 from probe_assets.core.errors import ProbeError
 from probe_assets.settings.model import MOST_DETECTIONS, ModelSettings
 
-_MATRIX_ROWS = 512
 _SMALLEST_STOCK_CAP = 100
 """A model built to give fewer detections than DETR's is meant to fill them."""
+
+
+def require_numbers(output: Floats, origin: str) -> None:
+    """NaN passes no threshold, so its objects would count as missed."""
+    if np.isnan(output).any():
+        remedy = "Check its weights, and whether it overflows in half precision."
+        raise ProbeError(origin, "gives NaN", remedy)
+
+
+def nms_used(settings: ModelSettings, is_run: bool) -> dict[str, float | bool | None]:
+    """For a detector's `preprocessing`. The IoU is None where no NMS is added to the model."""
+    return {
+        "nms_iou": settings.nms_threshold if is_run else None,
+        "agnostic_nms": is_run and settings.agnostic_nms,
+    }
 
 
 def best_classes(xyxy: Floats, scores: Floats) -> Detections:
@@ -29,24 +43,18 @@ def above_floor(detections: Detections, settings: ModelSettings) -> Detections:
 
 
 def suppress(detections: Detections, settings: ModelSettings) -> Detections:
-    """Greedy class-aware NMS, most confident first."""
-
-    def covers(stronger: Detections, weaker: Detections) -> np.ndarray:
-        same_class = stronger[:, CLASS, None] == weaker[:, CLASS]
-        return np.asarray(same_class & (pairwise_iou(stronger, weaker) > settings.nms_iou))
-
+    """Greedy NMS, most confident first."""
     ranked = above_floor(detections, settings)[:MOST_DETECTIONS]
-    kept = ranked[:0]
-    for start in range(0, len(ranked), _MATRIX_ROWS):
-        block = ranked[start : start + _MATRIX_ROWS]
-        alive = covers(kept, block).sum(axis=0) == 0
-        for row in range(len(block)):
-            if alive[row]:
-                alive[row + 1 :] &= ~covers(block[row : row + 1], block[row + 1 :])[0]
-        kept = np.vstack([kept, block[alive]])
-        if len(kept) > settings.max_detections:
-            break
-    return capped(kept, settings)
+    # OpenCV keeps classes apart by shifting their boxes, which takes coordinates from 0 up.
+    corners = ranked[:, :2] - ranked[:, :2].min(initial=0)
+    kept = cv2.dnn.NMSBoxesBatched(
+        np.hstack([corners, ranked[:, 2:4] - ranked[:, :2]]).tolist(),
+        ranked[:, CONFIDENCE].tolist(),
+        (ranked[:, CLASS] * (not settings.agnostic_nms)).astype(int).tolist(),
+        score_threshold=0,
+        nms_threshold=settings.nms_threshold,
+    )
+    return capped(ranked[np.asarray(kept, int)], settings)
 
 
 def capped(ranked: Detections, settings: ModelSettings) -> Detections:

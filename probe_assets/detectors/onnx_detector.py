@@ -9,11 +9,11 @@ import numpy as np
 from probe_assets.core.arrays import CONFIDENCE, Detections, Image
 from probe_assets.core.errors import ProbeError
 from probe_assets.detectors.batching import CheckedBatches, made_up_images
-from probe_assets.detectors.decoding import suppress, without_nms
+from probe_assets.detectors.decoding import nms_used, require_numbers, suppress, without_nms
 from probe_assets.detectors.letterbox import Letterbox, LetterboxDetector
 from probe_assets.detectors.onnx_layout import WRAP_IT, choose_reading, has_nms, is_detr, misread
 from probe_assets.detectors.onnx_session import OnnxSession
-from probe_assets.detectors.outputs import NOISE, implausible, proposals
+from probe_assets.detectors.outputs import NOISE, Layout, implausible, proposals
 from probe_assets.settings.model import ModelSettings
 
 _DEFAULT_SIZE = 640
@@ -28,12 +28,15 @@ class OnnxDetector(LetterboxDetector):
             raise ProbeError(origin, f"is a `{task}` model, which gives no upright boxes", WRAP_IT)
         self.names = _names(metadata, settings, origin)
         self.letterbox = self._letterbox(metadata)
-        self.preprocessing = self.letterbox.describe()
 
         size = self.letterbox.size_hw
         images = [self.letterbox.fit(image) for image in made_up_images(*size)]
         outputs = self._session.run(images[:1])
         self._reading = choose_reading(outputs, metadata, len(self.names), size, origin)
+        self.preprocessing = self.letterbox.describe()
+        self.preprocessing |= nms_used(settings, self._reading.layout.needs_nms)
+        if self._reading.layout is Layout.FINISHED and metadata.get("end2end") is not True:
+            self.preprocessing["confidence_floor"] = None  # Its NMS has one, and does not say it.
         self._own_cap = outputs[self._reading.output].shape[1]
         self._is_reading_confirmed = False
         self._checked = CheckedBatches(self._propose)
@@ -60,6 +63,7 @@ class OnnxDetector(LetterboxDetector):
     def _propose(self, fitted: Sequence[Image]) -> list[Detections]:
         layout, classes, input_hw = self._reading.layout, len(self.names), fitted[0].shape[:2]
         outputs = self._session.run(fitted)[self._reading.output][: len(fitted)]
+        require_numbers(outputs, self._origin)
         found = [proposals(output, layout, classes, input_hw) for output in outputs]
         # The image at load may have shown it nothing, so check until it has seen something.
         for rows in () if self._is_reading_confirmed else found:

@@ -23,7 +23,8 @@ def build_predictor(network: Any, size: int, settings: ModelSettings) -> Any:
     kinds = {"detect": DetectionPredictor, "segment": SegmentationPredictor, "pose": PosePredictor}
     arguments = {
         "conf": settings.confidence_floor,
-        "iou": settings.nms_iou,
+        "iou": settings.nms_threshold,
+        "agnostic_nms": settings.agnostic_nms,
         "max_det": settings.max_detections + 1,  # The one more shows what the cap would cost.
         "nms": False if settings.nms_free else None,
         "imgsz": size,

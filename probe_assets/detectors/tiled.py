@@ -14,7 +14,7 @@ from probe_assets.detectors.base import Detector, PaintedDetector, batches
 from probe_assets.detectors.tiling import TileDetections, Tiling
 from probe_assets.faults.protocol import Candidate, Fault, painted
 
-WATCHED_TILES = 4
+PREPARED_TILES = 4
 """Each holds its clean activations. Four tiles meet at a corner."""
 _BATCH_TILES = 16
 _WAITING_BYTES = 32 * 2**20
@@ -153,7 +153,7 @@ class _FastPasses:
                 size = 0
 
     def _detect(self, tile: int, changes: list[_Change]) -> list[Detections]:
-        # Watching a tile costs a clean pass, which only several partial changes repay.
+        # Preparing a tile costs a clean pass, which only several partial changes repay.
         partial = sum(not self._painter.covers(tile, change) for change in changes)
         if partial < (1 if tile in self._prepared else 3):
             return [
@@ -164,7 +164,7 @@ class _FastPasses:
                 )
             ]
         if tile not in self._prepared:
-            if len(self._prepared) == WATCHED_TILES:
+            if len(self._prepared) == PREPARED_TILES:
                 self._prepared.popitem(last=False)
             self._prepared[tile] = self._detector.prepare(self._painter.clean_tile(tile))
         self._prepared.move_to_end(tile)

@@ -17,7 +17,7 @@ from probe_assets.core.boxes import clip_to_frame
 from probe_assets.core.errors import ProbeError, describe
 from probe_assets.detectors.base import Detector, batches
 from probe_assets.detectors.batching import CheckedBatches, made_up_images
-from probe_assets.detectors.decoding import without_nms
+from probe_assets.detectors.decoding import nms_used, require_numbers, without_nms
 from probe_assets.detectors.hub import GIVE_A_DETECTOR
 from probe_assets.detectors.torch_device import available
 from probe_assets.settings.model import ModelSettings
@@ -35,6 +35,8 @@ class TransformersDetector(Detector):
         self.names = {int(key): str(name) for key, name in network.config.id2label.items()}
         self._sizes = _sizes(self._processor, settings.imgsz)
         self.preprocessing = {"by": type(self._processor).__name__, **self._sizes}
+        self.preprocessing |= nms_used(settings, is_run=False)
+        self._canvases: dict[tuple[int, ...], tuple[float, float]] = {}
         if settings.imgsz:
             self.preprocessing["imgsz"] = settings.imgsz
         self._checked = CheckedBatches(self._propose)
@@ -56,18 +58,29 @@ class TransformersDetector(Detector):
         height, width = images[0].shape[:2]
         rgb = [torch.from_numpy(image.copy()).flip(2).permute(2, 0, 1) for image in images]
         try:
-            inputs = self._processor(
-                images=rgb, return_tensors="pt", input_data_format="channels_first", **self._sizes
-            )
+            inputs = self._preprocess(rgb)
+            outputs = self._network(**inputs.to(self._device))
+            canvas = self._canvas_hw(rgb[0], inputs["pixel_values"])
             found = self._processor.post_process_object_detection(
-                self._network(**inputs.to(self._device)),
-                threshold=0.0,
-                target_sizes=[(height, width)] * len(images),
+                outputs, threshold=0.0, target_sizes=[canvas] * len(images)
             )
         except Exception as error:
             remedy = "Drop --imgsz, or wrap it in a Python callable and give module:factory."
             raise ProbeError(self._origin, f"fails to run ({describe(error)})", remedy) from error
+        require_numbers(outputs.logits.cpu().numpy(), self._origin)
         return [self._as_rows(one, height, width) for one in found]
+
+    def _preprocess(self, rgb: list[torch.Tensor], **options: bool) -> Any:
+        form = {"return_tensors": "pt", "input_data_format": "channels_first"}
+        return self._processor(images=rgb, **form, **self._sizes, **options)
+
+    def _canvas_hw(self, rgb: torch.Tensor, padded: torch.Tensor) -> tuple[float, float]:
+        """In the image's pixels. Boxes are shares of the input, its padding included."""
+        if rgb.shape not in self._canvases:
+            resized = self._preprocess([rgb], do_pad=False)["pixel_values"]
+            height, width = np.divide(padded.shape[-2:], resized.shape[-2:]) * rgb.shape[-2:]
+            self._canvases[rgb.shape] = float(height), float(width)
+        return self._canvases[rgb.shape]
 
     def _as_rows(self, found: dict[str, torch.Tensor], height: int, width: int) -> Detections:
         columns = [found[key].double().cpu() for key in ("boxes", "scores", "labels")]

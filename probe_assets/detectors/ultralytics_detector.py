@@ -21,7 +21,14 @@ from probe_assets.detectors.base import (
 )
 from probe_assets.detectors.batching import CheckedBatches, made_up_images
 from probe_assets.detectors.checkpoint import load_network, trained_size
-from probe_assets.detectors.decoding import best_classes, every_class, suppress, without_nms
+from probe_assets.detectors.decoding import (
+    best_classes,
+    every_class,
+    nms_used,
+    require_numbers,
+    suppress,
+    without_nms,
+)
 from probe_assets.detectors.gradients import DifferentiableNetwork
 from probe_assets.detectors.incremental.head import HeadOutput
 from probe_assets.detectors.incremental.network import (
@@ -61,7 +68,8 @@ class UltralyticsDetector(LetterboxDetector):
         self.letterbox = Letterbox(
             (size, size), None if self._is_detr else stride, self._is_detr, backend.channels == 1
         )
-        self.preprocessing = self.letterbox.describe()
+        self._needs_nms = not (self._is_detr or self._is_nms_free)
+        self.preprocessing = self.letterbox.describe() | nms_used(settings, self._needs_nms)
         self.notes = self._notes_on_head(network)
         if network.was_trained_for_int8:
             self.notes += (_RUNS_AS_FLOAT,)
@@ -76,8 +84,7 @@ class UltralyticsDetector(LetterboxDetector):
             fitted = [self.letterbox.fit(image) for image in made_up_images(size, size)]
             self.notes += self._checked.check(as_input(np.stack(fitted)).to(device))
         self._on_device: DeviceNetwork | None = None
-        is_decoded_on_cpu = self._is_detr or self._is_nms_free or self._checked.one_at_a_time
-        if device != "cpu" and not is_decoded_on_cpu:
+        if device != "cpu" and self._needs_nms and not self._checked.one_at_a_time:
             arguments = self.letterbox, settings, device, self.batch_size
             self._on_device = DeviceNetwork(self._network, *arguments)
             self.images_at_once = max(self.batch_size // _FRAMES_AN_IMAGE, 1)
@@ -150,7 +157,7 @@ class UltralyticsDetector(LetterboxDetector):
         return True
 
     def _notes_on_head(self, network: Any) -> tuple[str, ...]:
-        if self._is_nms_free or self._is_detr:
+        if not self._needs_nms:
             return ()
         if self._settings.nms_free:
             return ("It has no NMS-free head, so it is tested with NMS.",)
@@ -176,12 +183,14 @@ class UltralyticsDetector(LetterboxDetector):
         if not self._is_detr:
             return self._proposals(anchors_of(self._network, inputs, floor=-1))
         outputs, input_hw = raw_output(self._network(inputs)).cpu().numpy(), tuple(inputs.shape[2:])
+        require_numbers(outputs, self._origin)
         return [proposals(one, Layout.QUERIES, len(self.names), input_hw) for one in outputs]
 
     def _decode_head(self, output: HeadOutput) -> list[Detections]:
         return [self._finished(rows) for rows in self._proposals(output)]
 
     def _proposals(self, output: HeadOutput) -> list[Detections]:
+        require_numbers(output.scores.cpu().numpy(), self._origin)
         return [
             self._from_anchors(xyxy[has_box], scores[has_box])
             for scores, xyxy in zip(*(part.cpu().numpy() for part in output), strict=True)
@@ -189,11 +198,11 @@ class UltralyticsDetector(LetterboxDetector):
         ]
 
     def _from_anchors(self, xyxy: Floats, scores: Floats) -> Detections:
-        if self._is_nms_free:
+        if self._is_nms_free and not self._settings.agnostic_nms:
             return every_class(xyxy, scores, self._settings.confidence_floor)
         return best_classes(xyxy, scores)
 
     def _finished(self, rows: Detections) -> Detections:
-        if self._is_detr or self._is_nms_free:
-            return without_nms(rows, self._settings, self._origin, self._own_cap)
-        return suppress(rows, self._settings)
+        if self._needs_nms:
+            return suppress(rows, self._settings)
+        return without_nms(rows, self._settings, self._origin, self._own_cap)

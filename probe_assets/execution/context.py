@@ -22,12 +22,14 @@ class Context:
     progress: Progress = field(default_factory=Progress)
     state: Path | None = None
     """A project's folder for finished units. Without one, they last until the result is written."""
+    replace: bool = False
+    """Whether earlier weights, and files that the user changed, may be replaced."""
 
     @contextmanager
     def producing(self, out: Path, kind: str) -> Iterator[tuple[ResultWriter, Engine]]:
         units = (self.state or work_folder(out)) / "units"
         with (
-            writing(out, kind) as result,
+            writing(out, kind, replace=self.replace) as result,
             Engine(self.settings.compute, units, self.progress) as engine,
         ):
             result.summarise({"release": version("probe-assets")})

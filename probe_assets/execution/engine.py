@@ -3,7 +3,7 @@
 import json
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,8 +23,9 @@ from probe_assets.execution.unit import Tables, Unit
 from probe_assets.settings.model import ComputeSettings
 from probe_assets.storage.results import write_atomically
 
-REVISION = 3
+REVISION = 4
 """Raise this when a change to any job would change its result."""
+_PATIENCE_SECONDS = 30
 _SHAPE_RESULTS = ("probe-assets", "ultralytics", "onnxruntime", "onnxruntime-gpu")
 
 
@@ -40,13 +41,12 @@ class LoadedModel:
     images_at_once: int = 1
 
     def provenance(self) -> dict[str, Any]:
-        settings = self.model.settings
-        thresholds = {"confidence_floor": settings.confidence_floor, "nms_iou": settings.nms_iou}
+        floor = {"confidence_floor": self.model.settings.confidence_floor}
         return {
             "name": self.model.origin,
             "sha256": self.model.sha256,
             "classes": list(self.names.values()),
-            "preprocessing": self.preprocessing | thresholds,
+            "preprocessing": floor | self.preprocessing,
         }
 
 
@@ -74,14 +74,14 @@ class Engine:
                 self._pool.submit(worker.describe_model, model, self._compute.device)
                 for _ in range(self._pool.size)
             ]
-            card = self._result(self._pool.finished(asked[:1]).pop())
+            card = self._result(self._finished({asked[0]: f"opening {model.origin}"}).pop())
         self._cards[key] = card
         for note in card["notes"]:
             self.progress.note(f"{model.origin}: {note}")
         names = dict(card["names"])
         classes = match_classes(names, dataset_names, model.settings.classes, model.origin)
-        abilities = {key: card[key] for key in ("has_gradients", "images_at_once") if key in card}
-        return LoadedModel(model, names, classes, card["preprocessing"], **abilities)
+        abilities = card["has_gradients"], card["images_at_once"]
+        return LoadedModel(model, names, classes, card["preprocessing"], *abilities)
 
     def run(self, loaded: LoadedModel, units: Sequence[Unit], task: str) -> list[Tables]:
         """Results in the order of the units, whichever worker ran them and whenever."""
@@ -102,7 +102,11 @@ class Engine:
             for _ in range(min(2 * self._pool.size - len(self._running), len(waiting))):
                 indexes = waiting.popleft()
                 self._running[self._submit(loaded, [units[index] for index in indexes])] = indexes
-            for future in self._pool.finished(self._running):
+            work = {
+                future: f"running {loaded.model.origin} on {units[indexes[0]].sample.name}"
+                for future, indexes in self._running.items()
+            }
+            for future in self._finished(work):
                 for index, tables in zip(
                     self._running.pop(future), self._result(future), strict=True
                 ):
@@ -114,6 +118,18 @@ class Engine:
     def _pool(self) -> Pool:
         return open_pool(self._compute, self.progress)
 
+    def _finished(self, work: Mapping[Future[Any], str]) -> set[Future[Any]]:
+        """A model that hangs looks like a slow one, so the oldest work is named for both."""
+        waited, patience = 0, _PATIENCE_SECONDS
+        while not (done := self._pool.finished(work, patience)):
+            waited += patience
+            patience = min(waited, 10 * _PATIENCE_SECONDS)
+            self.progress.waiting(
+                f"Still {next(iter(work.values()))}, after {waited} s. If the model hangs, "
+                "press Ctrl-C; finished work is kept."
+            )
+        return done
+
     def _submit(self, loaded: LoadedModel, units: Sequence[Unit]) -> Future[list[Tables]]:
         contents = [unit.sample.read_bytes() for unit in units]
         arguments = self._compute.device, loaded.classes, units, contents
@@ -123,10 +139,9 @@ class Engine:
         if loaded.model.sha256 is None or not unit.job.is_repeatable():
             return None
         sample = unit.sample
-        labels = sample.truth.tolist(), sample.objects.tolist()
-        crowds = [sample.crowds.tolist()] if len(sample.crowds) else []
+        labels = sample.truth.tolist(), sample.objects.tolist(), sample.crowds.tolist()
         parts = loaded.model.key, repr(loaded.classes), sample.sha256, labels, repr(unit.job)
-        return digest(self._release, *parts, *crowds)
+        return digest(self._release, *parts)
 
     def _kept(self, key: str) -> Any:
         try:
@@ -152,6 +167,9 @@ class Engine:
     def _result(future: Future[Any]) -> Any:
         try:
             return future.result()
+        except SystemExit as error:  # Raised here, it would pass for the command's own status.
+            cause = f"your own code called sys.exit({error.code!r}) in a worker"
+            raise ProbeError("probe", cause, "Make it return, or raise an exception.") from error
         except Exception as error:
             if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
                 remedy = "If memory ran out, lower --workers. Run again to resume."

@@ -30,8 +30,8 @@ class Pool(Protocol):
         self, function: Callable[..., Any], model: Model, *arguments: Any
     ) -> Future[Any]: ...
 
-    def finished(self, futures: Collection[Future[Any]]) -> set[Future[Any]]:
-        """Those that are done, as soon as one is."""
+    def finished(self, futures: Collection[Future[Any]], seconds: int) -> set[Future[Any]]:
+        """Those that are done, as soon as one is; none, if the time runs out first."""
 
     def close(self, *, abandon_work: bool) -> None: ...
 
@@ -62,8 +62,8 @@ class LocalPool:
         future: Future[Any] = self._executor.submit(function, model, *arguments)
         return future
 
-    def finished(self, futures: Collection[Future[Any]]) -> set[Future[Any]]:
-        return wait(futures, return_when=FIRST_COMPLETED).done
+    def finished(self, futures: Collection[Future[Any]], seconds: int) -> set[Future[Any]]:
+        return wait(futures, seconds, FIRST_COMPLETED).done
 
     def close(self, *, abandon_work: bool) -> None:
         if abandon_work:
@@ -104,10 +104,13 @@ class DaskPool:
         future: Future[Any] = self._executor.submit(function, self._models[model.key], *arguments)
         return future
 
-    def finished(self, futures: Collection[Future[Any]]) -> set[Future[Any]]:
+    def finished(self, futures: Collection[Future[Any]], seconds: int) -> set[Future[Any]]:
         # With no worker left, Dask keeps the tasks waiting for ever.
+        deadline = time.monotonic() + seconds
         while not (done := wait(futures, _POLL_SECONDS, FIRST_COMPLETED).done):
             self._wait_for_a_worker()
+            if time.monotonic() > deadline:
+                return set()
         if not (uncancelled := {future for future in done if not future.cancelled()}):
             raise ProbeError(self._address, "the scheduler was lost", _RESUME)
         return uncancelled

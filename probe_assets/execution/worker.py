@@ -14,6 +14,7 @@ from typing import Any
 import cv2
 from threadpoolctl import threadpool_limits
 
+from probe_assets.core.errors import ProbeError
 from probe_assets.core.images import decode_image
 from probe_assets.detectors.base import Detector
 from probe_assets.detectors.class_map import ClassMap
@@ -45,7 +46,11 @@ def run_units(
 
     def run(unit: Unit, content: bytes) -> Tables:
         image = decode_image(content, unit.sample.path)
-        return unit.job.run(ImageUnderTest(unit.sample, image, detector, classes))
+        try:
+            return unit.job.run(ImageUnderTest(unit.sample, image, detector, classes))
+        except ProbeError as error:
+            cause = f"{error.cause.rstrip('.')}, on {unit.sample.name}"
+            raise ProbeError(error.where, cause, error.remedy) from error
 
     tables = detector.side_by_side(
         [partial(run, *one) for one in zip(units, contents, strict=True)]

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic import BeforeValidator, Field
 
 from probe_assets.core.validation import Count, Section, Share
 from probe_assets.core.verdicts import Thresholds
@@ -14,40 +14,41 @@ GPU_WORKERS = 4
 """Images share a GPU, since each spends most of its time in proposing and confirming, on a CPU."""
 MOST_DETECTIONS = 30_000
 """As many proposals as Ultralytics gives to NMS."""
-_ALWAYS_RECORDED = ("imgsz", "confidence_floor", "nms_iou", "classes", "trust")
+_PREDICT_NMS_IOU = 0.7
 
 
 class ModelSettings(Section):
     imgsz: ImageSize | None = None
     confidence_floor: Annotated[Share, Field(gt=0)] = 0.05
-    nms_iou: Share = 0.5
+    nms_iou: Share | None = None
+    """None is what the model ships with."""
+    agnostic_nms: bool = False
     nms_free: bool = False
     max_detections: Annotated[Count, Field(le=MOST_DETECTIONS)] = 3000
     classes: dict[str, str] = {}
     trust: bool = False
     tile: Annotated[Count, Field(ge=32)] | None = None
     tile_overlap: Annotated[Share, Field(le=0.9)] = 0.2
-    _confident: float = Thresholds().confidence
+    _confident: float = Thresholds().lowest_confidence
 
     @property
     def confident(self) -> float:
-        """`verdicts.confidence`: a cap must drop no detection that reaches it."""
+        """The lowest `verdicts.confidence`: a cap must drop no detection that reaches it."""
         return self._confident
+
+    @property
+    def asks_for_nms(self) -> bool:
+        return self.nms_iou is not None or self.agnostic_nms
+
+    @property
+    def nms_threshold(self) -> float:
+        """Wherever NMS runs: the user's IoU, or else that of Ultralytics' `predict`."""
+        return _PREDICT_NMS_IOU if self.nms_iou is None else self.nms_iou
 
     def judged_by(self, thresholds: Thresholds) -> Self:
         copy = self.model_copy()
-        copy._confident = thresholds.confidence
+        copy._confident = thresholds.lowest_confidence
         return copy
-
-    @model_serializer(mode="wrap")
-    def _without_unused_options(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Cached work is keyed by this dump, so an option at its default must leave it alone."""
-        fields = type(self).model_fields
-        return {
-            key: value
-            for key, value in dump(self).items()
-            if key in _ALWAYS_RECORDED or value != fields[key].default
-        }
 
 
 def _as_pytorch_spells_it(device: Any) -> str:

@@ -5,7 +5,7 @@ import math
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,10 +15,14 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from probe_assets.core.errors import ProbeError, describe
+from probe_assets.storage import checksums
+from probe_assets.storage.checksums import CHECKSUMS
 from probe_assets.storage.migrations import migrate_summary, migrate_table
 from probe_assets.storage.records import FORMAT_VERSION, Result, Skipped
 
 SUMMARY = "summary.json"
+_WORK_INSIDE = ".probe.partial"
+_OR_REPLACE = "Choose another --out, or pass --replace to lose it."
 
 Summary = dict[str, Any]
 Kind = TypeVar("Kind", bound=Result)
@@ -52,15 +56,19 @@ class ResultWriter:
 
 
 def work_folder(out: Path) -> Path:
-    """Unfinished work for `out` lives beside it, so that a rename can complete it."""
+    """For unfinished work, which renames will complete. An `out` that exists may be a mount."""
     out = out.resolve()
-    return out.parent / f".{out.name}.partial"
+    return out / _WORK_INSIDE if out.is_dir() else out.parent / f".{out.name}.partial"
 
 
 @contextmanager
-def writing(out: Path, kind: str) -> Iterator[ResultWriter]:
-    """Whatever else the caller keeps in `work_folder(out)` survives a failure, for resuming."""
+def writing(out: Path, kind: str, *, replace: bool = False) -> Iterator[ResultWriter]:
+    """Whatever else the caller keeps in `work_folder(out)` survives a failure, for resuming.
+
+    Weights, and files that are not as they were written, are replaced only with `replace`.
+    """
     _refuse_foreign(out, kind)
+    _replaceable_files(out, replace)  # Refused now, and not after the work.
     work = work_folder(out)
     missing_parents = [parent for parent in work.parents if not parent.exists()]
     try:
@@ -78,7 +86,7 @@ def writing(out: Path, kind: str) -> Iterator[ResultWriter]:
         writer.folder.mkdir()
         yield writer
         writer.summary["files"] = sorted(entry.name for entry in writer.folder.iterdir())
-        _publish(writer, out.resolve())
+        _publish(writer, out.resolve(), replace)
         finished = True
     except OSError as error:
         raise _unwritable(error.filename or out, error) from error
@@ -163,32 +171,56 @@ def as_json(value: Any) -> Any:
     return None if isinstance(plain, float) and not math.isfinite(plain) else plain
 
 
-def _publish(writer: ResultWriter, out: Path) -> None:
+def _publish(writer: ResultWriter, out: Path, replace: bool) -> None:
+    new = checksums.checksums_of(writer.folder, writer.summary["files"])
+    write_atomically(writer.folder / CHECKSUMS, checksums.encode(new))
+    _write_summary(writer.folder, writer.summary)
     if not out.exists():
-        _write_summary(writer.folder, writer.summary)
         writer.folder.rename(out)
         return
-    # The folder may also hold the user's own files, so only those that we listed are replaced.
-    earlier = _owned_files(out)
-    for name in set(writer.summary["files"]) - earlier:
-        if (out / name).exists():
+    earlier = _replaceable_files(out, replace)
+    for name in new.keys() - earlier.keys():
+        if os.path.lexists(out / name) and not replace:
             raise ProbeError(
-                out / name, "would be overwritten", "Move it, or choose another --out."
+                out / name, "would be replaced, but probe did not write it", _OR_REPLACE
             )
-    ours = sorted(earlier | set(writer.summary["files"]))
-    _write_summary(out, {**writer.summary, "files": ours, "incomplete": True})
-    for entry in out.iterdir():
-        if entry.name in earlier:
-            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
-    for entry in writer.folder.iterdir():
-        shutil.move(entry, out / entry.name)
-    _write_summary(out, writer.summary)
+
+    # All is written before anything is moved, so that a full disk costs no earlier result.
+    meanwhile = writer.folder / _WORK_INSIDE
+    write_atomically(meanwhile / CHECKSUMS, checksums.encode(earlier | new))
+    listed = sorted({name.partition("/")[0] for name in earlier | new})
+    _write_summary(meanwhile, writer.summary | {"files": listed, "incomplete": True})
+    for name in (SUMMARY, CHECKSUMS):
+        (meanwhile / name).replace(out / name)
+    for name in earlier:
+        (out / name).unlink()
+        with suppress(OSError):  # Its folder still holds something.
+            os.removedirs((out / name).parent)
+    for folder in filter(Path.is_dir, writer.folder.rglob("*")):
+        if folder != meanwhile:
+            (out / folder.relative_to(writer.folder)).mkdir(parents=True, exist_ok=True)
+    for name in (*new, CHECKSUMS, SUMMARY):
+        (writer.folder / name).replace(out / name)
 
 
-def _owned_files(out: Path) -> set[str]:
+def _replaceable_files(out: Path, replace: bool) -> checksums.Checksums:
+    """The earlier result's files that are still there. What the user added is left out."""
     if stored_kind(out) is None:
-        return set()
-    return set(json.loads((out / SUMMARY).read_bytes()).get("files", []))
+        return {}
+    summary = json.loads((out / SUMMARY).read_bytes())
+    listed = [name for name in summary.get("files", []) if name in os.listdir(out)]
+    present, written = checksums.checksums_of(out, listed), checksums.recorded_checksums(out)
+    ours = present if written is None else {n: present[n] for n in present if n in written}
+    if replace or summary.get("incomplete"):
+        return ours
+    if summary["kind"] == "version":
+        raise ProbeError(out, "holds the weights of an earlier training", _OR_REPLACE)
+    if written is None and summary["kind"] in ("export", "review"):
+        raise ProbeError(out, "holds an earlier export, whose labels may be mended", _OR_REPLACE)
+    for name, sha256 in ours.items():
+        if written and written[name] != sha256:
+            raise ProbeError(out / name, "has been changed since probe wrote it", _OR_REPLACE)
+    return ours
 
 
 def _write_summary(folder: Path, summary: Summary) -> None:
@@ -206,7 +238,7 @@ def _refuse_foreign(out: Path, kind: str) -> None:
         _refuse_newer(out / SUMMARY, json.loads((out / SUMMARY).read_bytes()))
     elif found:
         raise ProbeError(out, f"holds a {found} result", remedy)
-    elif any(out.iterdir()):
+    elif any(entry.name != _WORK_INSIDE for entry in out.iterdir()):
         raise ProbeError(out, "holds files that probe did not write", remedy)
 
 

@@ -1,5 +1,8 @@
 """Users' own models and transformations, as `module:factory` names them."""
 
+import sys
+import time
+
 import cv2
 import numpy as np
 
@@ -14,7 +17,7 @@ def plain_yolo():
     model = YOLO(STARTER)
 
     def detect(images):
-        found = (model.predict(image, conf=0.01, iou=0.5, verbose=False)[0] for image in images)
+        found = (model.predict(image, conf=0.01, verbose=False)[0] for image in images)
         return [result.boxes.data.numpy() for result in found]
 
     detect.names = model.names
@@ -67,3 +70,33 @@ halve.levels = 1
 
 def to_floats(image, level, rng):
     return image / 255
+
+
+def overlapping():
+    return _always(
+        [[0, 0, 50, 50, 0.9, 0], [0, 0, 50, 45, 0.8, 0], [0, 0, 45, 50, 0.7, 1]], ["screw", "nut"]
+    )
+
+
+def _on_real_images(trouble):
+    def detect(images):
+        return [trouble() if image.shape[0] != 256 else [] for image in images]
+
+    detect.names = ["screw"]
+    return detect
+
+
+def raising():
+    return _on_real_images(lambda: 1 / 0)
+
+
+def not_a_number():
+    return _on_real_images(lambda: [[0, 0, 50, 50, np.nan, 0]])
+
+
+def exiting():
+    return _on_real_images(sys.exit)
+
+
+def slow():
+    return _on_real_images(lambda: time.sleep(2.5) or [])

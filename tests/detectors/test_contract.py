@@ -14,8 +14,8 @@ EXPORTS = {
     "onnx-fixed": {},
     "onnx-fixed-batch": {"batch": 2},
     "onnx-dynamic": {"dynamic": True},
-    "onnx-nms": {"nms": True, "conf": 0.05, "iou": 0.5},
-    "onnx-nms-dynamic": {"nms": True, "dynamic": True, "conf": 0.05, "iou": 0.5},
+    "onnx-nms": {"nms": True, "conf": 0.05},
+    "onnx-nms-dynamic": {"nms": True, "dynamic": True, "conf": 0.05},
 }
 TRAINED = ["checkpoint", "callable", *EXPORTS]
 UNTRAINED = ["yolov8n", "yolo26n", "yolo11n-seg", "rtdetr-l", "onnx-yolo11n-seg"]
@@ -65,7 +65,7 @@ def test_batches_and_patched_views_agree_with_the_reference(detector, dataset):
 def test_trained_models_see_what_plain_ultralytics_sees(detector, dataset, starter):
     sample = dataset.samples[0]
     found = detector.reference(sample.read_image())
-    plain = starter.predict(sample.path, conf=0.05, iou=0.5, verbose=False)[0].boxes.data.numpy()
+    plain = starter.predict(sample.path, conf=0.05, verbose=False)[0].boxes.data.numpy()
     assert detector.names == dataset.names
     assert len(found) == len(plain)
     assert_same_detections(found, plain)

@@ -184,3 +184,20 @@ def test_a_mistyped_path_is_not_taken_for_a_name(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ProbeError, match="no such model file"):
         find_model(name, ModelSettings())
+
+
+def test_boxes_are_shares_of_the_padded_canvas(copy, monkeypatch):
+    """As the processor scales the labels that such a model is trained on."""
+    processor = transformers.DetrImageProcessor(
+        size={"max_height": 64, "max_width": 64}, pad_size={"height": 64, "width": 64}
+    )
+    processor.save_pretrained(copy)
+    image, box = np.zeros((720, 1280, 3), np.uint8), {"bbox": [100, 500, 200, 100]}
+    labels = {"image_id": 0, "annotations": [box | {"category_id": 0, "area": 1}]}
+    (taught,) = processor(images=image, annotations=labels, return_tensors="pt")["labels"]
+    answer = SimpleNamespace(
+        logits=torch.tensor([[[9.0, 0, 0, 0]]]), pred_boxes=taught["boxes"][None]
+    )
+    detector = find_model(copy, ModelSettings()).open()
+    monkeypatch.setattr(detector, "_network", lambda **_: answer)
+    assert detector.reference(image)[0, :4] == pytest.approx([100, 500, 300, 600], abs=0.01)

@@ -5,7 +5,6 @@ import sys
 import pytest
 
 from probe_assets import ProbeError
-from probe_assets.core.identity import digest, file_digest
 from probe_assets.detectors.model import find_model
 from probe_assets.settings.model import ModelSettings
 from tests.support import STARTER
@@ -59,9 +58,6 @@ def test_without_a_digest_nothing_is_reused(find):
     assert first.sha256 is None and first.key != second.key
 
 
-def test_options_at_their_defaults_leave_the_key_of_stored_work_alone():
-    stored = {"imgsz": None, "confidence_floor": 0.05, "nms_iou": 0.5, "classes": {}}
-    model = find_model(STARTER, ModelSettings())
-    assert model.is_file
-    assert model.key == digest(file_digest(STARTER), stored | {"trust": False})
-    assert model.key != find_model(STARTER, ModelSettings(tile=128)).key
+def test_every_setting_is_part_of_the_key():
+    changes = {}, {"tile": 128}, {"nms_iou": 0.5}, {"agnostic_nms": True}
+    assert len({find_model(STARTER, ModelSettings(**one)).key for one in changes}) == len(changes)

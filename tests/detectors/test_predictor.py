@@ -23,6 +23,6 @@ def test_the_reference_pass_equals_predict_without_importing_torchvision(
     image, out = dataset.samples[0].path, tmp_path / "found.npy"
     loaded = run(sys.executable, "-c", REFERENCE_PASS, STARTER, image, out).stdout.split()
     assert "ultralytics" in loaded and "torchvision" not in loaded
-    expected = starter.predict(image, conf=0.05, iou=0.5, verbose=False)[0].boxes.data.numpy()
+    expected = starter.predict(image, conf=0.05, verbose=False)[0].boxes.data.numpy()
     assert len(expected)
     np.testing.assert_allclose(np.load(out), expected, atol=1e-3)

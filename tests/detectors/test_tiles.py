@@ -12,7 +12,7 @@ from probe_assets import Patch, ProbeError, run_replay, run_search
 from probe_assets.core.boxes import pairwise_iou
 from probe_assets.detectors.base import Detector
 from probe_assets.detectors.model import find_model
-from probe_assets.detectors.tiled import WATCHED_TILES, TiledDetector
+from probe_assets.detectors.tiled import PREPARED_TILES, TiledDetector
 from probe_assets.detectors.tiling import TileDetections, Tiling
 from probe_assets.faults.camera.haze import Haze
 from probe_assets.faults.protocol import render
@@ -155,7 +155,7 @@ def test_only_a_few_tiles_keep_their_fast_path():
     detector = BlockDetector()
     fast = TiledDetector(detector, 128, 0.2).prepare(frame_of([], 128, 1600))
     fast([(patch_at(x, y),) for x in range(60, 1600, 102) for y in (30, 60, 90)])
-    assert len(detector.prepared) == WATCHED_TILES
+    assert len(detector.prepared) == PREPARED_TILES
 
 
 @pytest.fixture(scope="module")

@@ -35,7 +35,8 @@ def suppress_batch(output: HeadOutput, settings: ModelSettings) -> Tensor:
     image, anchor = output.xyxy[..., 0].isfinite().nonzero().T
     confidence, classes = output.scores[image, anchor].double().max(dim=1)
     xyxy = output.xyxy[image, anchor].double()
-    kept = batched_nms(xyxy, confidence, image * class_count + classes, settings.nms_iou)
+    rivals = image if settings.agnostic_nms else image * class_count + classes
+    kept = batched_nms(xyxy, confidence, rivals, settings.nms_threshold)
     kept = kept[image[kept].argsort(stable=True)]
     rows = torch.column_stack([xyxy, confidence, classes])[kept]
     by_image = pad_sequence(list(rows.split(image[kept].bincount(minlength=images).tolist())), True)
