@@ -47,12 +47,12 @@ def checked_boxes(
     return truth, np.array(list(kept.values()), dtype=np.int64)
 
 
-def checked_crowds(labels: RawLabels, image: ImageFacts, image_name: str) -> Floats:
-    raw = np.array(labels.crowds, dtype=np.float64).reshape(-1, 4)
-    if len(raw):
-        raw = _in_upright_pixels(raw, labels, image, image_name)
-    clipped = clip_to_frame(raw, image.height, image.width)
-    return np.asarray(clipped[(clipped[:, 2:] > clipped[:, :2]).all(axis=1)])
+def checked_crowds(labels: RawLabels, image: ImageFacts, image_name: str) -> Truth:
+    crowds = np.array(labels.crowds, dtype=np.float64).reshape(-1, 5)
+    if len(crowds):
+        pixels = _in_upright_pixels(crowds[:, :4], labels, image, image_name)
+        crowds[:, :4] = clip_to_frame(pixels, image.height, image.width)
+    return np.asarray(crowds[(crowds[:, 2:4] > crowds[:, :2]).all(axis=1)])
 
 
 def _in_upright_pixels(raw: Floats, labels: RawLabels, image: ImageFacts, name: str) -> Floats:

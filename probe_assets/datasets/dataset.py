@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from probe_assets.core import limits
-from probe_assets.core.arrays import CLASS, Floats, Image, Integers, Truth
+from probe_assets.core.arrays import CLASS, Image, Integers, Truth
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import digest
 from probe_assets.core.images import decode_image
@@ -34,13 +34,15 @@ class Sample:
     source: str
     """The photograph that it was made from; augmented siblings share it."""
     group: str
-    """Images of one group are split and resampled together."""
+    """Its scene. Images of one group are split and resampled together."""
     picture: str = ""
     """A hash of the pixels, which a change of metadata does not change."""
     appearance: bytes = b""
     """A grey thumbnail, which resizing and compression hardly change."""
-    crowds: Floats = field(default_factory=lambda: np.empty((0, 4)))
-    """Rows of `x1 y1 x2 y2`: regions whose objects are not labelled one by one."""
+    crowds: Truth = field(default_factory=lambda: np.empty((0, 5)))
+    """Regions whose objects are not labelled one by one. Their class may be `ANY_CLASS`."""
+    is_group_given: bool = False
+    """By the user, whose word outranks any likeness."""
     is_frame: bool = False
     """If so, `path` is a temporary copy, and `sha256` is of the video and the frame's number."""
 

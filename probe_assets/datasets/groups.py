@@ -1,17 +1,22 @@
-"""Which images belong together: siblings of one photograph, copies, and the user's groups."""
+"""Which images show one scene: the user's groups, or else those that can be found."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key
+from probe_assets.datasets.appearance import Likeness
 from probe_assets.datasets.csv_files import read_columns
+from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.file_names import file_key, portable_path
 from probe_assets.datasets.problems import Problems
 
 GROUPS_FILE = "groups.csv"
 _ROBOFLOW_COPY = re.compile(r"(.+)\.rf\.[0-9A-Za-z]+")
+_NUMBERED = re.compile(r"(.*?)(\d{1,20})(\D*)")
 
 
 def source_of(name: str, picture: str) -> str:
@@ -20,22 +25,49 @@ def source_of(name: str, picture: str) -> str:
     return copy[1] if copy else picture
 
 
-def assign_groups(
-    names: Sequence[str], pictures: Sequence[str], named_groups: dict[str, str]
-) -> list[str]:
+def with_groups(samples: Sequence[Sample], named_groups: dict[str, str]) -> list[Sample]:
     """A group is called after its first picture, so that renaming files does not reshuffle."""
     from scipy.cluster.hierarchy import DisjointSet  # Slow, and a snapshot has its groups.
 
-    sets = DisjointSet(pictures)
-    first_with: dict[tuple[str, str], str] = {}
-    for name, picture in zip(names, pictures, strict=True):
-        ties = [("source", source_of(name, picture))]
-        if name in named_groups:
-            ties.append(("group", named_groups[name]))
-        for tie in ties:
-            sets.merge(first_with.setdefault(tie, picture), picture)
-    labels = {sets[min(members)]: min(members)[:16] for members in sets.subsets()}
-    return [labels[sets[picture]] for picture in pictures]
+    scenes = DisjointSet(range(len(samples)))
+    if samples and not all(sample.name in named_groups for sample in samples):
+        likeness, rows = Likeness(samples), range(len(samples))
+        for pairs, test in (
+            (_numbered_neighbours(samples), likeness.could_be_consecutive),
+            (likeness.near_pairs(rows, rows), likeness.are_near_copies),
+        ):
+            for pair in pairs:
+                first, second = (scenes[row] for row in pair)
+                is_open = first != second and not any(samples[n].name in named_groups for n in pair)
+                # Both scenes' first images must agree too, or a whole video would chain into one.
+                if is_open and test(*pair) and likeness.could_share_a_scene(first, second):
+                    scenes.merge(*pair)
+
+    first_with: dict[tuple[int, str], int] = {}
+    for row, sample in enumerate(samples):
+        for kind, key in enumerate((sample.picture, sample.source, named_groups.get(sample.name))):
+            if key:
+                scenes.merge(first_with.setdefault((kind, key), row), row)
+    labels = {scenes[min(rows)]: min(samples[n].picture for n in rows) for rows in scenes.subsets()}
+    return [
+        replace(sample, group=labels[scenes[row]][:16], is_group_given=sample.name in named_groups)
+        for row, sample in enumerate(samples)
+    ]
+
+
+def _numbered_neighbours(samples: Sequence[Sample]) -> Iterator[tuple[int, int]]:
+    """Each image with the next two whose names differ from its own only in the last number."""
+    series = defaultdict(list)
+    for row, sample in enumerate(samples):
+        path = PurePosixPath(sample.name)
+        if numbered := _NUMBERED.fullmatch(source_of(sample.name, path.stem)):
+            series[numbered[1], numbered[3]].append((str(path.parent), int(numbered[2]), row))
+    for members in series.values():
+        # Numbers that start again in each folder are of several clips; others were dealt out.
+        is_one_clip = len({one[:2] for one in members}) == len({one[1] for one in members})
+        rows = [one[2] for one in sorted(members, key=lambda one: one[1:] if is_one_clip else one)]
+        for step in (1, 2):
+            yield from zip(rows, rows[step:], strict=False)
 
 
 def by_path_or_name(names: Sequence[str]) -> dict[str, list[str]]:

@@ -13,9 +13,9 @@ from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError, describe
 from probe_assets.core.images import JPEG_END, decode_image, lacks_jpeg_end
 from probe_assets.core.text_files import read_bytes
+from probe_assets.datasets.appearance import THUMBNAIL_SIDE
 from probe_assets.datasets.image_losses import SAVE_AS_TRAINED, Loss, losses_of, storage_of
 
-THUMBNAIL_SIDE = 24
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000")
 _UNREADABLE = {
     rb"GIF8": ("is a GIF, whatever its name says", "Convert it to JPEG or PNG."),

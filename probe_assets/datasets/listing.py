@@ -26,7 +26,8 @@ class RawLabels:
     boxes: list[RawBox] = field(default_factory=list)
     normalised: bool = False
     stated_size_wh: tuple[float, float] | None = None
-    crowds: list[Corners] = field(default_factory=list)
+    crowds: list[tuple[float, ...]] = field(default_factory=list)
+    """Rows of `x1 y1 x2 y2 class`."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from probe_assets.core.arrays import CLASS
+import numpy as np
+
+from probe_assets.core.arrays import ANY_CLASS, CLASS
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key
 from probe_assets.datasets.dataset import Dataset, Sample
@@ -17,14 +19,16 @@ def with_class_ids(dataset: Dataset, names: dict[int, str]) -> Dataset:
     known = {name_key(name): class_id for class_id, name in names.items()}
     counts = dataset.boxes_per_class()
     for class_id, name in dataset.names.items():
-        if counts[name]:
+        if counts[name] or name_key(name) in known:
             ids[class_id] = known.get(name_key(name), max(names, default=-1) + 1)
             names.setdefault(ids[class_id], name)
 
     def renumbered(sample: Sample) -> Sample:
         truth = sample.truth.copy()
-        truth[:, CLASS] = [ids[int(class_id)] for class_id in truth[:, CLASS]]
-        return replace(sample, truth=truth)
+        crowds = sample.crowds[np.isin(sample.crowds[:, CLASS], [*ids, ANY_CLASS])]
+        for boxes in (truth, crowds):
+            boxes[:, CLASS] = [ids.get(int(class_id), ANY_CLASS) for class_id in boxes[:, CLASS]]
+        return replace(sample, truth=truth, crowds=crowds)
 
     return replace(dataset, names=names, samples=tuple(map(renumbered, dataset.samples)))
 

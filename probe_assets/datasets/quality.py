@@ -13,6 +13,8 @@ from typing import Any
 
 import pandas as pd
 
+from probe_assets.storage.records import Record
+
 DATA_DOCS = "data_docs"
 _SITE_BUILDER = "great_expectations.render.renderer.site_builder"
 
@@ -36,8 +38,15 @@ class Suite:
     rules: Sequence[Rule]
 
 
-def validate(suites: Sequence[Suite], folder: Path) -> list[dict[str, Any]]:
-    """One outcome a rule."""
+class RuleOutcome(Record):
+    suite: str
+    rule: str
+    fatal: bool
+    passed: bool
+    offending_rows: int | None = None
+
+
+def validate(suites: Sequence[Suite], folder: Path) -> list[RuleOutcome]:
     from probe_assets.datasets.data_docs import RUN, remove_stamps, site_config
 
     logging.getLogger(_SITE_BUILDER).addFilter(_raise_write_errors)
@@ -70,7 +79,7 @@ def _context(pages: dict[str, Any]) -> Any:
     return gx.get_context(project_config=config, mode="ephemeral")
 
 
-def _run(suite: Suite, source: Any, context: Any, run_id: Any) -> list[dict[str, Any]]:
+def _run(suite: Suite, source: Any, context: Any, run_id: Any) -> list[RuleOutcome]:
     import great_expectations as gx
     from great_expectations.expectations.core import expect_column_values_to_be_between as between
     from great_expectations.expectations.metadata_types import FailureSeverity
@@ -98,12 +107,12 @@ def _run(suite: Suite, source: Any, context: Any, run_id: Any) -> list[dict[str,
     )
     results = {result.expectation_config.kwargs["column"]: result for result in run.results}
     return [
-        {
-            "suite": suite.name,
-            "rule": rule.meaning,
-            "fatal": rule.is_fatal,
-            "passed": bool(results[rule.column].success),
-            "offending_rows": results[rule.column].result.get("unexpected_count"),
-        }
+        RuleOutcome(
+            suite=suite.name,
+            rule=rule.meaning,
+            fatal=rule.is_fatal,
+            passed=bool(results[rule.column].success),
+            offending_rows=results[rule.column].result.get("unexpected_count"),
+        )
         for rule in suite.rules
     ]

@@ -17,9 +17,9 @@ from probe_assets.datasets.box_checks import checked_boxes, checked_crowds
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.entry_checks import without_repeats
 from probe_assets.datasets.formats.recognition import list_dataset, without_images
-from probe_assets.datasets.groups import GROUPS_FILE, assign_groups, read_groups, source_of
+from probe_assets.datasets.groups import GROUPS_FILE, read_groups, source_of, with_groups
 from probe_assets.datasets.image_facts import ImageFacts, inspect_image
-from probe_assets.datasets.leaks import find_leaks
+from probe_assets.datasets.leaks import report_leaks
 from probe_assets.datasets.listing import Entry, Listing, RawLabels
 from probe_assets.datasets.lost_labels import (
     FORMATS,
@@ -107,7 +107,11 @@ def _read(data: Path, progress: Progress, problems: Problems) -> Dataset:
     root = _root(listing)
     find_unread_labels(listing, root, problems)
     find_labels_outside(listing, problems)
+    return read_listing(replace(listing, entries=entries), progress, problems)
 
+
+def read_listing(listing: Listing, progress: Progress, problems: Problems) -> Dataset:
+    entries, root = listing.entries, _root(listing)
     progress.start("Reading images", len(entries))
     samples = []
     with warnings.catch_warnings(), ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
@@ -125,9 +129,8 @@ def _read(data: Path, progress: Progress, problems: Problems) -> Dataset:
 
     names = [sample.name for sample in samples]
     named_groups = read_groups(listing.folder / GROUPS_FILE, names, problems)
-    groups = assign_groups(names, [sample.picture for sample in samples], named_groups)
-    samples = [replace(sample, group=group) for sample, group in zip(samples, groups, strict=True)]
-    find_leaks(samples, problems)
+    samples = with_groups(samples, named_groups)
+    report_leaks(samples, problems)
     return Dataset(root, listing.format, listing.names, tuple(samples))
 
 

@@ -4,20 +4,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from probe_assets.core.arrays import Floats, Integers
 from probe_assets.core.progress import Progress
-from probe_assets.datasets.appearance import difference, nearest
+from probe_assets.datasets.appearance import SAME_LEVELS, difference, nearest, thumbnails
 from probe_assets.datasets.dataset import Dataset, EarlierImage, Sample
-from probe_assets.datasets.leaks import LEAKS, find_leaks
+from probe_assets.datasets.leaks import LEAKS, report_leaks
 from probe_assets.datasets.problems import Problems
 
-_SAME_LEVELS = 1.0
-"""Resizing and compression stay under this; so, at times, does the next frame of a video."""
 _SAME_LEVELS_IF_NAMED_ALIKE = 6.0
 """With the same source name, anything closer than an augmented sibling will do."""
 
 
 def following(dataset: Dataset, previous: Dataset, progress: Progress) -> Dataset:
-    """Every image that was seen before keeps its first split, and takes its kin along."""
+    """Every image that was seen before keeps its first split, and takes its group along."""
     known = _all_seen(previous)
     twins = _twins(dataset.samples, known)
     first_splits = {image.source: image.split for image in reversed(known)}
@@ -35,7 +36,7 @@ def following(dataset: Dataset, previous: Dataset, progress: Progress) -> Datase
         f"{moved} were moved, so that each group keeps its first split."
     )
     problems = Problems(problem for problem in dataset.problems if problem.code not in LEAKS)
-    find_leaks(samples, problems)
+    report_leaks(samples, problems)
     return replace(
         dataset, samples=tuple(samples), problems=tuple(problems), earlier=_placed(known, samples)
     )
@@ -73,15 +74,15 @@ def same_pictures(
     for row, image in enumerate(among):
         by_source[image.source].append(row)
 
-    def match(image: Sample | EarlierImage, closest: int, levels: float) -> int | None:
-        if image.sha256 in by_content:
-            return by_content[image.sha256]
-        kin = [
-            (difference(image.appearance, among[r].appearance), r) for r in by_source[image.source]
-        ]
-        if kin and min(kin)[0] < _SAME_LEVELS_IF_NAMED_ALIKE:
-            return min(kin)[1]
-        return closest if levels < _SAME_LEVELS else None
+    ours, theirs = (thumbnails([one.appearance for one in side]) for side in (wanted, among))
 
-    closest = nearest([image.appearance for image in wanted], [one.appearance for one in among])
-    return [match(image, *found) for image, found in zip(wanted, closest, strict=True)]
+    def match(row: int, candidates: Integers, levels: Floats) -> int | None:
+        if (image := wanted[row]).sha256 in by_content:
+            return by_content[image.sha256]
+        named_alike = by_source[image.source]
+        apart = difference(ours[row], theirs[named_alike])
+        if apart.min(initial=np.inf) < _SAME_LEVELS_IF_NAMED_ALIKE:
+            return named_alike[apart.argmin()]
+        return int(candidates[levels.argmin()]) if levels.min() < SAME_LEVELS else None
+
+    return list(map(match, range(len(wanted)), *nearest(ours, theirs)))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from probe_assets.core.arrays import Floats
+from probe_assets.core.arrays import ANY_CLASS, Floats
 from probe_assets.datasets.dataset import Dataset, EarlierImage, Sample, content_digest
 from probe_assets.datasets.problems import Problem
 from probe_assets.storage.results import ResultWriter, read_summary, read_table
@@ -37,11 +37,13 @@ def write_snapshot(dataset: Dataset, result: ResultWriter) -> None:
         (result.folder / sample.name).parent.mkdir(parents=True, exist_ok=True)
         (result.folder / sample.name).write_bytes(sample.read_bytes())
     images = images_table(dataset.samples)
-    result.table("images", images)
+    result.table(
+        "images", images.assign(is_group_given=[s.is_group_given for s in dataset.samples])
+    )
     result.table("boxes", boxes_table(dataset.samples))
-    crowds = [(sample.name, *xyxy) for sample in dataset.samples for xyxy in sample.crowds.tolist()]
+    crowds = [(sample.name, *row) for sample in dataset.samples for row in sample.crowds.tolist()]
     if crowds:
-        result.table("crowds", pd.DataFrame(crowds, columns=["image", *BOX_COLUMNS]))
+        result.table("crowds", pd.DataFrame(crowds, columns=["image", *BOX_COLUMNS, "class_id"]))
     columns = [field.name for field in fields(EarlierImage)]
     result.table("earlier", pd.DataFrame(map(asdict, dataset.earlier), columns=columns))
     named = {str(sample.path): sample.name for sample in dataset.samples}
@@ -75,7 +77,8 @@ def read_snapshot(folder: Path) -> Dataset:
             path=folder.absolute() / row["image"],
             truth=truth[rows_of.get(row["image"], [])],
             objects=objects[rows_of.get(row["image"], [])],
-            crowds=crowds.get(row["image"], np.empty((0, 4))),
+            crowds=crowds.get(row["image"], np.empty((0, 5))),
+            is_group_given=row.get("is_group_given", False),
             **{column: row[column] for column in _SAMPLE_COLUMNS},
         )
         for row in _records(folder, "images")
@@ -90,8 +93,9 @@ def _crowds(folder: Path) -> dict[Any, Floats]:
     """Only a snapshot that has crowds has their table."""
     if not (folder / "crowds.parquet").exists():
         return {}
-    by_image = read_table(folder, "crowds").groupby("image")
-    return {name: rows[BOX_COLUMNS].to_numpy(dtype=np.float64) for name, rows in by_image}
+    crowds = read_table(folder, "crowds").set_index("image")
+    crowds = crowds.reindex(columns=[*BOX_COLUMNS, "class_id"], fill_value=ANY_CLASS)
+    return {name: rows.to_numpy(dtype=np.float64) for name, rows in crowds.groupby("image")}
 
 
 def _records(folder: Path, table: str) -> list[dict[Any, Any]]:

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import digest
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.leaks import COPIES, leaks_between, unrelated
 
 _SHARES = {"test": 0.15, "val": 0.15, "train": 0.70}
 
@@ -66,6 +68,47 @@ def images_to_test(dataset: Dataset, split: str | None, progress: Progress) -> l
         samples = with_all_splits(dataset, progress).in_split(split)
     if not samples:
         raise ProbeError(dataset.root, f"has no images in `{split}`", "Choose another --split.")
+    return samples
+
+
+class HeldOut(NamedTuple):
+    samples: list[Sample]
+    copies: int = 0
+    """How many were left out, as copies, near-copies or siblings of training images."""
+
+    @property
+    def notes(self) -> list[str]:
+        note = f"Held-out images that are left out, as copies of training images: {self.copies}."
+        return [note] if self.copies else []
+
+
+def held_out_images(dataset: Dataset, split: str | None, progress: Progress) -> HeldOut:
+    """`images_to_test`, less what training gives away. `split="train"` is taken at its word."""
+    training = dataset.in_split("train")
+    if split == "train":
+        return HeldOut(images_to_test(dataset, split, progress))
+    if training and not dataset.in_split("val") and not dataset.in_split("test"):
+        cause = "has only a training split, on which a model looks better than it is"
+        remedy = "Add a `val` or `test` split of images that the model was not trained on."
+        raise ProbeError(dataset.root, cause, remedy)
+    samples = images_to_test(dataset, split, progress)
+    leaks = leaks_between(samples, training)
+    kept = [sample for sample in samples if sample not in leaks or leaks[sample].code not in COPIES]
+    if not kept:
+        example = f"{samples[0].name} of {leaks[samples[0]].other.name}"
+        cause = f"every held-out image is a copy or near-copy of a training image, as {example}"
+        remedy = "Hold out other scenes or, if these are other scenes, say so in groups.csv."
+        raise ProbeError(dataset.root, cause, remedy)
+    return HeldOut(kept, len(samples) - len(kept))
+
+
+def training_images(dataset: Dataset) -> list[Sample]:
+    """The training split, less every image that is related to a held-out one."""
+    held_out = [*dataset.in_split("val"), *dataset.in_split("test")]
+    samples = unrelated(dataset.in_split("train"), held_out)
+    if not any(len(sample.truth) for sample in samples):
+        cause = "has no labelled training image that is unrelated to the held-out ones"
+        raise ProbeError(dataset.root, cause, "Add images, or give finer scenes in groups.csv.")
     return samples
 
 

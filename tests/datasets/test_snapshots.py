@@ -53,8 +53,8 @@ def test_a_snapshot_keeps_crowds(tmp_path):
     with writing(tmp_path / "d1", "snapshot") as result:
         write_snapshot(dataset, result)
     for plain, crowded in (dataset.samples, read(tmp_path / "d1").samples):
-        assert plain.crowds.shape == (0, 4)
-        assert crowded.crowds.tolist() == [[60, 10, 100, 30]]
+        assert plain.crowds.shape == (0, 5)
+        assert crowded.crowds.tolist() == [[60, 10, 100, 30, 1]]
 
 
 def test_a_leak_refuses_the_snapshot_and_leaves_data_docs(own_scenes, tmp_path):
@@ -75,7 +75,7 @@ def test_every_training_and_catalogue_rule_can_fail(dataset, tmp_path):
     found = suites.training_suites([broken], dataset, failures)
     outcomes = validate([*found, *suites.catalogue_suites(failures, dataset)], tmp_path)
     assert len(outcomes) == 17
-    assert [outcome["rule"] for outcome in outcomes if outcome["passed"]] == []
+    assert [outcome.rule for outcome in outcomes if outcome.passed] == []
 
 
 def test_scenes_are_seeded_and_holders_enclose_their_fasteners():

@@ -8,8 +8,7 @@ from PIL import Image
 
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.dataset import Dataset
-from probe_assets.datasets.splits import images_to_test, pick, with_all_splits
-from probe_assets.training.training_set import training_images
+from probe_assets.datasets.splits import images_to_test, pick, training_images, with_all_splits
 from tests.datasets.building import BOX, PICTURE, build, codes, picture, read
 from tests.support import sample_of
 
@@ -72,7 +71,7 @@ def test_each_kind_of_leak_is_found_and_none_reaches_a_training_set(tmp_path):
         "g2.png": ("leak_group", "warning"),
         "frame2.png": ("leak_similar", "warning"),
     }
-    assert [s.name for s in training_images(dataset)] == ["train/frame1.png", "train/ok.png"]
+    assert [s.name for s in training_images(dataset)] == ["train/ok.png"]
 
 
 def test_faults_in_the_groups_file_are_reported(tmp_path):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from probe_assets.core.arrays import ANY_CLASS
 from probe_assets.datasets.formats.json_files import Record, as_list, as_record, flattened
 from probe_assets.datasets.formats.shapes import around_points, corners
 from probe_assets.datasets.listing import (
@@ -50,7 +51,7 @@ def read_labels(
             cause = f"{which} is a crowd or a region to ignore (`{flag}`), so it is not used"
             remedy = f"If it is one object, such as one mask, set `{flag}` to 0."
             problems.warn("crowd", path, cause, remedy)
-            crowds += [xyxy] if xyxy else []
+            crowds += [(*xyxy, ANY_CLASS if class_id is None else class_id)] if xyxy else []
         elif xyxy is None:
             cause = f"{which} has no `bbox` of four numbers, and no outline to take one from"
             if len(as_list(annotation.get("bbox"))) == 5:

@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
+from probe_assets.core.arrays import ANY_CLASS
 from probe_assets.core.text_files import name_key
 from probe_assets.datasets.file_index import FileIndex
 from probe_assets.datasets.formats.json_files import Record, as_record, as_records, flattened
@@ -57,7 +58,7 @@ def _add(shape: Record, annotation: Annotation) -> None:
             annotation.leave_out(kind)
             return
     if shape.get("label") == "__ignore__" and xyxy:
-        annotation.crowds.append(xyxy)
+        annotation.crowds.append((*xyxy, ANY_CLASS))
         cause = "has an `__ignore__` region, which is not one object, so it is not used"
         annotation.problems.warn("crowd", annotation.file, cause, "Label its objects to use them.")
         return

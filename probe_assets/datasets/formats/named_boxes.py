@@ -29,7 +29,7 @@ class Annotation:
     split: str | None = None
     normalised: bool = False
     objects: list[tuple[str, Corners | None, int | None]] = field(default_factory=list)
-    crowds: list[Corners] = field(default_factory=list)
+    crowds: list[tuple[float, ...]] = field(default_factory=list)
     problems: Problems = field(default_factory=Problems)
 
     def add(self, name: object, xyxy: Corners | None, line: int | None = None) -> None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 from probe_assets.datasets.class_names import could_name_classes, is_names_file, read_names_file
 from probe_assets.datasets.entry_checks import warn_of_folders_left_out, warn_of_images_left_out
@@ -17,7 +18,7 @@ from probe_assets.datasets.formats import coco, label_studio, labelme, ndjson, y
 from probe_assets.datasets.formats.archive import is_archive, unpacked
 from probe_assets.datasets.formats.cvat import list_cvat
 from probe_assets.datasets.formats.json_files import read_json
-from probe_assets.datasets.formats.video import VIDEO_SUFFIXES, list_video
+from probe_assets.datasets.formats.video import VIDEO_SUFFIXES, could_be_video, list_video
 from probe_assets.datasets.formats.voc import list_voc
 from probe_assets.datasets.formats.xml_files import opens_with
 from probe_assets.datasets.listing import Entry, Listing
@@ -31,7 +32,7 @@ _JSON_LABELS = re.compile(r'"(categories|file_name|category_id|shapes|original_w
 
 
 def list_dataset(data: Path, problems: Problems) -> Listing:
-    _refuse_missing(data)
+    refuse_missing(data)
     data = Path(os.path.abspath(data))
     data = unpacked(data) if is_archive(data) else data
     index = FileIndex(_folder_of(data))
@@ -58,7 +59,7 @@ def without_images(data: Path, folder: Path) -> ProbeError:
     return ProbeError(data, cause, "Check the path.")
 
 
-def _refuse_missing(data: Path) -> None:
+def refuse_missing(data: Path) -> None:
     if not os.path.exists(data):
         beside = os.listdir(data.parent) if os.path.isdir(data.parent) else []
         near = difflib.get_close_matches(data.name, beside, n=1, cutoff=0.75)
@@ -83,8 +84,6 @@ def _list_file(file: Path, index: FileIndex, problems: Problems) -> Listing:
         return yolo.list_from_yaml(file, index, problems)
     if suffix == ".ndjson":
         return ndjson.list_ndjson(file, index, problems)
-    if suffix in VIDEO_SUFFIXES:
-        return list_video(file, problems)
     if suffix == ".xml" and opens_with(file, "annotations"):
         return list_cvat([file], index, problems)
     if suffix == ".json" and not labelme.is_labelme(content := read_json(file)):
@@ -95,6 +94,8 @@ def _list_file(file: Path, index: FileIndex, problems: Problems) -> Listing:
         return yolo.list_from_names_file(file, index, problems)
     if suffix == ".data":
         return _list_folder(index, problems)
+    if could_be_video(file):
+        return list_video(file, limits.VIDEO_FRAMES, problems)
     raise ProbeError(file, "does not describe a dataset", _WHAT_DATA_IS)
 
 
