@@ -20,6 +20,7 @@ from tests.support import SHARED, STARTER
 go_offline()
 collect_garbage_rarely()
 os.environ.update(GIT_IDENTITY)
+os.environ["PROBE_FLOAT32"] = "1"  # No test's outcome may depend on the processor.
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # Threads that spin starve a test on the other core.
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # The cores are taken, and each worker imports PyTorch.
@@ -40,6 +41,12 @@ def pytest_addoption(parser):
 def pytest_ignore_collect(collection_path, config):
     """By folder, since importing those tests takes longer than running many of the others."""
     return (config.option.fast and collection_path.name in SLOW_FOLDERS) or None
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_state_folder(tmp_path_factory, worker_id):
+    base = tmp_path_factory.getbasetemp()
+    os.environ["XDG_STATE_HOME"] = str((base if worker_id == "master" else base.parent) / "state")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -12,6 +12,7 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import digest, file_digest
 from probe_assets.core.libraries import require
 from probe_assets.core.offline import go_offline
+from probe_assets.core.paths import shown_path
 from probe_assets.core.plugins import is_plugin
 from probe_assets.detectors.base import Detector
 from probe_assets.detectors.callable_detector import CallableDetector, factory_digest
@@ -43,6 +44,11 @@ class Model:
     """Equal keys give equal detections."""
     source: Source = Source.FILE
     content: bytes | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def name(self) -> str:
+        """For results, which are sent on: `origin` may hold the user's folders."""
+        return shown_path(self.origin) if os.path.exists(self.origin) else self.origin
 
     @property
     def is_file(self) -> bool:

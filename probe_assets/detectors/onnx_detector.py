@@ -33,7 +33,7 @@ class OnnxDetector(LetterboxDetector):
         images = [self.letterbox.fit(image) for image in made_up_images(*size)]
         outputs = self._session.run(images[:1])
         self._reading = choose_reading(outputs, metadata, len(self.names), size, origin)
-        self.preprocessing = self.letterbox.describe()
+        self.preprocessing = self.letterbox.describe() | self._session.precision
         self.preprocessing |= nms_used(settings, self._reading.layout.needs_nms)
         if self._reading.layout is Layout.FINISHED and metadata.get("end2end") is not True:
             self.preprocessing["confidence_floor"] = None  # Its NMS has one, and does not say it.

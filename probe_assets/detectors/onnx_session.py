@@ -23,7 +23,8 @@ _PRECISIONS = {
 
 class OnnxSession:
     def __init__(self, path: Path, origin: str, device: str) -> None:
-        self._session, self._origin = _open(path, origin, device), origin
+        content = path.read_bytes()
+        self._session, self._origin = _open(content, origin, device), origin
         self.metadata: dict[str, Any] = {
             key: _literal(value)
             for key, value in self._session.get_modelmeta().custom_metadata_map.items()
@@ -44,6 +45,10 @@ class OnnxSession:
         channels = sides.pop(2 if self._channels_last else 0) or self.metadata.get("channels", 3)
         if channels not in (1, 3):
             raise ProbeError(origin, f"takes {channels} channels, not grey or colour", WRAP_IT)
+        is_quantised = b"QuantizeLinear" in content  # Every int8 graph has such a node.
+        self.precision = {"precision": "int8"} if is_quantised else {}
+        if self._precision is np.float16:
+            self.precision = {"precision": "float16"}
         self.is_grey: bool = channels == 1
         self.fixed_batch: int | None = batch
         self.fixed_height, self.fixed_width = sides
@@ -63,7 +68,7 @@ class OnnxSession:
         return [np.asarray(output) for output in outputs]
 
 
-def _open(path: Path, origin: str, device: str) -> Any:
+def _open(content: bytes, origin: str, device: str) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
@@ -75,7 +80,7 @@ def _open(path: Path, origin: str, device: str) -> Any:
         providers.insert(0, (_CUDA, {"device_id": int(device[5:] or 0), "use_tf32": 0}))
     try:
         # From bytes, so that the model is the one file that was hashed and can name no others.
-        session = onnxruntime.InferenceSession(path.read_bytes(), options, providers=providers)
+        session = onnxruntime.InferenceSession(content, options, providers=providers)
     except Exception as error:
         cause = f"is cut off, or is not a self-contained ONNX model ({describe(error)})"
         raise ProbeError(origin, cause, "Copy or export it again.") from error

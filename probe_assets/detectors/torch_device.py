@@ -1,5 +1,7 @@
 """The device on which PyTorch is asked to run."""
 
+import os
+
 import torch
 
 from probe_assets.core.errors import ProbeError
@@ -31,6 +33,8 @@ def gpu_batch_size(device: str, input_hw: tuple[int, int]) -> int | None:
 
 def has_bfloat16(device: str) -> bool:
     """Without the processor's own instructions it is emulated, and slower than float32."""
+    if os.environ.get("PROBE_FLOAT32"):  # For results that must not depend on the processor.
+        return False
     return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 

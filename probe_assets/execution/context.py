@@ -9,10 +9,12 @@ from pathlib import Path
 import pandas as pd
 
 from probe_assets.core.identity import digest
+from probe_assets.core.paths import shown_path
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.dataset import Dataset, Sample, content_digest
 from probe_assets.execution.engine import Engine
 from probe_assets.settings.root import Settings
+from probe_assets.storage.records import DataRecord
 from probe_assets.storage.results import ResultWriter, Summary, work_folder, writing
 
 
@@ -41,8 +43,12 @@ class Context:
         return {"settings": recorded, "settings_sha256": digest(recorded)}
 
 
+def data_record(data: Path, samples: Sequence[Sample], dataset: Dataset) -> DataRecord:
+    return DataRecord(name=shown_path(data), sha256=content_digest(samples, dataset.names))
+
+
 def describe_data(data: Path, samples: Sequence[Sample], dataset: Dataset) -> Summary:
-    return {"name": str(data), "sha256": content_digest(samples, dataset.names)}
+    return {"name": shown_path(data), "sha256": content_digest(samples, dataset.names)}
 
 
 def write_skipped(out: Path, kind: str, reason: str, **tables: pd.DataFrame) -> Summary:

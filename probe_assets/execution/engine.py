@@ -3,9 +3,10 @@
 import json
 import math
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -14,18 +15,20 @@ from typing import Any, Self
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import digest
 from probe_assets.core.progress import Progress
+from probe_assets.core.text_files import name_key
 from probe_assets.detectors.base import batches
 from probe_assets.detectors.class_map import ClassMap, match_classes
 from probe_assets.detectors.model import Model
 from probe_assets.execution import worker
 from probe_assets.execution.pools import Pool, open_pool
+from probe_assets.execution.running import Running
 from probe_assets.execution.unit import Tables, Unit
 from probe_assets.settings.model import ComputeSettings
+from probe_assets.storage.records import ModelRecord
 from probe_assets.storage.results import write_atomically
 
 REVISION = 4
 """Raise this when a change to any job would change its result."""
-_PATIENCE_SECONDS = 30
 _SHAPE_RESULTS = ("probe-assets", "ultralytics", "onnxruntime", "onnxruntime-gpu")
 
 
@@ -40,10 +43,13 @@ class LoadedModel:
     has_gradients: bool = False
     images_at_once: int = 1
 
+    def record(self) -> ModelRecord:
+        return ModelRecord(**self.provenance())
+
     def provenance(self) -> dict[str, Any]:
         floor = {"confidence_floor": self.model.settings.confidence_floor}
         return {
-            "name": self.model.origin,
+            "name": self.model.name,
             "sha256": self.model.sha256,
             "classes": list(self.names.values()),
             "preprocessing": floor | self.preprocessing,
@@ -56,7 +62,7 @@ class Engine:
         self._compute, self._cache = compute, cache
         self._release = [REVISION, compute.device, *map(_installed, _SHAPE_RESULTS)]
         self._cards: dict[str, Any] = {}
-        self._running: dict[Future[list[Tables]], Sequence[int]] = {}
+        self._running = Running(progress)
 
     def __enter__(self) -> Self:
         return self
@@ -64,6 +70,7 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         if "_pool" in vars(self):
             self._pool.close(abandon_work=bool(self._running))
+        self._running.close()
 
     def load(self, model: Model, dataset_names: dict[int, str]) -> LoadedModel:
         key = digest(self._release, model.key)
@@ -74,12 +81,14 @@ class Engine:
                 self._pool.submit(worker.describe_model, model, self._compute.device)
                 for _ in range(self._pool.size)
             ]
-            card = self._result(self._finished({asked[0]: f"opening {model.origin}"}).pop())
+            self._running.add(asked[0], f"opening {model.origin}")
+            card = self._result(self._running.next_finished(self._pool))
         self._cards[key] = card
         for note in card["notes"]:
             self.progress.note(f"{model.origin}: {note}")
         names = dict(card["names"])
         classes = match_classes(names, dataset_names, model.settings.classes, model.origin)
+        self._check_confidences(model, classes)
         abilities = card["has_gradients"], card["images_at_once"]
         return LoadedModel(model, names, classes, card["preprocessing"], *abilities)
 
@@ -98,42 +107,39 @@ class Engine:
         missing.sort(key=lambda index: -units[index].job.cost())
         at_once = min(loaded.images_at_once, math.ceil(len(missing) / self._pool.size))
         waiting = deque(batches(missing, at_once))
-        while waiting or self._running:
-            for _ in range(min(2 * self._pool.size - len(self._running), len(waiting))):
+        submitted: dict[Future[list[Tables]], Sequence[int]] = {}
+        while waiting or submitted:
+            while waiting and len(submitted) < 2 * self._pool.size:
                 indexes = waiting.popleft()
-                self._running[self._submit(loaded, [units[index] for index in indexes])] = indexes
-            work = {
-                future: f"running {loaded.model.origin} on {units[indexes[0]].sample.name}"
-                for future, indexes in self._running.items()
-            }
-            for future in self._finished(work):
-                for index, tables in zip(
-                    self._running.pop(future), self._result(future), strict=True
-                ):
-                    results[index] = self._keep(loaded.model, keys[index], tables)
-                    self.progress.advance(units[index].job.cost())
+                submitted[self._submit(loaded, [units[index] for index in indexes])] = indexes
+            future = self._running.next_finished(self._pool)
+            for index, tables in zip(submitted.pop(future), self._result(future), strict=True):
+                results[index] = self._keep(loaded.model, keys[index], tables)
         return results
 
     @cached_property
     def _pool(self) -> Pool:
         return open_pool(self._compute, self.progress)
 
-    def _finished(self, work: Mapping[Future[Any], str]) -> set[Future[Any]]:
-        """A model that hangs looks like a slow one, so the oldest work is named for both."""
-        waited, patience = 0, _PATIENCE_SECONDS
-        while not (done := self._pool.finished(work, patience)):
-            waited += patience
-            patience = min(waited, 10 * _PATIENCE_SECONDS)
-            self.progress.waiting(
-                f"Still {next(iter(work.values()))}, after {waited} s. If the model hangs, "
-                "press Ctrl-C; finished work is kept."
-            )
-        return done
+    def _check_confidences(self, model: Model, classes: ClassMap) -> None:
+        """A misspelt class would get the default. Another name may be that of a later version."""
+        verdicts = model.settings.verdicts
+        given = verdicts.confidence if isinstance(verdicts.confidence, dict) else {}
+        left_out = {*map(name_key, classes.names.values())} - {*map(name_key, given)}
+        for name in verdicts.unknown_classes(classes.names):
+            cause = f"names `{name}`, which neither {model.origin} nor the dataset has"
+            if near := get_close_matches(name, left_out, n=1):
+                raise ProbeError("verdicts.confidence", cause, f"Is it `{near[0]}`?")
+            self.progress.note(f"`verdicts.confidence` {cause}.")
 
     def _submit(self, loaded: LoadedModel, units: Sequence[Unit]) -> Future[list[Tables]]:
         contents = [unit.sample.read_bytes() for unit in units]
-        arguments = self._compute.device, loaded.classes, units, contents
-        return self._pool.submit(worker.run_units, loaded.model, *arguments)
+        steps_file = self._running.new_steps_file()
+        arguments = self._compute.device, loaded.classes, units, contents, steps_file
+        future = self._pool.submit(worker.run_units, loaded.model, *arguments)
+        description = f"running {loaded.model.origin} on {units[0].sample.name}"
+        self._running.add(future, description, sum(u.job.cost() for u in units), steps_file)
+        return future
 
     def _key(self, loaded: LoadedModel, unit: Unit) -> str | None:
         if loaded.model.sha256 is None or not unit.job.is_repeatable():

@@ -105,12 +105,9 @@ class DaskPool:
         return future
 
     def finished(self, futures: Collection[Future[Any]], seconds: int) -> set[Future[Any]]:
-        # With no worker left, Dask keeps the tasks waiting for ever.
-        deadline = time.monotonic() + seconds
-        while not (done := wait(futures, _POLL_SECONDS, FIRST_COMPLETED).done):
-            self._wait_for_a_worker()
-            if time.monotonic() > deadline:
-                return set()
+        if not (done := wait(futures, seconds, FIRST_COMPLETED).done):
+            self._wait_for_a_worker()  # With none left, Dask keeps the tasks waiting for ever.
+            return set()
         if not (uncancelled := {future for future in done if not future.cancelled()}):
             raise ProbeError(self._address, "the scheduler was lost", _RESUME)
         return uncancelled

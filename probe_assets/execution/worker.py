@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -40,14 +41,23 @@ def describe_model(model: Model, device: str) -> dict[str, Any]:
 
 
 def run_units(
-    model: Model, device: str, classes: ClassMap, units: Sequence[Unit], contents: Sequence[bytes]
+    model: Model,
+    device: str,
+    classes: ClassMap,
+    units: Sequence[Unit],
+    contents: Sequence[bytes],
+    steps_file: Path,
 ) -> list[Tables]:
     detector = _detector(model, device)
+
+    def advance(steps: int) -> None:
+        with contextlib.suppress(OSError), steps_file.open("ab") as file:
+            file.write(bytes(steps))
 
     def run(unit: Unit, content: bytes) -> Tables:
         image = decode_image(content, unit.sample.path)
         try:
-            return unit.job.run(ImageUnderTest(unit.sample, image, detector, classes))
+            return unit.job.run(ImageUnderTest(unit.sample, image, detector, classes, advance))
         except ProbeError as error:
             cause = f"{error.cause.rstrip('.')}, on {unit.sample.name}"
             raise ProbeError(error.where, cause, error.remedy) from error

@@ -29,12 +29,16 @@ class ModelSettings(Section):
     trust: bool = False
     tile: Annotated[Count, Field(ge=32)] | None = None
     tile_overlap: Annotated[Share, Field(le=0.9)] = 0.2
-    _confident: float = Thresholds().lowest_confidence
+    _verdicts: Thresholds = Thresholds()
+
+    @property
+    def verdicts(self) -> Thresholds:
+        return self._verdicts
 
     @property
     def confident(self) -> float:
-        """The lowest `verdicts.confidence`: a cap must drop no detection that reaches it."""
-        return self._confident
+        """A cap must drop no detection that reaches this."""
+        return self._verdicts.lowest_confidence
 
     @property
     def asks_for_nms(self) -> bool:
@@ -47,7 +51,7 @@ class ModelSettings(Section):
 
     def judged_by(self, thresholds: Thresholds) -> Self:
         copy = self.model_copy()
-        copy._confident = thresholds.lowest_confidence
+        copy._verdicts = thresholds
         return copy
 
 

@@ -104,7 +104,6 @@ def test_images_of_several_shapes_get_the_reference_answers_side_by_side(detecto
 
 
 def test_gradients_are_those_of_the_cpus_path(detector, dataset, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
     image, truth = dataset.samples[0].read_image(), dataset.samples[0].truth
     aims = [Aims(*labels_of(truth, len(detector.names)), np.zeros(len(truth), int))]
     (_, found), (_, expected) = (
