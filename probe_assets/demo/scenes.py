@@ -10,17 +10,21 @@ from numpy.typing import NDArray
 
 from probe_assets.demo.chassis import add_wear, make_chassis
 from probe_assets.demo.fasteners import add_bracket, add_hole, add_screw
-from probe_assets.demo.surface import Rng, Surface
+from probe_assets.demo.surface import Camera, Rng, Surface
 
 CLASSES = ("screw", "noscrew", "holder")
 SCREW, NOSCREW, HOLDER = range(3)
 SIZE = 384
 SPLITS = ("train", "val", "test")
+NEW_CAMERA = Camera(lamp_bgr=(0.55, 0.78, 1.0), softness=1.3, flare=0.16)
+"""A warm lamp, and a soft lens that flares."""
 
 Label = tuple[float, float, float, float, int]
 
 
-def render_scene(rng: Rng, *, holders: bool) -> tuple[NDArray[np.uint8], list[Label]]:
+def render_scene(
+    rng: Rng, *, holders: bool, new_camera: bool = False
+) -> tuple[NDArray[np.uint8], list[Label]]:
     """One BGR picture and its `x1 y1 x2 y2 class` rows."""
     angle = rng.uniform(-0.2, 0.2)
     surface = make_chassis(rng, SIZE, angle, clutter=int(rng.integers(2, 7 if holders else 4)))
@@ -35,15 +39,17 @@ def render_scene(rng: Rng, *, holders: bool) -> tuple[NDArray[np.uint8], list[La
         relief += np.clip((radius + 7 - boss.radius) / 3, 0, 1) * (5 - relief)
         labels.append(_add_fastener(surface, rng, x, y, radius))
     add_wear(surface, rng)
-    return surface.photograph(rng), labels
+    return surface.photograph(rng, NEW_CAMERA if new_camera else Camera()), labels
 
 
-def render_dataset(folder: Path, counts: dict[str, int], *, holders: bool, seed: int) -> Path:
+def render_dataset(
+    folder: Path, counts: dict[str, int], *, holders: bool, seed: int, new_camera: bool = False
+) -> Path:
     """Write `counts[split]` scenes for each split, and return the path of their `data.yaml`."""
 
     def write_scene(split: str, index: int) -> None:
         rng = np.random.default_rng([seed, int(holders), SPLITS.index(split), index])
-        image, labels = render_scene(rng, holders=holders)
+        image, labels = render_scene(rng, holders=holders, new_camera=new_camera)
         stem = f"laptop-{seed}-{split}-{index:04d}"
         (folder / split / "images" / f"{stem}.jpg").write_bytes(cv2.imencode(".jpg", image)[1].data)
         rows = (

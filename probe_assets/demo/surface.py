@@ -17,6 +17,17 @@ class Material:
 
 
 @dataclass(frozen=True)
+class Camera:
+    """A lamp and a lens, by how they differ from those that the starter model knows."""
+
+    lamp_bgr: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    softness: float = 0.0
+    """Added to the sigma of the lens's blur, in pixels."""
+    flare: float = 0.0
+    """The share of the lamp's light that the lens scatters over the whole picture."""
+
+
+@dataclass(frozen=True)
 class Region:
     """Part of a surface, with coordinates `u` and `v` centred on a part and turned with it."""
 
@@ -76,7 +87,7 @@ class Surface:
         relief = self.height[region.window]
         relief += coverage(distance, softness=2.2) * (height - relief)
 
-    def photograph(self, rng: Rng) -> NDArray[np.uint8]:
+    def photograph(self, rng: Rng, camera: Camera) -> NDArray[np.uint8]:
         azimuth, elevation = rng.uniform(0, 2 * np.pi), rng.uniform(0.65, 1.15)
         lamp = np.array([np.cos(azimuth), np.sin(azimuth), np.tan(elevation)], np.float32)
         lamp /= np.linalg.norm(lamp)
@@ -103,7 +114,9 @@ class Surface:
         light = self.colour * diffuse[..., None] + shine[..., None]
         light *= (rng.uniform(0.85, 1.2) + 0.08 * noise(rng, self.size, 3, 3))[..., None]
         light *= 1 + rng.uniform(-0.07, 0.07) * np.array([1, 0, -1], np.float32)
+        light = (light * (1 - camera.flare) + camera.flare) * np.array(camera.lamp_bgr, np.float32)
 
-        exposed = 255 * cv2.GaussianBlur(np.clip(light, 0, 1), (0, 0), rng.uniform(0.4, 0.8)) ** 0.8
+        blur = rng.uniform(0.4, 0.8) + camera.softness
+        exposed = 255 * cv2.GaussianBlur(np.clip(light, 0, 1), (0, 0), blur) ** 0.8
         exposed += rng.uniform(1, 3) * rng.standard_normal(exposed.shape, dtype=np.float32)
         return np.asarray(np.clip(exposed, 0, 255), np.uint8)
