@@ -1,1 +1,1 @@
-"""Whether new, unlabelled frames differ from the labelled ones, why, and which to label."""
+"""Whether new, unlabelled frames differ from the held-out images, why, and which to label."""

@@ -1,0 +1,134 @@
+"""What `probe drift` concludes."""
+
+from pydantic import Field
+
+from probe_assets.core.phrases import listed, percent, several, two_places
+from probe_assets.drift.causes import Cause, Envelope
+from probe_assets.storage.records import (
+    DataRecord,
+    Measure,
+    ModelRecord,
+    Record,
+    Result,
+    TextTable,
+)
+
+MONITOR = "monitor.json"
+MOSTLY = 0.5
+
+
+class Shift(Record):
+    """A measure that moved by more than chance allows."""
+
+    measure: str
+    class_name: str | None = Field(None, alias="class")
+    description: str
+    deviations: float
+    """How far, in standard deviations among the reference's scenes."""
+    p_value: float
+    """Adjusted for the number of measures."""
+
+
+class Boxes(Record):
+    """The model's confident boxes on one set of frames."""
+
+    per_frame: Measure
+    confidence: Measure
+    side: Measure
+    """The median, in the reference's pixels."""
+    disagreement: Measure
+
+
+class Reliability(Record):
+    less_reliable: bool | None
+    reference: Boxes
+    new: Boxes
+
+
+class FrameToLabel(Record):
+    image: str
+    """Its path from FRAMES."""
+    held_out: bool
+    """It was drawn at random, to measure a gain with. It must not be trained on."""
+    sha256: str
+    risk: float
+    file: str
+    """The untouched copy, from the result's folder."""
+
+
+class DriftResult(Result):
+    kind: str = "drift"
+    model: ModelRecord
+    data: DataRecord
+    new_data: DataRecord | None = None
+    classes: dict[int, str] = {}
+    reference_images: int
+    reference_scenes: int
+    frames: int = 0
+    scenes: int = 0
+    drifted: bool | None = None
+    looks_different: bool | None = None
+    less_reliable: bool | None = None
+    shifts: list[Shift] = []
+    overall: Reliability | None = None
+    by_class: dict[str, Reliability] = {}
+    causes: list[Cause] = []
+    unexplained: Measure = None
+    """The share of the difference in looks that the causes leave."""
+    envelope: Envelope = {}
+    suspects: int = 0
+    """How many boxes are probably wrong or missing."""
+    to_label: list[FrameToLabel] = []
+
+    def why(self) -> str:
+        if not self.looks_different:
+            return ""
+        if not self.causes:
+            seen = [one.description for one in self.shifts if one.class_name is None]
+            return f"No camera fault explains the change: {listed(seen[:3])}."
+        causes = [
+            one.description + " (outside the model's envelope)" * bool(one.outside_envelope)
+            for one in self.causes
+        ]
+        if (left := self.unexplained or 0) > MOSTLY:
+            return f"No camera fault explains most of the change. In part: {'; '.join(causes)}."
+        return f"Likely causes: {'; '.join(causes)}. They leave {left:.0%} of it unexplained."
+
+    def headline(self) -> list[str]:
+        lines = [*super().headline(), self.why()]
+        if self.to_label:
+            held_out = sum(one.held_out for one in self.to_label)
+            lines += [
+                f"Boxes that are probably wrong or missing: {self.suspects}.",
+                f"Label {several(len(self.to_label) - held_out, 'frame')} to train on"
+                + f", and {held_out} drawn at random to measure with" * bool(held_out)
+                + ".",
+            ]
+        return [line for line in lines if line]
+
+    def scores(self) -> dict[str, float | None]:
+        if self.overall is None:
+            return {}
+        new = self.overall.new
+        return {"disagreement": new.disagreement, "confidence": new.confidence}
+
+    def table(self) -> TextTable | None:
+        if not self.by_class:
+            return None
+        header = ["class", "less reliable", "confidence", "unsteady boxes", "boxes a frame", "side"]
+        rows = [
+            [
+                name,
+                {True: "yes", False: "no sign", None: "cannot tell"}[one.less_reliable],
+                f"{two_places(one.reference.confidence)} → {two_places(one.new.confidence)}",
+                f"{percent(one.reference.disagreement)} → {percent(one.new.disagreement)}",
+                f"{two_places(one.reference.per_frame)} → {two_places(one.new.per_frame)}",
+                f"{_pixels(one.reference.side)} → {_pixels(one.new.side)}",
+            ]
+            for name, one in self.by_class.items()
+        ]
+        return TextTable(header, rows)
+
+
+def _pixels(side: float | None) -> str:
+    return "n/a" if side is None else f"{side:.0f} px"
