@@ -1,0 +1,100 @@
+"""A confidence threshold for each class that keeps a promise of recall or of precision."""
+
+from typing import Literal
+
+import numpy as np
+from scipy.special import betaincinv, stdtrit
+
+from probe_assets.core.arrays import Floats
+from probe_assets.evaluation.average_precision import Ranking
+from probe_assets.evaluation.matching import IGNORED
+from probe_assets.evaluation.predictions import Predictions
+from probe_assets.settings.gate import FEWEST_GROUPS
+from probe_assets.storage.records import Measure, Record
+
+CERTAINTY = 0.9
+_CANDIDATES = np.arange(6, 100) / 100
+"""Above the default confidence floor, so that every other command can use them."""
+
+
+class Target(Record):
+    measure: Literal["recall", "precision"]
+    share: float
+    certainty: float = CERTAINTY
+    """How often the promise holds, on new scenes that are at least as many as those it rests on."""
+
+
+class ClassThreshold(Record):
+    status: Literal["promised", "out_of_reach", "too_rare"]
+    """`too_rare`: not even a faultless model could be promised the target on these scenes."""
+    confidence: float | None
+    """Where the target cannot be had, it is that of the best promise that can."""
+    promised: Measure
+    scenes: int
+    """Those that it was chosen on, and that show the class."""
+    test_recall: Measure
+    test_precision: Measure
+
+
+def choose_thresholds(
+    validation: Predictions, test: Predictions, target: Target
+) -> dict[str, ClassThreshold]:
+    ids = sorted({*validation.rankings, *test.rankings})
+    return {test.classes.names[one]: _choose(one, validation, test, target) for one in ids}
+
+
+def safe_share(hits: Floats, trials: Floats, certainty: float) -> Floats:
+    """From counts as scenes x candidates, the share of hits that new scenes can be promised.
+
+    It is the lesser of two bounds. Conformal risk control (Angelopoulos et al., 2022) counts one
+    more scene in which everything fails, since the scenes at hand may lack the kind that does.
+    That holds on average. The other holds with `certainty`: it is Clopper and Pearson's, at the
+    effective sample size of clustered trials (Korn and Graubard, 1998), halved because the new
+    scenes are a sample too.
+    """
+    total, scenes = np.maximum(trials.sum(axis=0), 1), np.count_nonzero(trials, axis=0)
+    share, freedom = hits.sum(axis=0) / total, np.maximum(scenes - 1, 1)
+    conformal = hits.sum(axis=0) / (total + trials.max(axis=0))
+
+    spread = ((hits - share * trials) ** 2).sum(axis=0) * scenes / freedom
+    design_effect = np.maximum(spread / np.maximum(share * (1 - share) * total, 1e-9), 1)
+    few_scenes = (stdtrit(np.maximum(total - 1, 1), certainty) / stdtrit(freedom, certainty)) ** 2
+    size = total / design_effect * few_scenes / 2
+    likely = np.nan_to_num(betaincinv(size * share, size * (1 - share) + 1, 1 - certainty))
+    return np.where(scenes >= FEWEST_GROUPS, np.minimum(conformal, likely), 0.0)
+
+
+def _choose(
+    class_id: int, validation: Predictions, test: Predictions, target: Target
+) -> ClassThreshold:
+    hits, claims, objects = _counts(validation, class_id)
+    trials = objects if target.measure == "recall" else claims
+    promises = safe_share(hits, trials, target.certainty)
+    # Of those that keep the promise, the one that gives up least of the other measure.
+    kept = np.flatnonzero(promises >= min(target.share, promises.max()))
+    chosen = kept[-1] if target.measure == "recall" else kept[0]
+    is_too_rare = safe_share(objects, objects, target.certainty)[0] < target.share
+    shortfall = "too_rare" if is_too_rare else "out_of_reach"
+    found, claimed, labelled = (
+        counts[:, chosen].sum() * bool(promises[chosen]) for counts in _counts(test, class_id)
+    )
+    return ClassThreshold(
+        status="promised" if promises[chosen] >= target.share else shortfall,
+        confidence=_CANDIDATES[chosen] if promises[chosen] else None,
+        promised=promises[chosen] or None,
+        scenes=np.count_nonzero(objects[:, 0]),
+        test_recall=found / labelled if labelled else None,
+        test_precision=found / claimed if claimed else None,
+    )
+
+
+def _counts(predictions: Predictions, class_id: int) -> Floats:
+    """Objects found, detections and objects, each as scenes x candidate thresholds."""
+    names, scenes = np.unique(predictions.groups, return_inverse=True)
+    counts = np.zeros((3, len(names), len(_CANDIDATES)))
+    if ranking := predictions.rankings.get(class_id):
+        passes, taken = ranking.confidences[:, None] >= _CANDIDATES, ranking.taken[:, :1]
+        np.add.at(counts[0], scenes[ranking.images], passes & (taken >= 0))
+        np.add.at(counts[1], scenes[ranking.images], passes & (taken != IGNORED))
+        np.add.at(counts[2], scenes, ranking.objects[:, None])
+    return counts
