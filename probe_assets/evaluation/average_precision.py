@@ -60,6 +60,8 @@ def rank_by_class(
     ious: Floats = IOUS,
 ) -> dict[int, Ranking]:
     """Each argument has an entry for each image."""
+    if not truths:
+        return {}
     entries = zip(truths, detections, crowds or [NO_CROWDS] * len(truths), strict=True)
     taken = np.vstack([match(*entry, ious) for entry in entries])
     found, labelled = np.vstack(detections), np.vstack(truths)[:, CLASS]

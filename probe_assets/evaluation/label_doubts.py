@@ -6,12 +6,21 @@ from enum import StrEnum
 import numpy as np
 import pandas as pd
 
-from probe_assets.core.arrays import ANY_CLASS, CLASS, CONFIDENCE, Detections, Floats, Integers, Truth
+from probe_assets.core.arrays import (
+    ANY_CLASS,
+    CLASS,
+    CONFIDENCE,
+    Detections,
+    Floats,
+    Integers,
+    Truth,
+)
 from probe_assets.core.boxes import pairwise_iou
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.evaluation.matching import IGNORED, MATCH_IOU, match, same_class
 from probe_assets.evaluation.predictions import ImagePredictions, Predictions
 from probe_assets.execution.unit import Row
+from probe_assets.storage.records import Record
 
 LABEL_DOUBTS = "label_doubts"
 SUGGESTED_BOX = [f"suggested_{edge}" for edge in BOX_COLUMNS]
@@ -21,7 +30,9 @@ _COLUMNS = {
     **dict.fromkeys(("image_sha256", "labelled_class", "suggested_class"), "str"),
     **dict.fromkeys(SUGGESTED_BOX, "float64"),
 }
+STRONG = 0.5
 _LEAST_SCORE = 0.1
+_MOST_LISTED = 100
 _NEAR_IOU = 0.1
 _LOOSE_IOUS = (0.5, 0.75)
 """A box is wholly in doubt up to the first, and not at all from the second."""
@@ -33,6 +44,23 @@ class DoubtKind(StrEnum):
     CLASS = "class"
     BOX = "box"
     REPEATED = "repeated"
+
+
+class LabelDoubt(Record):
+    image: str
+    kind: DoubtKind
+    x1: float
+    y1: float
+    x2: float
+    y2: float
+    score: float
+    labelled_class: str | None
+    suggested_class: str | None
+
+
+def first_doubts(doubts: pd.DataFrame) -> list[LabelDoubt]:
+    first = doubts.head(_MOST_LISTED).replace({np.nan: None})
+    return [*map(LabelDoubt.model_validate, first.to_dict("records"))]
 
 
 def label_doubts(predictions: Predictions) -> pd.DataFrame:
@@ -70,7 +98,7 @@ def _doubts(image: ImagePredictions) -> Iterator[Row]:
 
 
 def _labels_of(found: Detections, labels: Truth) -> Integers:
-    """Each detection's label: one of any class that it fits, or else a free one of its own nearby."""
+    """Each detection's label: one of any class that it fits, or else a free one of its own."""
     of_any_class = np.insert(labels[:, :4], 4, ANY_CLASS, axis=1)
     taken = match(of_any_class, found)[:, 0]
     left, free = taken < 0, np.setdiff1d(np.arange(len(labels)), taken)
@@ -80,7 +108,11 @@ def _labels_of(found: Detections, labels: Truth) -> Integers:
 
 
 def _row(
-    image: ImagePredictions, kind: DoubtKind, score: float, label: Floats | None, found: Floats | None
+    image: ImagePredictions,
+    kind: DoubtKind,
+    score: float,
+    label: Floats | None,
+    found: Floats | None,
 ) -> Row:
     row: Row = {"image": image.sample.name, "image_sha256": image.sample.sha256}
     row |= {"kind": kind.value, "score": score}

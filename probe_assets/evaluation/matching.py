@@ -39,7 +39,7 @@ def match(
     """
     ious = np.atleast_1d(ious)
     shared = pairwise_shared_area(detections, crowds)
-    shared *= same_class(detections[:, None], crowds) | (crowds.shape[1] == 4)
+    shared *= same_class(detections[:, None], crowds)
     in_crowd = shared.max(axis=1, initial=0) / np.maximum(areas(detections), 1e-9)
     taken = np.where((in_crowd[:, None] >= ious) | (detections[:, CLASS, None] < 0), IGNORED, FALSE)
 

@@ -1,15 +1,17 @@
 """`--test-set NAME=DATA`: further labelled sets, such as one a camera, that are judged apart."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.leaks import unrelated
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.detectors.model import Model
-from probe_assets.execution.lineage import unseen_images
+from probe_assets.execution.lineage import UNKNOWN_TRAINING, unseen_images
 
 NamedPaths = Mapping[str, str | Path] | Iterable[str] | None
 """A mapping in Python, and `NAME=DATA` texts on the command line."""
@@ -40,12 +42,29 @@ def parse_test_sets(given: NamedPaths) -> dict[str, Path]:
 
 
 def read_test_sets(
-    given: NamedPaths, models: Sequence[Model], progress: Progress
+    given: NamedPaths, models: Sequence[Model], progress: Progress, beside: Dataset | None = None
 ) -> list[NamedTestSet]:
-    """Each has class ids of its own, so load a model with its `dataset.names`."""
+    """Each has class ids of its own, so load a model with its `dataset.names`.
+
+    What the training images of `beside` give away is left out.
+    """
+    training = beside.in_split("train") if beside else []
     sets = []
     for name, data in parse_test_sets(given).items():
-        dataset = read_dataset(data, progress)
-        samples, notes = unseen_images(dataset, None, models, progress)
-        sets.append(NamedTestSet(name, data, dataset, samples, [f"{name}: {n}" for n in notes]))
+        dataset = _as_a_test_set(read_dataset(data, progress))
+        held_out, notes = unseen_images(dataset, None, models, progress)
+        if not (samples := unrelated(held_out, training)):
+            cause = "has only copies or neighbours of training images"
+            raise ProbeError(data, cause, "Give --test-set images of other scenes.")
+        if copies := len(held_out) - len(samples):
+            notes.append(f"Images that are left out, as related to training images: {copies}.")
+        own = [f"{name}: {note}" for note in notes if note != UNKNOWN_TRAINING]
+        sets.append(NamedTestSet(name, data, dataset, samples, own))
     return sets
+
+
+def _as_a_test_set(dataset: Dataset) -> Dataset:
+    """Labelling tools call a set of one split `train`, whatever it is for."""
+    if {sample.split for sample in dataset.samples} != {"train"}:
+        return dataset
+    return replace(dataset, samples=tuple(replace(one, split="test") for one in dataset.samples))

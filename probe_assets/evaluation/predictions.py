@@ -115,7 +115,7 @@ def predict(engine: Engine, model: LoadedModel, samples: Sequence[Sample]) -> Pr
     """The units see neither labels nor class names, so they are kept by model and image alone."""
     own_classes = match_classes(model.names, {}, {}, model.model.origin)
     units = [Unit(_unlabelled(sample), DetectJob()) for sample in samples]
-    task = f"Detecting with {model.model.origin}"
+    task = f"Detecting with {model.model.name}"
     detections = [
         model.classes.translate(np.reshape(tables["detections"][0]["rows"], (-1, 6)))
         for tables in engine.run(replace(model, classes=own_classes), units, task)

@@ -2,7 +2,7 @@
 
 import yaml
 
-from probe_assets.core.phrases import several, with_interval
+from probe_assets.core.phrases import several
 from probe_assets.core.text_files import name_key
 from probe_assets.core.verdicts import OTHER_CLASSES, Thresholds
 from probe_assets.evaluation.accuracy import Accuracy, Figures
@@ -43,7 +43,8 @@ class Comparison(Record):
         changes = ", ".join(_quoted(self.change, key, "+.3f") for key in ("map50_95", "recall"))
         agreed = self.agreement
         return [
-            f"Against {self.model.name}: {changes}. Objects: {self.gained} gained, {self.lost} lost.",
+            f"Against {self.model.name}: {changes}.",
+            f"It gains {several(self.gained, 'object')} and loses {self.lost}.",
             *([f"{agreed.share:.1%} of their {agreed.boxes} boxes agree."] if agreed.boxes else []),
             *agreed.causes,
         ]
@@ -86,8 +87,8 @@ class AccuracyResult(SetAccuracy, Result):
         for name, one in self.by_test_set.items():
             lines += [f"Test set {name}:", *(f"  {line}" for line in one.lines())]
         if self.target:
-            lines.append(f"For a {self.target.measure} of {self.target.share:g}:")
-            lines += [f"  {name}: {one.said(self.target)}" for name, one in self.thresholds.items()]
+            lines.append(self.target.said())
+            lines += [f"  {name}: {one.said()}" for name, one in self.thresholds.items()]
         if self.thresholds_yaml:
             lines += ["Paste this into your settings:", *self.thresholds_yaml.splitlines()]
         return lines
@@ -100,7 +101,7 @@ class AccuracyResult(SetAccuracy, Result):
         """The weakest classes."""
         weakest = sorted(self.by_class.items(), key=lambda pair: pair[1].map50_95 or 0)
         rows = [
-            [name, str(one.objects), *(three_places(getattr(one, key)) for key in FIGURE_NAMES)]
+            [name, str(one.objects), *(_three_places(getattr(one, key)) for key in FIGURE_NAMES)]
             for name, one in weakest[:_MOST_CLASSES]
         ]
         return TextTable(["class", "objects", *FIGURE_NAMES.values()], rows)
@@ -139,16 +140,24 @@ def thresholds_yaml(chosen: dict[str, ClassThreshold], today: Thresholds) -> str
     others = {OTHER_CLASSES: today.confidence_of(OTHER_CLASSES)}
     named = {name_key(name) for name in promised}
     confidence = promised | {k: v for k, v in (kept | others).items() if name_key(k) not in named}
-    return yaml.safe_dump({"verdicts": {"confidence": confidence}}, allow_unicode=True, sort_keys=False)
+    return yaml.safe_dump(
+        {"verdicts": {"confidence": confidence}}, allow_unicode=True, sort_keys=False
+    )
 
 
-def three_places(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:.3f}"
+def with_spread(record: Record, key: str, form: str = ".3f") -> str:
+    """A field, with its interval in brackets."""
+    value, interval = getattr(record, key), getattr(record, f"{key}_interval")
+    if value is None:
+        return "n/a"
+    return f"{value:{form}}" + (
+        f" ({interval[0]:{form}} to {interval[1]:{form}})" if interval else ""
+    )
 
 
 def _quoted(figures: Figures, key: str, form: str = ".3f") -> str:
-    value, interval = getattr(figures, key), getattr(figures, f"{key}_interval")
-    if value is None:
-        return f"{FIGURE_NAMES[key]} n/a"
-    spread = f" ({interval[0]:{form}} to {interval[1]:{form}})" if interval else ""
-    return f"{FIGURE_NAMES[key]} {value:{form}}{spread}"
+    return f"{FIGURE_NAMES[key]} {with_spread(figures, key, form)}"
+
+
+def _three_places(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.3f}"

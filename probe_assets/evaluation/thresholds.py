@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import betaincinv, stdtrit
 
 from probe_assets.core.arrays import Floats
-from probe_assets.evaluation.average_precision import Ranking
+from probe_assets.core.identity import digest
+from probe_assets.core.phrases import percent, several
 from probe_assets.evaluation.matching import IGNORED
 from probe_assets.evaluation.predictions import Predictions
 from probe_assets.settings.gate import FEWEST_GROUPS
@@ -23,6 +24,9 @@ class Target(Record):
     certainty: float = CERTAINTY
     """How often the promise holds, on new scenes that are at least as many as those it rests on."""
 
+    def said(self) -> str:
+        return f"For a {self.measure} of {self.share:g}, with {self.certainty:.0%} certainty:"
+
 
 class ClassThreshold(Record):
     status: Literal["promised", "out_of_reach", "too_rare"]
@@ -35,12 +39,35 @@ class ClassThreshold(Record):
     test_recall: Measure
     test_precision: Measure
 
+    def said(self) -> str:
+        shortfall = {
+            "promised": "",
+            "out_of_reach": "out of this model's reach; at best, ",
+            "too_rare": f"too rare, in {several(self.scenes, 'scene')}; at best, ",
+        }[self.status]
+        if self.confidence is None:
+            return f"{shortfall}nothing can be promised."
+        return (
+            f"{shortfall}a confidence of {self.confidence:g} promises {percent(self.promised)}. "
+            f"The test images gave a recall of {percent(self.test_recall)} and a precision of "
+            f"{percent(self.test_precision)}."
+        )
+
 
 def choose_thresholds(
     validation: Predictions, test: Predictions, target: Target
 ) -> dict[str, ClassThreshold]:
     ids = sorted({*validation.rankings, *test.rankings})
     return {test.classes.names[one]: _choose(one, validation, test, target) for one in ids}
+
+
+def in_halves(predictions: Predictions) -> tuple[Predictions, Predictions]:
+    """Whole scenes, dealt in an order that their names fix."""
+    first = set(sorted(set(predictions.groups), key=digest)[::2])
+    return (
+        predictions.on(one for one in predictions.samples if one.group in first),
+        predictions.on(one for one in predictions.samples if one.group not in first),
+    )
 
 
 def safe_share(hits: Floats, trials: Floats, certainty: float) -> Floats:

@@ -8,13 +8,13 @@ import pandas as pd
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.dataset import Dataset, Sample
-from probe_assets.datasets.splits import images_to_test
+from probe_assets.datasets.splits import held_out_images
 from probe_assets.detectors.model import Model
 from probe_assets.execution.engine import LoadedModel
 from probe_assets.storage.results import read_summary, read_table, stored_kind
 
 SEEN_COLUMNS = ["sha256", "source", "group"]
-_UNKNOWN_TRAINING = (
+UNKNOWN_TRAINING = (
     "An imported model has no record of its training images, so these results assume that it "
     "was not trained on the images that it is tested on."
 )
@@ -26,8 +26,10 @@ class Lineage:
     """The images that the model or an ancestor was trained on."""
     is_complete: bool
 
-    def unseen(self, samples: Sequence[Sample]) -> list[Sample]:
+    def unseen(self, samples: Sequence[Sample], among: Sequence[Sample] = ()) -> list[Sample]:
+        """A seen image also gives away the group that it has today, here or `among` the others."""
         ties = set(self.seen[SEEN_COLUMNS].to_numpy().ravel())
+        ties |= {s.group for s in (*samples, *among) if not ties.isdisjoint(s.ties)}
         return [s for s in samples if ties.isdisjoint(s.ties)]
 
 
@@ -44,21 +46,22 @@ def unseen_images(
     dataset: Dataset, split: str | None, models: Sequence[Model], progress: Progress
 ) -> tuple[list[Sample], list[str]]:
     """The images to test on, and what a reader of the results should know about them."""
-    samples, notes = images_to_test(dataset, split, progress), []
+    held_out = held_out_images(dataset, split, progress)
+    samples, notes = held_out.samples, held_out.notes
     if split == "train":
         return samples, ["These are training images, on which a model looks better than it is."]
-    lineages = {model.origin: lineage_of(model) for model in models}
+    lineages = {model.name: lineage_of(model) for model in models}
     for name, lineage in lineages.items():
-        before, samples = len(samples), lineage.unseen(samples)
+        before, samples = len(samples), lineage.unseen(samples, among=dataset.samples)
         if seen := before - len(samples):
             notes.append(f"{seen} images are left out: {name} was trained on their groups.")
     for model in models:
         if chose := len(_validated_on(model).intersection(s.sha256 for s in samples)):
             notes.append(
-                f"{chose} images validated the training of {model.origin}, and may flatter it."
+                f"{chose} images validated the training of {model.name}, and may flatter it."
             )
     if not all(lineage.is_complete for lineage in lineages.values()):
-        notes.append(_UNKNOWN_TRAINING)
+        notes.append(UNKNOWN_TRAINING)
     if not samples:
         raise ProbeError(dataset.root, "has no image that the model never saw", "Add new images.")
     return samples, notes

@@ -125,7 +125,7 @@ def judge_cases(
         CleanTables(objects.assign(is_reason=_are_among(objects, reasons)), spurious),
         predictions,
         set(cases.samples).difference(unseen),
-        ModelRecord.model_validate(loaded.provenance()),
+        loaded.record(),
     )
 
 
