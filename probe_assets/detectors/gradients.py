@@ -24,6 +24,7 @@ _SOFTNESS = 0.5
 _IOU_IN_LOGITS = 20.0
 """Puts the routes on a like scale, so that no object's gradient drowns its neighbour's."""
 _ABSENT = -1e4
+_ANCHORS_AN_OBJECT = 64
 
 
 @dataclass(frozen=True)
@@ -97,9 +98,10 @@ def _margins(
     scores: Tensor, xyxy: Tensor, boxes: Tensor, own_classes: Tensor, thresholds: Thresholds
 ) -> Tensor:
     """Objects x routes, from one frame's anchors; zero for an object that no anchor covers."""
-    from ultralytics.utils.metrics import box_iou  # Only after `prepare_ultralytics`.
+    from ultralytics.utils.metrics import bbox_iou, box_iou  # Only after `prepare_ultralytics`.
 
-    logits, iou = scores.logit(1e-6), box_iou(boxes, xyxy)
+    near = box_iou(boxes, xyxy.detach()).topk(min(_ANCHORS_AN_OBJECT, len(xyxy))).indices
+    logits, iou = scores.logit(1e-6)[near], bbox_iou(boxes[:, None], xyxy[near], xywh=False)[..., 0]
     covers = iou.detach() >= thresholds.iou
     class_ids = torch.arange(scores.shape[1], dtype=scores.dtype, device=scores.device)
     least = thresholds.confidences(class_ids).logit(1e-6)

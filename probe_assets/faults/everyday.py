@@ -118,12 +118,8 @@ class SurfaceFault(EverydayFault):
 
     def box_bounds(self, margin: float = 0.0) -> Bounds:
         (x1, y1, x2, y2), (x, y), side = self.box, self.place, self.side
-        left, top, right, bottom = (
-            (x1 - x) / side,
-            (y1 - y) / side,
-            (x2 - x) / side,
-            (y2 - y) / side,
-        )
+        left, right = (x1 - x) / side, (x2 - x) / side
+        top, bottom = (y1 - y) / side, (y2 - y) / side
         return left - margin, top - margin, right + margin, bottom + margin
 
     def bounds(self) -> Bounds:
@@ -191,9 +187,6 @@ class CameraFault(EverydayFault):
 
     def grain(self, image: Image) -> int:
         return _grain(self.side, image)
-
-    def region(self, height: int, width: int) -> Window:
-        return Window(0, 0, height, width)
 
     def paint(self, image: Image) -> None:
         if self.severity > 0:

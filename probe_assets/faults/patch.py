@@ -88,7 +88,7 @@ class Patch(Fault):
 
     def describe(self, object_name: str) -> str:
         strongest = np.abs(deltas_of(self)).max()
-        return f"a patch of {strongest:.0f} levels, with a sigma of {sigma_of(self):.2g} px"
+        return f"a patch of {strongest:.0f} levels, {4 * sigma_of(self):.0f} px wide"
 
 
 def sigma_of(patch: Patch) -> float:

@@ -13,7 +13,7 @@ class Fault(ABC):
     """One change to one image, as numbers. It must paint the same pixels in every release."""
 
     is_local: ClassVar[bool] = True
-    """It strikes one object. If not, it strikes the whole frame."""
+    """It lies on one object. If not, it covers the whole frame."""
 
     @property
     @abstractmethod
@@ -24,17 +24,17 @@ class Fault(ABC):
     def stored(self) -> dict[str, Any]:
         """Its numbers. A failure's id is a hash of these, so their form must never change."""
 
-    @abstractmethod
     def region(self, height: int, width: int) -> Window:
         """No pixel outside this changes."""
+        return Window(0, 0, height, width)
 
     @abstractmethod
     def paint(self, image: Image) -> None:
         """In place."""
 
-    @abstractmethod
     def moved(self, source: Floats, target: Floats) -> Self:
         """What it was to the object in the box `source`, this is to the one in `target`."""
+        return self
 
     @abstractmethod
     def describe(self, object_name: str) -> str:

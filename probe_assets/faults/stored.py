@@ -8,7 +8,7 @@ from probe_assets.core.plugins import is_plugin
 from probe_assets.faults.built_in import EVERYDAY
 from probe_assets.faults.patch import PATCH, PATCHES, patches_from_json
 from probe_assets.faults.protocol import Candidate
-from probe_assets.faults.scenarios.transformations import TRANSFORMATION, Scenario, ScenarioFault
+from probe_assets.faults.scenarios.transformations import TRANSFORMATION, Scenario
 from probe_assets.faults.users_own import load_fault_class
 
 
@@ -33,7 +33,7 @@ def load_candidate(kind: str, text: str, image_sha256: str, folder: Path) -> Can
     if fault_name(kind) == PATCH:
         return patches_from_json(text)
     if kind == TRANSFORMATION:
-        return (ScenarioFault(Scenario.from_json(text), image_sha256, folder),)
+        return (Scenario.from_json(text).on(image_sha256, folder),)
     if kind not in EVERYDAY and not is_plugin(kind):
         raise ProbeError(kind, "is a fault that this release lacks", "Upgrade probe-assets.")
     fault_class = EVERYDAY.get(kind) or load_fault_class(kind, folder)

@@ -1,6 +1,5 @@
 """Every scenario on one image: the unit of work behind `probe metamorphic`."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,20 +9,23 @@ import numpy as np
 import pandas as pd
 
 from probe_assets.catalogue.columns import FAILURES, gather
-from probe_assets.catalogue.failure import failure_row
-from probe_assets.catalogue.trial import Trial, reference_trial
+from probe_assets.catalogue.trial import Trial
 from probe_assets.core.arrays import ANY_CLASS, CLASS, CONFIDENCE, Detections
-from probe_assets.core.verdicts import Matches, Thresholds, are_in_crowds
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.base import batches
+from probe_assets.evaluation.matching import FALSE
 from probe_assets.execution.rows import box_fields
 from probe_assets.execution.unit import ImageUnderTest, Job, Row, Tables
-from probe_assets.faults.scenarios.geometry import moved_boxes
-from probe_assets.faults.scenarios.transformations import BUILT_IN, Scenario, ScenarioFault
-from probe_assets.metamorphic.matching import pair_up, rank_for_precision
+from probe_assets.faults.scenarios.transformations import BUILT_IN, Scenario
+from probe_assets.metamorphic.matching import pair_up
+from probe_assets.search.archive import Archive
+from probe_assets.search.evaluator import Evaluator
+from probe_assets.search.space import ScenarioSpace
 
 CLEAN = Scenario("clean", 0, 0)
 _BATCH = 8
+Trials = dict[Scenario, Trial]
 
 
 @dataclass(frozen=True)
@@ -44,126 +46,90 @@ class MetamorphicJob(Job):
 
     def run(self, tested: ImageUnderTest) -> Tables:
         thresholds = self.thresholds.for_classes(tested.classes.names)
-        return replace(self, thresholds=thresholds)._run(tested)
-
-    def _run(self, tested: ImageUnderTest) -> Tables:
-        trials = dict(self._trials(tested))
-        clean = self._confident(tested.clean)
-        tables: Tables = defaultdict(list)
-        tables["images"].append({"clean_detections": len(clean)})
-        if len(clean):
-            self._compare(tested, clean, trials, tables)
+        trials, clean = dict(self._trials(tested)), tested.clean
+        clean = clean[thresholds.are_confident(clean)]
+        tables = _compared(tested, clean, trials if len(clean) else {}, thresholds)
+        tables["images"] = [{"clean_detections": len(clean)}]
         if not self.catalogues:
-            return dict(tables)
+            return tables
         if self.is_labelled:
-            on_clean = Trial(tested.clean, None, tested.image.shape[:2])
-            for scenario, trial in ({CLEAN: on_clean} | trials).items():
-                tables["ranked"] += self._ranked(tested, scenario, trial)
-        tables["failures"] += self._violations(tested, clean, trials)
-        return dict(tables)
+            with_clean = {CLEAN: Trial(tested.clean, None, tested.image.shape[:2])} | trials
+            tables["ranked"] = [row for one in with_clean.items() for row in _ranked(tested, *one)]
+        else:
+            truth, objects = clean[:, [0, 1, 2, 3, CLASS]], np.arange(len(clean))
+            tested = replace(tested, sample=replace(tested.sample, truth=truth, objects=objects))
+        failures = _mildest_failures(Evaluator(tested, thresholds), trials)
+        return tables | {"failures": [row | {"labelled": self.is_labelled} for row in failures]}
 
     def _trials(self, tested: ImageUnderTest) -> Iterator[tuple[Scenario, Trial]]:
-        for batch in batches(self.scenarios, _BATCH):
-            changed = [s.apply(tested.image, tested.sample.sha256, self.folder) for s in batch]
+        scenarios = [one.on(tested.sample.sha256, self.folder) for one in self.scenarios]
+        for batch in batches(scenarios, _BATCH):
+            changed = [scenario.render(tested.image) for scenario in batch]
             detected = tested.detect([image for image, _ in changed])
             for scenario, (image, matrix), found in zip(batch, changed, detected, strict=True):
                 yield scenario, Trial(found, matrix, image.shape[:2])
 
-    def _confident(self, found: Detections) -> Detections:
-        return np.asarray(found[self.thresholds.are_confident(found)])
 
-    def _compare(
-        self,
-        tested: ImageUnderTest,
-        clean: Detections,
-        trials: dict[Scenario, Trial],
-        tables: Tables,
-    ) -> None:
-        fates: dict[tuple[str, int], list[tuple[int, bool]]] = defaultdict(list)
-        for scenario, trial in trials.items():
-            found = self._confident(trial.found)
-            overlap = trial.overlap(clean, found)
-            pairing = pair_up(clean, found, overlap, self.thresholds.iou)
-            tables["trials"].append(
-                _named(scenario)
-                | {
-                    "matches": pairing.matches,
-                    "lost": int(pairing.lost.sum()),
-                    "extra": pairing.extra,
-                    "excused": int(overlap.excused.sum()),
-                }
-            )
-            for row in np.flatnonzero(~overlap.excused).tolist():
-                fates[scenario.name, row].append((scenario.level, bool(pairing.lost[row])))
-        for (name, row), fate in fates.items():
-            lost_at = [level for level, lost in fate if lost]
-            tables["objects"].append(
-                {
-                    "transformation": name,
-                    "detection": row,
-                    "class": tested.classes.names[int(clean[row, CLASS])],
-                    **box_fields(clean[row]),
-                    "levels_in_frame": len(fate),
-                    "levels_kept": len(fate) - len(lost_at),
-                    "first_lost_level": min(lost_at, default=None),
-                }
-            )
+def violations(samples: Sequence[Sample], results: Sequence[Tables]) -> pd.DataFrame:
+    """In the catalogue's columns, mildest first."""
+    failures = gather(samples, results, "failures", FAILURES | {"level": "int64"})
+    return failures.sort_values(["level", "id"]).drop(columns="level")
 
-    def _ranked(self, tested: ImageUnderTest, scenario: Scenario, trial: Trial) -> Iterator[Row]:
-        truth = tested.truth.copy()
-        if tested.classes.is_agnostic:
-            truth[:, CLASS] = ANY_CLASS
-        overlap = trial.overlap(truth)
-        outcomes = rank_for_precision(truth, trial.found, overlap, self.thresholds.iou)
-        crowds = moved_boxes(tested.sample.crowds, trial.matrix)
-        outcomes[(outcomes == 0) & are_in_crowds(trial.found, crowds)] = -1
-        required = truth[~overlap.excused, CLASS]
-        for class_id in sorted({*required, *trial.found[:, CLASS]}):
-            counted = (trial.found[:, CLASS] == class_id) & (outcomes >= 0)
-            yield _named(scenario) | {
-                "class": tested.classes.names[int(class_id)],
-                "objects": int((required == class_id).sum()),
-                "confidences": trial.found[counted, CONFIDENCE].tolist(),
-                "hits": outcomes[counted].tolist(),
-            }
 
-    def _violations(
-        self, tested: ImageUnderTest, clean: Detections, trials: dict[Scenario, Trial]
-    ) -> Iterator[Row]:
-        """For each object and transformation, the mildest level that a full pass confirms.
+def _compared(
+    tested: ImageUnderTest, clean: Detections, trials: Trials, thresholds: Thresholds
+) -> Tables:
+    """Whether each trial gave the `clean` detections, and at which levels each was lost."""
+    rows, lost_by_level = [], defaultdict[tuple[str, int], dict[int, bool]](dict)
+    for scenario, trial in trials.items():
+        confident = replace(trial, found=trial.found[thresholds.are_confident(trial.found)])
+        taken, lost, excused = pair_up(clean, confident, thresholds.iou)
+        counts = {"lost": int(lost.sum()), "extra": int((taken == FALSE).sum())}
+        matches = not any(counts.values())
+        rows.append(_named(scenario) | counts | {"matches": matches, "excused": int(excused.sum())})
+        for row in np.flatnonzero(~excused).tolist():
+            lost_by_level[scenario.name, row][scenario.level] = bool(lost[row])
+    objects = [
+        {
+            "transformation": name,
+            "detection": row,
+            "class": tested.classes.names[int(clean[row, CLASS])],
+            **box_fields(clean[row]),
+            "levels_in_frame": len(levels),
+            "levels_kept": len(levels) - sum(levels.values()),
+            "first_lost_level": min(filter(levels.get, levels), default=None),
+        }
+        for (name, row), levels in lost_by_level.items()
+    ]
+    return {"trials": rows, "objects": objects}
 
-        Without labels, the clean image's detections stand in for them.
-        """
-        truth, objects = tested.truth, tested.objects
-        if not self.is_labelled:
-            truth, objects = clean[:, [0, 1, 2, 3, CLASS]], np.arange(len(clean))
-        was_right = ~Matches(truth, tested.clean).are_wrong(self.thresholds)
-        unbroken = {scenario.name: was_right.copy() for scenario in trials}
-        for scenario, trial in trials.items():
-            matches, excused = trial.against(truth)
-            suspects = unbroken[scenario.name] & ~excused & matches.are_wrong(self.thresholds)
-            if not suspects.any():
-                continue
-            candidate = (ScenarioFault(scenario, tested.sample.sha256, self.folder),)
-            matches, _ = reference_trial(tested, candidate).against(truth)
-            verdicts = matches.verdicts(self.thresholds)
-            decisive = matches.are_decisive(self.thresholds, self.thresholds.clearance)
-            for row in np.flatnonzero(suspects & decisive & matches.are_wrong(self.thresholds)):
-                unbroken[scenario.name][row] = False
-                box, verdict = truth[row], verdicts[row]
-                yield failure_row(tested, box, verdict, candidate, trial.found, trial.matrix) | {
-                    "object": int(objects[row]),
-                    "true_class": tested.classes.names[int(box[CLASS])],
-                    "labelled": self.is_labelled,
-                }
+
+def _ranked(tested: ImageUnderTest, scenario: Scenario, trial: Trial) -> Iterator[Row]:
+    """For each class, what its average precision is computed from."""
+    truth = tested.truth.copy()
+    if tested.classes.is_agnostic:
+        truth[:, CLASS] = ANY_CLASS
+    taken, _, excused = pair_up(truth, trial, crowds=tested.sample.crowds)
+    required, classes = truth[~excused, CLASS], trial.found[:, CLASS]
+    for class_id in sorted({*required, *classes}):
+        counted = (classes == class_id) & (taken >= FALSE)
+        yield _named(scenario) | {
+            "class": tested.classes.names[int(class_id)],
+            "objects": int((required == class_id).sum()),
+            "confidences": trial.found[counted, CONFIDENCE].tolist(),
+            "hits": (taken[counted] >= 0).astype(int).tolist(),
+        }
+
+
+def _mildest_failures(evaluator: Evaluator, trials: Trials) -> list[Row]:
+    """For each object and transformation."""
+    archives = defaultdict[str, Archive](
+        lambda: Archive(evaluator, ScenarioSpace(), seeks_false=False)
+    )
+    for scenario, trial in trials.items():
+        archives[scenario.name].observe(evaluator.judge((scenario,), trial))
+    return [row for archive in archives.values() for row in archive.confirm()["failures"]]
 
 
 def _named(scenario: Scenario) -> Row:
     return {"transformation": scenario.name, "level": scenario.level}
-
-
-def violations(samples: Sequence[Sample], results: Sequence[Tables]) -> pd.DataFrame:
-    """In the catalogue's columns, mildest first."""
-    failures = gather(samples, results, "failures", FAILURES)
-    levels = [json.loads(perturbation)["level"] for perturbation in failures["perturbation"]]
-    return failures.assign(level=levels).sort_values(["level", "id"]).drop(columns="level")

@@ -1,12 +1,15 @@
 """Ask and tell. A method proposes candidates; only the driver spends evaluations on them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from itertools import islice
 from typing import Any, Protocol
 
 from probe_assets.faults.protocol import Candidate
+from probe_assets.search.archive import Archive
 from probe_assets.search.evaluator import Evaluation, Evaluator, GradientRequest
+from probe_assets.search.space import SearchSpace
 
 Batch = Sequence[Candidate] | Sequence[GradientRequest]
 
@@ -18,47 +21,53 @@ class Method(Protocol):
     def tell(self, evaluations: Sequence[Evaluation]) -> None: ...
 
 
-class Observer(Protocol):
-    def observe(self, evaluation: Evaluation) -> None: ...
+@dataclass(frozen=True)
+class Task:
+    """What a method starts from: one image, and the patch or one everyday fault."""
+
+    space: SearchSpace
+    evaluator: Evaluator
+    seed: int
+    population: int = 40
+    warm_start: Sequence[Candidate] = ()
+    use_gradients: bool = False
+
+    def start(self, method: str) -> Method:
+        """A method is the file of its name in `methods/`. Only the one in use is imported."""
+        started: Method = import_module(f"{__package__}.methods.{method}").start(self)
+        return started
 
 
 @dataclass
 class Search:
-    """One method, the evaluations that it has left, and the archives that it feeds."""
-
     method: Method
-    size_of: Callable[[Candidate], float]
     remaining: int
-    observers: Sequence[Observer] = ()
+    archive: Archive | None = None
 
 
 def steps(
-    evaluator: Evaluator, searches: Sequence[Search], *, is_rough: bool = False
+    evaluator: Evaluator, searches: Sequence[Search], *, rough: bool = False
 ) -> Iterator[list[Evaluation]]:
     """Run searches of one image side by side, so that they share batches, and yield each batch."""
     while active := [search for search in searches if search.remaining]:
         asked = [search.method.ask(search.remaining)[: search.remaining] for search in active]
-        sizes = [
-            search.size_of(one.candidate if isinstance(one, GradientRequest) else one)
-            for search, wanted in zip(active, asked, strict=True)
-            for one in wanted
-        ]
         batch: list[Any] = [one for wanted in asked for one in wanted]
         if isinstance(batch[0], GradientRequest):
-            evaluations = evaluator.differentiate(batch, sizes)
+            evaluations = evaluator.differentiate(batch)
         else:
-            evaluations = (evaluator.screen if is_rough else evaluator.evaluate)(batch, sizes)
+            evaluations = evaluator.evaluate(batch, rough=rough)
         in_turn = iter(evaluations)
         for search, candidates in zip(active, asked, strict=True):
             own = list(islice(in_turn, len(candidates)))
             search.remaining -= len(own)
             search.method.tell(own)
-            for observer in search.observers:
+            if search.archive:
                 for evaluation in own:
-                    observer.observe(evaluation)
+                    search.archive.observe(evaluation)
         yield evaluations
 
 
-def drive(evaluator: Evaluator, searches: Sequence[Search], *, is_rough: bool = False) -> None:
-    for _ in steps(evaluator, searches, is_rough=is_rough):
+def drive(evaluator: Evaluator, searches: Sequence[Search]) -> None:
+    """Roughly, since an archive confirms whatever it keeps."""
+    for _ in steps(evaluator, searches, rough=True):
         pass

@@ -6,37 +6,28 @@ from functools import cached_property
 
 import numpy as np
 
+from probe_assets.catalogue.trial import Trial, reference_trial
 from probe_assets.core.arrays import Detections, Floats, Mask
 from probe_assets.core.verdicts import Matches, Thresholds, Verdict
-from probe_assets.detectors.base import (
-    Aims,
-    GradientDetector,
-    JudgingDetector,
-    Labels,
-    PaintedDetector,
-    Ruling,
-)
-from probe_assets.execution.unit import ImageUnderTest
+from probe_assets.detectors.base import Aims, GradientDetector, JudgingDetector, Labels, Ruling
+from probe_assets.execution.rows import object_fields
+from probe_assets.execution.unit import ImageUnderTest, Row
 from probe_assets.faults.protocol import Candidate
 
-
-@dataclass(frozen=True)
-class GradientRequest:
-    """A candidate whose evaluation also goes backward, along one route for each of some objects."""
-
-    candidate: Candidate
-    routes: Mapping[int, int]
+_UNSEEN = 0.03
+"""Stands for the confidence of a detection that is not there."""
 
 
 @dataclass(frozen=True)
 class Evaluation:
     candidate: Candidate
-    size: float
-    """A patch's budget, or an everyday fault's severity."""
     detections: Detections
     matches: Matches
     thresholds: Thresholds
-    right_when_clean: Mask
+    can_break: Mask
+    """The objects that are right when clean, and still in the frame."""
+    matrix: Floats | None = None
+    """Where the candidate moves pixels."""
     gradient: Floats | None = None
     ruling: Ruling | None = None
     """From a model that judges on its own device."""
@@ -51,7 +42,7 @@ class Evaluation:
 
     @cached_property
     def induced(self) -> Mask:
-        return self.wrong & self.right_when_clean
+        return self.wrong & self.can_break
 
     @cached_property
     def broken(self) -> Mask:
@@ -63,61 +54,104 @@ class Evaluation:
         return self.induced & self.matches.are_decisive(self.thresholds, self.thresholds.clearance)
 
     @cached_property
-    def objectives(self) -> tuple[float, float, float]:
-        confidence, iou = self.matches.best_of_same_class()
-        return float(confidence.mean()), float(iou.mean()), self.size
+    def closest(self) -> Floats:
+        """Rows of the confidence and the IoU of each object's closest detection of its class."""
+        return np.column_stack(self.matches.best_of_same_class())
+
+    @cached_property
+    def margins(self) -> Floats:
+        """Objects x routes: how far each is from failing that way, in logits or in IoU."""
+        _, iou, confidence, class_ids, same_class = self.matches.overlaps
+        covers, least = iou >= self.thresholds.iou, self.thresholds.confidences(class_ids)
+        own = _logit(np.where(covers & same_class, confidence, 0))
+        rival = _logit(np.where(covers & ~same_class, confidence, 0))
+        tightest = np.where(covers & (confidence >= least), iou, 0).max(axis=1)
+        surest = np.arange(len(own)), own.argmax(axis=1)
+        return np.column_stack(
+            [
+                own[surest] - _logit(least[surest]),
+                # With no confident box left, nothing has shifted.
+                np.where(tightest > 0, tightest - self.thresholds.localization, np.inf),
+                own[surest] - rival.max(axis=1),
+            ]
+        )
+
+    def progress_from(self, clean: "Evaluation") -> Floats:
+        """Objects x routes: the share of each margin that is used up; 1 or more is a failure."""
+        return np.asarray(1 - self.margins / clean.margins.clip(1e-3, 1e3))
+
+
+@dataclass(frozen=True)
+class GradientRequest:
+    """A candidate whose evaluation also goes backward, along one route for each of some objects."""
+
+    candidate: Candidate
+    routes: Mapping[int, int]
 
 
 class Evaluator:
     def __init__(self, tested: ImageUnderTest, thresholds: Thresholds) -> None:
         self.tested, self.thresholds = tested, thresholds.for_classes(tested.classes.names)
         self._right = ~Matches(tested.truth, tested.clean).are_wrong(self.thresholds)
-        self.clean = self._judged((), 0.0, tested.clean)
-        self._confirmed: dict[Candidate, Evaluation] = {(): self.clean}
+        self.clean = self._judged((), tested.clean)
+        self.reference_passes = 1
 
-    @property
-    def confirmed(self) -> list[Evaluation]:
-        """Every reference pass so far."""
-        return list(self._confirmed.values())
+    def clean_objects(self) -> list[Row]:
+        """A search's `objects`, before anything has broken them."""
+        is_firm = self.clean.matches.are_decisive(self.thresholds, self.thresholds.borderline)
+        return [
+            object_fields(self.tested, row)
+            | {
+                "clean_verdict": str(self.clean.verdicts[row]),
+                "clean_confidence": confidence,
+                "clean_iou": iou,
+                "borderline": not is_firm[row],
+            }
+            for row, (confidence, iou) in enumerate(self.clean.closest.tolist())
+        ]
 
-    def evaluate(self, candidates: Sequence[Candidate], sizes: Sequence[float]) -> list[Evaluation]:
-        """One batch, as the reference pass would answer it but for float32's rounding."""
-        return self._batch(self.tested.detect_painted, candidates, sizes)
+    def evaluate(self, candidates: Sequence[Candidate], *, rough: bool = False) -> list[Evaluation]:
+        """One batch, as the reference pass would answer it but for float32's rounding.
 
-    def screen(self, candidates: Sequence[Candidate], sizes: Sequence[float]) -> list[Evaluation]:
-        """Faster and rougher, where the processor allows. Only a search may go by it."""
-        return self._batch(self.tested.screen_painted, candidates, sizes)
+        A `rough` one is faster where the processor allows, and only a search may go by it.
+        """
+        self.tested.advance(len(candidates))
+        if judge := self._judge_on_device:
+            return [
+                replace(self._judged(one, self.tested.classes.translate(found)), ruling=ruling)
+                for one, (found, ruling) in zip(candidates, judge(candidates), strict=True)
+            ]
+        detect = self.tested.screen_painted if rough else self.tested.detect_painted
+        return [*map(self._judged, candidates, detect(candidates))]
 
-    def differentiate(
-        self, requests: Sequence[GradientRequest], sizes: Sequence[float]
-    ) -> list[Evaluation]:
+    def differentiate(self, requests: Sequence[GradientRequest]) -> list[Evaluation]:
+        self.tested.advance(len(requests))
         classes, candidates = self.tested.classes, [request.candidate for request in requests]
         answers = self._differentiate(candidates, [self._aims(one.routes) for one in requests])
         return [
-            replace(self._judged(candidate, size, classes.translate(found)), gradient=gradient)
-            for candidate, size, (found, gradient) in zip(candidates, sizes, answers, strict=True)
+            replace(self._judged(candidate, classes.translate(found)), gradient=gradient)
+            for candidate, (found, gradient) in zip(candidates, answers, strict=True)
         ]
 
-    def confirm(self, candidate: Candidate, size: float) -> Evaluation:
-        """By the reference pass, once for each candidate."""
-        if candidate not in self._confirmed:
-            found = self.tested.reference_painted(candidate)
-            self._confirmed[candidate] = self._judged(candidate, size, found)
-        return self._confirmed[candidate]
+    def confirm(self, candidate: Candidate) -> Evaluation:
+        """By the reference pass."""
+        self.reference_passes += 1
+        self.tested.advance(1)
+        if all(fault.is_local for fault in candidate):
+            return self._judged(candidate, self.tested.reference_painted(candidate))
+        return self.judge(candidate, reference_trial(self.tested, candidate))
 
-    def _batch(
-        self, detect: PaintedDetector, candidates: Sequence[Candidate], sizes: Sequence[float]
-    ) -> list[Evaluation]:
-        if not (judge := self._judge_on_device):
-            answers = zip(candidates, sizes, detect(candidates), strict=True)
-            return [self._judged(*each) for each in answers]
-        translate = self.tested.classes.translate
-        return [
-            replace(self._judged(candidate, size, translate(found)), ruling=ruling)
-            for candidate, size, (found, ruling) in zip(
-                candidates, sizes, judge(candidates), strict=True
-            )
-        ]
+    def judge(self, candidate: Candidate, trial: Trial) -> Evaluation:
+        """For a candidate that may move pixels."""
+        if trial.matrix is None:
+            return self._judged(candidate, trial.found)
+        matches, excused = trial.against(self.tested.truth)
+        can_break = self._right & ~excused
+        return Evaluation(candidate, trial.found, matches, self.thresholds, can_break, trial.matrix)
+
+    def _judged(self, candidate: Candidate, found: Detections) -> Evaluation:
+        matches = Matches(self.tested.truth, found)
+        return Evaluation(candidate, found, matches, self.thresholds, self._right)
 
     @cached_property
     def _judge_on_device(self) -> JudgingDetector | None:
@@ -143,6 +177,7 @@ class Evaluator:
         rows, (xyxy, own_classes) = list(routes), self._labels
         return Aims(xyxy[rows], own_classes[rows], np.array(list(routes.values())))
 
-    def _judged(self, candidate: Candidate, size: float, found: Detections) -> Evaluation:
-        matches = Matches(self.tested.truth, found)
-        return Evaluation(candidate, size, found, matches, self.thresholds, self._right)
+
+def _logit(confidence: Floats) -> Floats:
+    bounded = np.clip(confidence, _UNSEEN, 0.999)
+    return np.asarray(np.log(bounded / (1 - bounded)))

@@ -18,8 +18,8 @@ from probe_assets.search.sharing import Sharing
 from probe_assets.settings.measuring import Effort
 from probe_assets.settings.root import Settings
 
-REVISIONS = {"guided": 1, "targeted": 1, "nsga2": 1, "random": 1}
-"""Raise a method's when a change to it would move scores."""
+REVISION = 2
+"""Raise this, and the engine's, when a change to the search would move scores."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class SearchPlan:
     def recorded(self) -> dict[str, Any]:
         """With the effort in a result's settings, what must be equal for two scores to compare."""
         name, gradients = self.effort.method, self.use_gradients and self.faults.has_patch
-        return {"method": {"name": name, "revision": REVISIONS[name], "gradients": gradients}}
+        return {"method": {"name": name, "revision": REVISION, "gradients": gradients}}
 
     def jobs(self, sample: Sample, classes: ClassMap) -> list[PatchJob | EverydayJob]:
         objects = int(classes.in_scope(sample.truth).sum())
@@ -60,11 +60,11 @@ class SearchPlan:
             population=self.effort.population,
             warm_start=self.warm_start.get(sample.sha256, ()),
             use_gradients=self.use_gradients,
-            revision=REVISIONS[self.effort.method],
+            objects=objects,
         )
 
     def everyday_job(self, sample: Sample) -> EverydayJob:
-        frames = len(Sharing(sample.truth).frames(range(len(sample.truth))))
+        frames = len(Sharing.of_boxes(sample.truth).frames(range(len(sample.truth))))
         needed = [frames if fault.is_local else 1 for fault in self.faults.everyday]
         return EverydayJob(
             faults=self.faults.everyday,
@@ -74,7 +74,7 @@ class SearchPlan:
             method=self.effort.method,
             seed=self.settings.seed,
             thresholds=self.settings.verdicts,
-            revision=REVISIONS[self.effort.method],
+            objects=len(sample.truth),
         )
 
 

@@ -10,12 +10,12 @@ from probe_assets.core.validation import Amount, Count, Positive, Range, Section
 from probe_assets.settings.colours import ANY_COLOUR, Colours
 from probe_assets.settings.names import Split
 
-MethodName = Literal["guided", "targeted", "nsga2", "random"]
+MethodName = Literal["guided", "nsga2", "random"]
 _TURNS_SAVED_BY_GRADIENTS = 4
 _MARGIN_WITH_GRADIENTS, _MARGIN_WITHOUT = 1.25, 3
 """A turn in a shared frame teaches less than one alone, and neighbours must often wait."""
-_UNCROWDED_OBJECTS = 12
-"""In a frame with more, they wait for each other ever longer."""
+_UNCROWDED_OBJECTS, _MOST_WAITING = 12, 3
+"""With more objects they wait longer, but only for their neighbours, of which there are few."""
 
 Preset = Literal["paper", "indoor"]
 
@@ -68,10 +68,11 @@ class Effort(Section):
         if has_gradients:
             turns = max(self.evaluations_per_object, turns / _TURNS_SAVED_BY_GRADIENTS)
         margin = _MARGIN_WITH_GRADIENTS if has_gradients else _MARGIN_WITHOUT
-        return min(math.ceil(margin * turns * max(objects / _UNCROWDED_OBJECTS, 1)), one_by_one)
+        waiting = min(max(objects / _UNCROWDED_OBJECTS, 1), _MOST_WAITING)
+        return min(math.ceil(margin * turns * waiting), one_by_one)
 
     def everyday_evaluations(self, frames_needed: Sequence[int]) -> tuple[int, ...]:
-        """For each fault, given how many frames it needs to strike every object once."""
+        """For each fault, given how many frames it needs to reach every object once."""
         return (0,) * len(frames_needed)  # The gate compares their random draws alone.
 
 
@@ -85,7 +86,7 @@ class SearchSettings(Effort):
         if self.evaluations:
             each, extra = divmod(self.evaluations, len(frames_needed))
             return tuple(each + (turn < extra) for turn in range(len(frames_needed)))
-        # However its box overlaps others, an object is struck at least half as often.
+        # However its box overlaps others, an object gets at least half as many tries.
         return tuple(self.evaluations_per_fault * (needed + 1) // 2 for needed in frames_needed)
 
 

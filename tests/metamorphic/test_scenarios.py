@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from probe_assets import ProbeError
+from probe_assets.catalogue.trial import Trial
 from probe_assets.core.boxes import pairwise_iou
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.detectors.base import Detector
@@ -13,9 +14,9 @@ from probe_assets.faults.scenarios import warps
 from probe_assets.faults.scenarios.geometry import moved_boxes, overlap_after
 from probe_assets.faults.scenarios.transformations import BUILT_IN, Scenario, plan_scenarios
 from probe_assets.metamorphic.job import MetamorphicJob
-from probe_assets.metamorphic.matching import pair_up, rank_for_precision
+from probe_assets.metamorphic.matching import pair_up
 from probe_assets.settings.measuring import MetamorphicSettings
-from tests.support import image_under_test
+from tests.support import RedFearingDetector, image_under_test
 
 
 def plan(**settings):
@@ -41,7 +42,7 @@ def test_presets_and_choices_of_levels():
 def test_transformations_are_seeded_and_grow_with_their_level(name, dataset):
     image = dataset.samples[0].read_image()[:251].copy()
     untouched, top = image.copy(), min(BUILT_IN[name].levels, 10)
-    mild, severe, again = (Scenario(name, n, 0).apply(image, "x", Path())[0] for n in (1, top, top))
+    mild, severe, again = (Scenario(name, n, 0, "x").render(image)[0] for n in (1, top, top))
     assert np.array_equal(severe, again) and np.array_equal(image, untouched)
     change = [cv2.absdiff(image, changed).mean() for changed in (mild, severe)]
     assert 0 < change[0] < change[1] or top == 1
@@ -49,11 +50,11 @@ def test_transformations_are_seeded_and_grow_with_their_level(name, dataset):
 
 def test_a_users_own_transformation():
     (scenario,) = plan(transformations=["tests.detectors.plugins:halve"])
-    image, matrix = scenario.apply(np.zeros((40, 60, 3), np.uint8), "x", Path())
+    image, matrix = scenario.render(np.zeros((40, 60, 3), np.uint8))
     assert image.shape == (20, 30, 3)
     assert moved_boxes(np.array([[2.0, 4, 6, 8]]), matrix).tolist() == [[1, 2, 3, 4]]
     with pytest.raises(ProbeError, match="returned float64"):
-        Scenario("tests.detectors.plugins:to_floats", 1, 0).apply(image, "x", Path())
+        Scenario("tests.detectors.plugins:to_floats", 1, 0).render(image)
 
 
 class PerfectDetector(Detector):
@@ -101,23 +102,33 @@ A, B = [0, 0, 10, 10, 0.9, 0], [50, 50, 60, 60, 0.8, 0]
 
 
 @pytest.mark.parametrize(
-    ("found", "lost", "extra", "outcomes"),
+    ("found", "lost", "taken"),
     [
-        ([B, A], 0, 0, [1, 1]),
-        ([A], 1, 0, [1]),
-        ([A, A, B], 0, 1, [1, 0, 1]),
-        ([A, [*B[:5], 1]], 1, 1, [1, 0]),
+        ([B, A], 0, [1, 0]),
+        ([A], 1, [0]),
+        ([A, A, B], 0, [0, -1, 1]),
+        ([A, [*B[:5], 1]], 1, [0, -1]),
     ],
 )
-def test_detections_pair_one_to_one_by_class(found, lost, extra, outcomes):
-    clean, found = np.array([A, B], float), np.array(found, float)
-    overlap = overlap_after(None, clean, found, (99, 99))
-    pairing = pair_up(clean, found, overlap, 0.5)
-    assert (pairing.lost.sum(), pairing.extra) == (lost, extra)
-    assert rank_for_precision(clean, found, overlap, 0.5).tolist() == outcomes
+def test_detections_pair_one_to_one_by_class(found, lost, taken):
+    pairs = pair_up(np.array([A, B], float), Trial(np.array(found, float), None, (99, 99)))
+    assert (pairs[0].tolist(), pairs[1].sum()) == (taken, lost)
 
 
 def test_an_object_moved_out_of_the_frame_is_excused():
-    clean, nothing = np.array([A, B], float), np.zeros((0, 6))
-    overlap = overlap_after(warps.rotation(1, 100, 100, level=9), clean, nothing, (100, 100))
-    assert pair_up(clean, nothing, overlap, 0.5).lost.tolist() == [False, True]
+    turned = Trial(np.zeros((0, 6)), warps.rotation(1, 100, 100, level=9), (100, 100))
+    _, lost, excused = pair_up(np.array([A, B], float), turned)
+    assert (lost.tolist(), excused.tolist()) == ([False, True], [True, False])
+
+
+@pytest.mark.parametrize("is_labelled", [True, False])
+def test_the_mildest_level_that_breaks_an_object_is_catalogued(is_labelled):
+    truth = np.array([[80.0, 80, 120, 120, 0]])
+    tested = image_under_test(truth[: int(is_labelled)], RedFearingDetector(truth))
+    scenarios = tuple(plan(transformations=["overexpose", "underexpose"]))
+    tables = MetamorphicJob(scenarios, Thresholds(), is_labelled, Path()).run(tested)
+    # A stop lifts a level of 100 by 37, and the detector gives way at 26.
+    assert [(row["description"], row["labelled"]) for row in tables["failures"]] == [
+        ("overexpose at level 2", is_labelled)
+    ]
+    assert [row["first_lost_level"] for row in tables["objects"]] == [2, None]

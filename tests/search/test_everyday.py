@@ -9,6 +9,7 @@ from probe_assets.detectors.base import Detector
 from probe_assets.detectors.class_map import match_classes
 from probe_assets.faults.registry import choose_faults
 from probe_assets.search.everyday_job import EverydayJob
+from probe_assets.search.everyday_space import EverydaySpace
 from probe_assets.search.sharing import Sharing
 from probe_assets.settings.gate import GateSettings
 from probe_assets.settings.measuring import SearchSettings
@@ -91,6 +92,49 @@ def test_every_model_meets_the_same_draws_even_one_that_lacks_a_class():
     assert len(set(lacking.detector.seen)) == 7
 
 
+class SharpnessFearingDetector(ChangeFearingDetector):
+    """Loses every box once the white line at the top has lost a share `tolerance` of its height."""
+
+    def _found(self, image, box):
+        return [*box[:4], 0.9 * (image[4, 100, 0] > 255 - 155 * self.tolerance), box[4]]
+
+
+@pytest.mark.parametrize("name", ["defocus", "motion", "low_resolution"])
+def test_a_blur_counts_against_a_small_object_only_up_to_its_own_limit(name):
+    truth = [GRID[4], [150, 150, 153, 153, 0]]
+    tested = image_under_test(truth, SharpnessFearingDetector(truth, 0.3))
+    tested.image[4] = 255
+    found = search(tested, name)
+    assert [row["object"] for row in found["failures"]] == [0]
+    large, small = (row["hold_rate"] for row in found["holds"])
+    assert large < small == 1
+
+
+def test_every_object_gets_its_draws_at_four_to_ten_tenths_of_its_own_limit():
+    truth = np.array([[0, 0, side, side, 0] for side in (60, 30, 25, 13, 4)], float)
+    (fault,) = choose_faults(["defocus"], {}, Path()).everyday
+    space = EverydaySpace(fault, np.zeros((99, 99, 3), np.uint8), truth, 30.0)
+    assert space.caps == pytest.approx([1, 1, 25 / 30, 13 / 30, 4 / 30], abs=1e-3)
+    draws = space.hold_draws(np.random.default_rng(0), 3)
+    for row, cap in enumerate(space.caps):
+        shares = [one.severity / cap for (one,), is_for in draws if is_for[row]]
+        assert len(shares) == 3 and 0.39 < min(shares) <= max(shares) <= 1
+
+
+def test_false_detections_are_sought_under_everyday_faults():
+    class SeesDouble(ChangeFearingDetector):
+        """Always sees a ghost, and in the dark sees its object twice."""
+
+        def detect(self, images):
+            rows = [[*GRID[0][:4], 0.9, 0], [*GRID[8][:4], 0.9, 0], [10, 10, 40, 30, 0.8, 0]]
+            return [np.array(rows[: 2 + (image.mean() < 70)]) for image in images]
+
+    found = search(image_under_test(GRID[:1], SeesDouble(GRID[:1], 0)), "exposure", "glare")
+    (twice,) = found["spurious"]
+    assert (twice["kind"], twice["y2"], twice["verdict"]) == ("exposure", 30, "spurious")
+    assert "darker" in twice["description"] and found["failures"] == []
+
+
 def test_a_faults_result_depends_on_the_seed_and_not_on_the_other_faults():
     alone = search(fearing(), "glare")["failures"]
     together = search(fearing(), "glare", "haze")["failures"]
@@ -107,7 +151,7 @@ def test_nothing_is_spent_on_an_image_with_no_object_to_break():
 
 def test_boxes_that_would_hide_each_other_take_turns():
     nested = np.array([[0, 0, 100, 100], [10, 10, 20, 20], [95, 0, 150, 50], [0, 0, 100, 100.0]])
-    assert Sharing(nested).frames(range(4)) == [[0, 2], [1], [3]]
+    assert Sharing.of_boxes(nested).frames(range(4)) == [[0, 2], [1], [3]]
 
 
 @pytest.mark.parametrize(

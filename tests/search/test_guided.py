@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from probe_assets import Patch
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.detectors.class_map import match_classes
 from probe_assets.detectors.model import find_model
@@ -11,7 +10,7 @@ from probe_assets.execution.engine import LoadedModel
 from probe_assets.execution.unit import ImageUnderTest
 from probe_assets.faults.colours import strongest_shifts
 from probe_assets.report.version_table import unlike_searches
-from probe_assets.search.blame import Suspects
+from probe_assets.search.archive import Archive
 from probe_assets.search.evaluator import Evaluator
 from probe_assets.search.methods.guided.slopes import Slopes
 from probe_assets.search.patch_job import PatchJob
@@ -21,43 +20,22 @@ from probe_assets.search.scores import budget_scores
 from probe_assets.settings.measuring import PatchBounds, SearchSettings
 from probe_assets.settings.model import ModelSettings
 from probe_assets.settings.root import Settings
-from tests.search.test_methods import CROWD, TWO, search
-from tests.support import STARTER, RedFearingDetector, image_under_test
-
-
-def red(x, y, radius):
-    return Patch(cx=x, cy=y, radius=radius, spread=0.25, delta_b=0, delta_g=0, delta_r=48)
-
-
-def test_shared_frames_break_a_crowd_more_cheaply_than_four_times_as_many_single_patches():
-    ours, theirs = (
-        search(image_under_test(CROWD), *one) for one in (("guided", 60), ("targeted", 240))
-    )
-    assert len(ours["failures"]) == len(CROWD)
-    assert {row["kind"] for row in ours["failures"]} == {"patch"}
-    budgets = [np.median([row["budget"] for row in one["failures"]]) for one in (ours, theirs)]
-    assert budgets[0] < budgets[1]
+from tests.search.test_methods import TWO, NeedsBoth, red, search
+from tests.support import STARTER, image_under_test
 
 
 def test_a_patch_that_needed_its_neighbour_is_enlarged_until_it_breaks_alone():
     evaluator = Evaluator(image_under_test(TWO), Thresholds())
     space = PatchSpace.around(evaluator.tested.sample, PatchBounds())
     frame = red(35, 35, 8), red(37, 35, 8)
-    assert not evaluator.evaluate([frame[:1]], [0])[0].broken[0]
-    suspects = Suspects(evaluator, space)
-    suspects.observe(*evaluator.evaluate([frame], [0]))
-    suspects.try_alone()
-    (alone,) = (one for one in evaluator.confirmed if one.broken[0])
-    assert len(alone.candidate) == 1 and alone.size < 3 * space.budget(frame[:1])
+    assert not evaluator.evaluate([frame[:1]])[0].broken[0]
+    archive = Archive(evaluator, space)
+    archive.observe(*evaluator.evaluate([frame]))
+    (alone,) = archive.confirm()["failures"]
+    assert alone["kind"] == "patch" and alone["budget"] < 3 * space.size_of(frame[:1])
 
 
 def test_an_object_that_only_falls_to_several_patches_is_given_up_after_a_few_passes():
-    class NeedsBoth(RedFearingDetector):
-        def _one(self, image):
-            found = super()._one(image)
-            is_struck = all(image[y, x, 2] > 125 for x, y in ((35, 35), (160, 150)))
-            return found[:0] if is_struck else super()._one(np.zeros_like(image))
-
     found = search(image_under_test(TWO, NeedsBoth(np.array(TWO))), "guided", 60)
     assert found["failures"] == [] and 1 < found["images"][0]["reference_passes"] <= 25
 
@@ -101,10 +79,10 @@ def test_models_that_are_compared_meet_the_same_search():
 
 def test_the_effort_follows_the_objects_and_the_model():
     efforts = [
-        [SearchSettings().evaluations_for(count, has_gradients=has) for count in (1, 3, 25)]
+        [SearchSettings().evaluations_for(count, has_gradients=has) for count in (1, 3, 25, 300)]
         for has in (True, False)
     ]
-    assert efforts == [[125, 80, 167], [400, 400, 400]]
+    assert efforts == [[125, 80, 167, 240], [400, 400, 400, 576]]
     assert SearchSettings(evaluations=7).evaluations_for(25, has_gradients=True) == 7
 
 

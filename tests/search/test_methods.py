@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -9,27 +10,38 @@ from pymoo.optimize import minimize
 
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.detectors.class_map import match_classes
-from probe_assets.faults.patch import PARAMETERS, patches_from_json
-from probe_assets.search.clean_job import CleanJob
-from probe_assets.search.driver import Search, drive
+from probe_assets.faults.patch import PARAMETERS, Patch, patches_from_json
+from probe_assets.search.driver import Search, Task, drive
 from probe_assets.search.evaluator import Evaluator
-from probe_assets.search.methods.population import Nsga2, fittest
+from probe_assets.search.methods.nsga2 import fittest, objectives
 from probe_assets.search.patch_job import PatchJob
 from probe_assets.search.patch_space import PatchSpace
-from probe_assets.settings.measuring import PatchBounds
+from probe_assets.settings.measuring import MethodName, PatchBounds
 from tests.support import RedFearingDetector, image_under_test, sample_of
 
 TWO = [[20, 20, 50, 50, 0], [140, 130, 180, 170, 1]]
 CROWD = [[x, y, x + 20, y + 20, 0] for x in (10, 60, 110, 160) for y in (10, 60, 110, 160)]
-OURS = ["guided", "targeted"]
-METHODS = [*OURS, "nsga2", "random"]
+METHODS = get_args(MethodName)
+
+
+class NeedsBoth(RedFearingDetector):
+    """Finds both objects, unless both are red."""
+
+    def _one(self, image):
+        if all(image[y, x, 2] > 120 for x, y in ((35, 35), (160, 150))):
+            return np.zeros((0, 6))
+        return np.array(_firm(TWO))
+
+
+def red(x, y, radius):
+    return Patch(cx=x, cy=y, radius=radius, spread=0.25, delta_b=0, delta_g=0, delta_r=48)
 
 
 def _firm(truth):
     return [[*box[:4], 0.95, box[4]] for box in truth]
 
 
-def search(tested, method="targeted", evaluations=130, seed=0, **options):
+def search(tested, method="guided", evaluations=130, seed=0, **options):
     return PatchJob(method, evaluations, seed, PatchBounds(), Thresholds(), **options).run(tested)
 
 
@@ -57,10 +69,10 @@ def test_failures_are_seeded_within_bounds_and_found_in_batches(method):
     assert (numbers <= [185, 175, 80, 0.8, 48, 48, 48]).all()
 
 
-def test_targeted_starves_no_object_of_a_crowd_and_finds_smaller_patches():
-    ours = search(image_under_test(CROWD), "targeted", 400)["failures"]
+def test_guided_starves_no_object_of_a_crowd_and_finds_smaller_patches():
+    ours = search(image_under_test(CROWD), "guided", 60)["failures"]
     theirs = search(image_under_test(CROWD), "nsga2", 400)["failures"]
-    assert len(ours) == len(CROWD)
+    assert [row["kind"] for row in ours] == ["patch"] * len(CROWD)
     assert np.median([f["budget"] for f in ours]) < np.median([f["budget"] for f in theirs]) / 2
 
 
@@ -70,21 +82,20 @@ def test_nsga2_is_what_pymoo_would_do_unaided():
 
     class Plain(Problem):
         def _evaluate(self, x, out):
-            batch = [*map(space.candidate, x)]
-            evaluations = evaluator.evaluate(batch, [*map(space.budget, batch)])
-            out["F"] = np.array([evaluation.objectives for evaluation in evaluations])
+            evaluations = evaluator.evaluate([*map(space.candidate, x)])
+            out["F"] = np.array([objectives(one, space) for one in evaluations])
 
     problem = Plain(n_var=7, n_obj=3, xl=space.low, xu=space.high)
     expected = minimize(problem, NSGA2(pop_size=40), ("n_gen", 4), seed=3).pop.get("F")
-    ours = Nsga2(space, seed=3, size=40, patches=1)
-    drive(evaluator, [Search(ours, space.budget, remaining=160)])
-    assert np.array_equal([evaluation.objectives for evaluation in ours.population], expected)
+    ours = Task(space, evaluator, seed=3).start("nsga2")
+    drive(evaluator, [Search(ours, remaining=160)])
+    assert np.array_equal([objectives(one, space) for one in ours.population], expected)
 
 
 def test_the_fittest_are_chosen_by_rank_and_then_by_crowding():
-    objectives = np.array([[9, 9], [0, 5], [0.1, 4.9], [3, 2], [5, 0]], dtype=float)
-    assert sorted(fittest(objectives, 4, seed=0)) == [1, 2, 3, 4]
-    assert sorted(fittest(objectives, 3, seed=0)) == [1, 3, 4]
+    scores = np.array([[9, 9], [0, 5], [0.1, 4.9], [3, 2], [5, 0]], dtype=float)
+    assert sorted(fittest(scores, 4, seed=0)) == [1, 2, 3, 4]
+    assert sorted(fittest(scores, 3, seed=0)) == [1, 3, 4]
 
 
 def test_an_object_that_is_wrong_when_clean_is_no_induced_failure():
@@ -93,7 +104,7 @@ def test_an_object_that_is_wrong_when_clean_is_no_induced_failure():
     assert [row["object"] for row in found["failures"]] == [0]
 
 
-@pytest.mark.parametrize("method", OURS)
+@pytest.mark.parametrize("method", METHODS)
 def test_a_failure_that_the_full_pass_does_not_confirm_is_not_catalogued(method):
     tested = image_under_test(TWO)
     clean = tested.detector.reference(tested.image)
@@ -101,16 +112,18 @@ def test_a_failure_that_the_full_pass_does_not_confirm_is_not_catalogued(method)
     assert search(tested, method)["failures"] == []
 
 
-@pytest.mark.parametrize("method", OURS)
-def test_several_patches_break_several_objects_at_once(method):
-    (single,), (several,) = (
-        search(image_under_test(TWO), method, patches=n)["images"] for n in (1, 2)
-    )
+def test_several_patches_break_several_objects_at_once():
+    (single,), (several,) = (search(image_under_test(TWO), patches=n)["images"] for n in (1, 2))
     assert (single["most_broken"], several["most_broken"]) == (1, 2)
     assert len(json.loads(several["most_broken_perturbation"])["patches"]) == 2
-    assert {f["kind"] for f in search(image_under_test(TWO), "nsga2", patches=2)["failures"]} == {
-        "patches"
-    }
+
+
+def test_a_failure_that_takes_several_patches_is_catalogued_whole():
+    pair = (red(35, 35, 20), red(160, 150, 20))
+    found = search(
+        image_under_test(TWO, NeedsBoth(TWO)), evaluations=2, patches=2, warm_start=[pair]
+    )
+    assert {row["kind"] for row in found["failures"]} == {"patches"}
 
 
 @pytest.mark.parametrize("method", ["guided", "random"])
@@ -124,11 +137,10 @@ def test_spurious_detections_are_counted_apart(method):
     assert found["spurious"][0]["kind"] == "patch" and found["failures"] == []
 
 
-@pytest.mark.parametrize("method", OURS)
-def test_a_warm_start_keeps_what_a_long_search_found(method):
+def test_a_warm_start_keeps_what_a_long_search_found():
     earlier = search(image_under_test(TWO), evaluations=300)["failures"]
     patches = tuple(patches_from_json(row["perturbation"]) for row in earlier)
-    again = search(image_under_test(TWO), method, evaluations=4, warm_start=patches)["failures"]
+    again = search(image_under_test(TWO), evaluations=4, warm_start=patches)["failures"]
     assert all(a["budget"] <= b["budget"] for a, b in zip(again, earlier, strict=True))
 
 
@@ -157,12 +169,27 @@ def test_a_wrong_colour_is_refused(colours):
         PatchBounds(colours=colours)
 
 
-def test_a_detection_inside_a_crowd_is_not_spurious():
-    detector = RedFearingDetector(np.array([*TWO, [90, 90, 110, 110, 0]]), (60, 130, 80, 150))
-    plain = image_under_test(TWO, detector)
-    crowded = replace(plain, sample=replace(plain.sample, crowds=np.array([[55.0, 85, 120, 160]])))
-    for find in (CleanJob(Thresholds()).run, lambda tested: search(tested, "random")):
-        assert [len(find(tested)["spurious"]) for tested in (plain, crowded)] == [1, 0]
+@pytest.mark.parametrize(("crowd_class", "false_detections"), [(0, 0), (1, 1)])
+def test_a_crowd_excuses_detections_of_its_own_class(crowd_class, false_detections):
+    tested = image_under_test(TWO, RedFearingDetector(np.array(TWO), (60, 130, 80, 150)))
+    crowds = np.array([[55.0, 85, 120, 160, crowd_class]])
+    crowded = replace(tested, sample=replace(tested.sample, crowds=crowds))
+    assert len(search(crowded, "random")["spurious"]) == false_detections
+
+
+def test_each_class_is_searched_at_its_own_confidence():
+    def budgets(**confidence):
+        job = PatchJob("guided", 130, 0, PatchBounds(), Thresholds(confidence=confidence))
+        return [row["budget"] for row in job.run(image_under_test(TWO))["failures"]]
+
+    plain, strict = budgets(), budgets(b=0.8)
+    assert strict[1] < plain[1] / 3 and strict[0] == pytest.approx(plain[0], rel=0.3)
+
+
+def test_a_long_search_reports_its_progress():
+    steps = []
+    found = search(replace(image_under_test(TWO), advance=steps.append))
+    assert max(steps) <= 4 and sum(steps) == 129 + found["images"][0]["reference_passes"]
 
 
 def test_a_model_that_tells_no_classes_apart_is_judged_on_every_label():

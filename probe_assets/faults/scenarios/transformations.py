@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from probe_assets.core.arrays import Floats, Image
-from probe_assets.core.boxes import Window
 from probe_assets.core.errors import ProbeError, describe
 from probe_assets.core.identity import rng_for
 from probe_assets.core.plugins import is_plugin, load_plugin
@@ -74,21 +73,42 @@ PRESETS = {
 
 
 @dataclass(frozen=True)
-class Scenario:
-    """One transformation at one level: all that is stored, and all that a replay needs."""
+class Scenario(Fault):
+    """One transformation at one level."""
+
+    is_local: ClassVar[bool] = False
 
     name: str
     level: int
     seed: int
+    image_sha256: str = field(default="", repr=False)
+    folder: Path = field(default=Path(), repr=False)
+
+    def on(self, image_sha256: str, folder: Path) -> Self:
+        """The hash seeds its random numbers, and a user's own is imported from the folder."""
+        return replace(self, image_sha256=image_sha256, folder=folder)
 
     @classmethod
-    def from_json(cls, text: str) -> "Scenario":
+    def from_json(cls, text: str) -> Self:
         return cls(**json.loads(text))
 
     def apply(self, image: Image, image_sha256: str, folder: Path) -> tuple[Image, Floats | None]:
+        return self.on(image_sha256, folder).render(image)
+
+    @property
+    def kind(self) -> str:
+        return TRANSFORMATION
+
+    def stored(self) -> dict[str, Any]:
+        return {"name": self.name, "level": self.level, "seed": self.seed}
+
+    def paint(self, image: Image) -> None:
+        image[...] = self.render(image)[0]
+
+    def render(self, image: Image) -> tuple[Image, Floats | None]:
         """Levels share their random numbers, so the sun and the wind stay put as they rise."""
-        rng = rng_for(self.seed, image_sha256, self.name)
-        transformation = find_transformation(self.name, folder)
+        rng = rng_for(self.seed, self.image_sha256, self.name)
+        transformation = find_transformation(self.name, self.folder)
         try:
             result = transformation.apply(image.copy(), self.level, rng)
             changed, matrix = result if isinstance(result, tuple) else (result, None)
@@ -100,42 +120,11 @@ class Scenario:
         except Exception as error:
             if self.name in BUILT_IN:
                 raise
-            raise ProbeError(
-                self.name, f"failed with {describe(error)}", _PLUGIN_CONTRACT
-            ) from error
-
-
-@dataclass(frozen=True)
-class ScenarioFault(Fault):
-    """A scenario on one image, whose hash seeds its random numbers."""
-
-    is_local: ClassVar[bool] = False
-
-    scenario: Scenario
-    image_sha256: str
-    folder: Path
-
-    @property
-    def kind(self) -> str:
-        return TRANSFORMATION
-
-    def stored(self) -> dict[str, Any]:
-        return asdict(self.scenario)
-
-    def region(self, height: int, width: int) -> Window:
-        return Window(0, 0, height, width)
-
-    def paint(self, image: Image) -> None:
-        image[...] = self.render(image)[0]
-
-    def render(self, image: Image) -> tuple[Image, Floats | None]:
-        return self.scenario.apply(image, self.image_sha256, self.folder)
-
-    def moved(self, source: Floats, target: Floats) -> Self:
-        return self
+            cause = f"failed with {describe(error)}"
+            raise ProbeError(self.name, cause, _PLUGIN_CONTRACT) from error
 
     def describe(self, object_name: str) -> str:
-        return f"{self.scenario.name} at level {self.scenario.level}"
+        return f"{self.name} at level {self.level}"
 
 
 def find_transformation(name: str, folder: Path) -> Transformation:

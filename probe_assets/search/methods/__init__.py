@@ -1,1 +1,1 @@
-"""Search methods. Each proposes candidates, and is told how they fared."""
+"""Search methods. Each is a file with `start(task)`, and its name in `MethodName`."""

@@ -1,4 +1,4 @@
-"""The paper's two methods. Each asks for `size` candidates at a time."""
+"""PROBE, the paper's search: NSGA-II with pymoo's default operators."""
 
 from collections.abc import Sequence
 
@@ -12,20 +12,20 @@ from pymoo.operators.survival.rank_and_crowding import RankAndCrowding
 
 from probe_assets.core.arrays import Floats
 from probe_assets.faults.protocol import Candidate
+from probe_assets.search.driver import Method, Task
 from probe_assets.search.evaluator import Evaluation
+from probe_assets.search.methods import guided
 from probe_assets.search.patch_space import PatchSpace
 
 Config.warnings["not_compiled"] = False
 
 
 class Nsga2:
-    """NSGA-II with pymoo's default operators."""
-
-    def __init__(self, space: PatchSpace, seed: int, size: int, patches: int) -> None:
-        low, high = space.limits(patches)
-        self._space, self._algorithm = space, NSGA2(pop_size=size)
+    def __init__(self, task: Task, space: PatchSpace) -> None:
+        low, high = np.tile([space.low, space.high], space.most_faults)
+        self._space, self._algorithm = space, NSGA2(pop_size=task.population)
         problem = Problem(n_var=len(low), n_obj=3, xl=low, xu=high)
-        self._algorithm.setup(problem, termination=NoTermination(), seed=seed)
+        self._algorithm.setup(problem, termination=NoTermination(), seed=task.seed)
 
     @property
     def population(self) -> list[Evaluation]:
@@ -37,33 +37,26 @@ class Nsga2:
 
     def tell(self, evaluations: Sequence[Evaluation]) -> None:
         for individual, evaluation in zip(self._offspring, evaluations, strict=True):
-            individual.set("F", np.array(evaluation.objectives))
+            individual.set("F", np.array(objectives(evaluation, self._space)))
             individual.set("evaluation", evaluation)
         self._algorithm.tell(infills=self._offspring)
 
 
-class RandomPatches:
-    """Uniform samples. The `fittest` of them all are the paper's result."""
-
-    def __init__(self, space: PatchSpace, seed: int, size: int, patches: int) -> None:
-        self._space, self._size, self._patches = space, size, patches
-        self._rng = np.random.default_rng(seed)
-
-    def ask(self, remaining: int) -> list[Candidate]:
-        return self._space.uniform(self._rng, self._size, self._patches)
-
-    def tell(self, evaluations: Sequence[Evaluation]) -> None:
-        return
+def start(task: Task) -> Method:
+    """The paper defines it for patches alone."""
+    return Nsga2(task, task.space) if isinstance(task.space, PatchSpace) else guided.start(task)
 
 
-PAPER_METHODS: dict[str, type[Nsga2 | RandomPatches]] = {"nsga2": Nsga2, "random": RandomPatches}
+def objectives(evaluation: Evaluation, space: PatchSpace) -> list[float]:
+    """The paper's f1, f2 and f3."""
+    return [*evaluation.closest.mean(axis=0).tolist(), space.size_of(evaluation.candidate)]
 
 
-def fittest(objectives: Floats, count: int, seed: int) -> list[int]:
+def fittest(scores: Floats, count: int, seed: int) -> list[int]:
     """The best rows by non-dominated rank, then by crowding distance."""
-    population = Population.new(F=objectives, row=np.arange(len(objectives)))
+    population = Population.new(F=scores, row=np.arange(len(scores)))
     survivors = RankAndCrowding().do(
-        Problem(n_obj=objectives.shape[1]),
+        Problem(n_obj=scores.shape[1]),
         population,
         n_survive=count,
         random_state=np.random.default_rng(seed),

@@ -1,4 +1,4 @@
-"""The search for one object: push until it breaks, then lower the severity and vary the rest."""
+"""An everyday fault: push each object until it breaks, then try milder variations."""
 
 import math
 from collections.abc import Sequence
@@ -7,13 +7,16 @@ from operator import attrgetter
 
 import numpy as np
 
-from probe_assets.core.arrays import Floats
 from probe_assets.faults.everyday import EverydayFault, SurfaceFault
-from probe_assets.faults.space import FaultSpace, at_severity, nudged
+from probe_assets.faults.protocol import Candidate
+from probe_assets.faults.space import at_severity, nudged
+from probe_assets.search.driver import Task
+from probe_assets.search.evaluator import Evaluation
+from probe_assets.search.everyday_space import EverydaySpace
 
 _FRESH_WHILE_HOLDING, _FRESH_ONCE_BROKEN = 0.35, 0.15
 """The share of tries that ignore every lead."""
-_BORROWED = 0.2
+_BORROWED, _LENDERS = 0.2, 8
 """The share of tries that follow another object's lead: a model's weak colours suit many."""
 _STEP = 0.2
 _UNDERCUT = (0.6, 0.85)
@@ -23,6 +26,7 @@ _CLOSING_TRIES = 2
 _FAINTEST_PROGRESS = 0.1
 _DISCOUNT = 1.08
 """Each use makes a lead look worse, so that a dead end is left."""
+_BY_ESTIMATE = attrgetter("estimate")
 
 
 @dataclass
@@ -35,44 +39,77 @@ class Lead:
     estimate: float = math.inf
 
 
+class MildestFaults:
+    """Gives every object's search a place in each frame, or a turn at the frame that all share."""
+
+    def __init__(self, task: Task, space: EverydaySpace) -> None:
+        self._space, self._clean, rng = (
+            space,
+            task.evaluator.clean,
+            np.random.default_rng(task.seed),
+        )
+        rows = np.flatnonzero(~self._clean.wrong).tolist()
+        self._searches = {row: SeveritySearch(space, row, rng) for row in rows}
+
+    def ask(self, remaining: int) -> list[Candidate]:
+        searches = self._searches
+        if self._space.fault.is_local:
+            rows = self._space.sharing.frame(sorted(searches, key=lambda row: searches[row].turns))
+        else:
+            rows = [max(searches, key=lambda row: searches[row].room)]
+        leads = sorted((one.lead for one in searches.values() if one.lead), key=_BY_ESTIMATE)
+        return [tuple(searches[row].propose(remaining, leads[:_LENDERS]) for row in rows)]
+
+    def tell(self, evaluations: Sequence[Evaluation]) -> None:
+        for evaluation in evaluations:
+            progress = evaluation.progress_from(self._clean).max(axis=1).tolist()
+            for row, fault in enumerate(self._space.faults_on(evaluation.candidate)):
+                if fault and row in self._searches:
+                    self._searches[row].observe(fault, bool(evaluation.broken[row]), progress[row])
+
+
 class SeveritySearch:
-    def __init__(self, space: FaultSpace, box: Floats, rng: np.random.Generator) -> None:
-        self._space, self._box, self._rng = space, box, rng
-        self._has_choices = bool(space.fault_class.parameters())
+    def __init__(self, space: EverydaySpace, row: int, rng: np.random.Generator) -> None:
+        self._space, self._box, self._cap = space.fault, space.box_of(row), space.caps[row]
+        self._has_choices, self._rng = bool(space.fault.fault_class.parameters()), rng
         self._leads: dict[EverydayFault, Lead] = {}
-        self.turns = 0
+        self.turns = self._held_at_cap = 0
 
     @property
     def lead(self) -> Lead | None:
         """The most promising, whether it has broken the object or not."""
-        return min(self._leads.values(), key=attrgetter("estimate"), default=None)
+        return min(self._leads.values(), key=_BY_ESTIMATE, default=None)
 
     @property
     def room(self) -> float:
         """Roughly, how much milder a failure another turn may find."""
         if best := self._best():
             return max(best.broke_at - best.held_at, 0.2 * best.broke_at / (1 + self.turns))
-        return 0.5 / (1 + self.turns) if self.turns else 1.0
+        tries = max(self.turns, self._held_at_cap)
+        return 0.5 / (1 + tries) if tries else 1.0
 
     def observe(self, fault: EverydayFault, broke: bool, progress: float) -> None:
         """Progress is the share of the object's margin to failure that the fault used up."""
+        self._held_at_cap += fault.severity >= self._cap and not broke
+        if fault.severity > self._cap:
+            return
         at_full = replace(fault, severity=1.0)
         lead, severity = self._leads.setdefault(at_full, Lead(at_full)), fault.severity
         if broke:
             lead.broke_at = min(lead.broke_at, severity)
-            lead.estimate = min(lead.estimate, severity / np.clip(progress, 1, 1.5))
+            lead.estimate = min(lead.estimate, severity / min(max(progress, 1), 1.5))
         elif lead.held_at < severity < lead.broke_at:
             lead.held_at = severity
-            lead.estimate = min(lead.broke_at, severity / np.clip(progress, 0.01, 0.95))
+            lead.estimate = min(lead.broke_at, severity / min(max(progress, 0.01), 0.95))
 
     def propose(self, remaining: int, leads: Sequence[Lead]) -> EverydayFault:
-        """`leads` are those of all the image's objects."""
+        """`leads` are the best of the image's objects, the most promising first."""
         self.turns += 1
         if (best := self._best()) is None:
             # With nothing else to choose, try other severities: their effect need not be steady.
             is_exhausted = not self._has_choices and self.turns > 1
             severity = self._rng.uniform(0.7, 1) if is_exhausted else 1.0
-            return at_severity(self._varied(leads, _FRESH_WHILE_HOLDING), severity)
+            return at_severity(self._varied(leads, _FRESH_WHILE_HOLDING), severity * self._cap)
         is_wide = best.held_at < _WIDE_BRACKET * best.broke_at
         if is_wide or remaining <= _CLOSING_TRIES or not self._has_choices:
             lowest = max(best.held_at, 0.2 * best.broke_at)
@@ -88,7 +125,7 @@ class SeveritySearch:
         rng, own, choice = self._rng, self.lead, self._rng.random()
         if own is None or own.estimate > 1 / _FAINTEST_PROGRESS or choice < fresh:
             return self._space.draw(rng, 1.0, self._box)
-        others = sorted((lead for lead in leads if lead is not own), key=attrgetter("estimate"))
+        others = [lead for lead in leads if lead is not own]
         if others and choice < fresh + _BORROWED:
             fault = others[min(rng.geometric(0.5), len(others)) - 1].fault
             if isinstance(fault, SurfaceFault):

@@ -1,4 +1,4 @@
-"""Which colours bite on this image. A model's weak colours are much the same for every object."""
+"""Which colours move the model on this image. They are much the same for every object."""
 
 import numpy as np
 
@@ -12,11 +12,11 @@ class Palette:
         # Corners that each object tries first: all of them, unless it can learn from others.
         self.openings = len(corners) if objects <= 2 else -(-len(corners) // 2)
         self._tries = np.zeros(len(corners))
-        self._effects: list[list[float]] = [[] for _ in corners]
+        self._effects, self._answers = np.zeros(len(corners)), np.zeros(len(corners))
 
     def suggest(self, already_tried: set[int]) -> int:
         """Any corner that no object has tried; after that, the most telling so far."""
-        worth = [np.mean(effects) if effects else -1.0 for effects in self._effects]
+        worth = np.where(self._answers, self._effects / self._answers.clip(min=1), -1)
         corner = max(
             (int(one) for one in self._rng.permutation(len(worth)) if one not in already_tried),
             key=lambda one: (self._tries[one] == 0, worth[one]),
@@ -25,4 +25,5 @@ class Palette:
         return corner
 
     def record(self, corner: int, effect: float) -> None:
-        self._effects[corner].append(effect)
+        self._effects[corner] += effect
+        self._answers[corner] += 1
