@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from probe_assets.catalogue.reading import Catalogue
+from probe_assets.core.paths import real_path
 from probe_assets.core.progress import Progress
 from probe_assets.execution.context import Context
 from probe_assets.pipeline import (
@@ -28,8 +29,7 @@ from probe_assets.pipeline.github import init_with_workflow
 from probe_assets.pipeline.inputs import typed
 from probe_assets.pipeline.project import Project
 from probe_assets.report.picture import draw_failure
-from probe_assets.settings.files import load_settings, validate_settings
-from probe_assets.settings.root import Settings
+from probe_assets.settings.files import load_settings
 from probe_assets.storage.records import Result
 from probe_assets.workflows import (
     accuracy,
@@ -77,10 +77,11 @@ def function_for(name: str) -> Callable[..., dict[str, Any]]:
     def run(*arguments: Any, **options: Any) -> dict[str, Any]:
         call = signature.bind(*arguments, **options)
         call.apply_defaults()
-        given = typed(command, call.arguments)
         if command.writes_a_folder:
-            given["out"] = Path(given["out"])
-        context = _context(given.pop("settings", None))
+            call.arguments["out"] = real_path(call.arguments["out"])
+            command.before(call.arguments["out"])
+        given = typed(command, call.arguments)
+        context = _context(given.pop("settings", None), command.settings)
         result: Result = command.workflow(**given, context=context)
         return result.dump()
 
@@ -325,14 +326,10 @@ def log_to_mlflow(
     return mlflow_log.log_version(Path(project), name, uri, experiment)
 
 
-def _context(settings: AnySettings) -> Context:
-    loaded: Settings
-    if isinstance(settings, Mapping):
-        loaded = validate_settings(settings, "settings")
-    else:
-        loaded = load_settings(_path(settings))
-    return Context(loaded, _LoggedNotes())
+def _context(settings: AnySettings, used: Sequence[str] | None = None) -> Context:
+    source = settings if isinstance(settings, Mapping) else _path(settings)
+    return Context(load_settings(source, None, _LoggedNotes(), used), _LoggedNotes())
 
 
 def _path(path: AnyPath | None) -> Path | None:
-    return None if path is None else Path(path)
+    return None if path is None else real_path(path)

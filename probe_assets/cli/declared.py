@@ -13,6 +13,8 @@ from probe_assets.cli import options as o
 from probe_assets.cli.progress import TerminalProgress
 from probe_assets.cli.running import print_result
 from probe_assets.core.errors import printable
+from probe_assets.core.paths import real_path
+from probe_assets.evaluation.named_sets import parse_test_sets
 from probe_assets.pipeline.inputs import prepare
 from probe_assets.workflows.command import Command
 from probe_assets.workflows.command.flags import Flag
@@ -24,9 +26,11 @@ def callback_for(command: Command[Any]) -> Callable[..., None]:
     inputs = [(one, one.input) for one in command.parameters if one.input]
 
     def run(as_json: bool, settings: Path | None = None, **given: Any) -> None:
-        arguments = {one.name: _parsed(one, given[one.name]) for one, _ in inputs}
+        arguments: dict[str, Any] = {}
         if out := given.get("out"):
-            arguments["out"] = out
+            arguments["out"] = out = real_path(out)
+            command.before(out)
+        arguments |= {one.name: _parsed(one, given[one.name]) for one, _ in inputs}
         overrides = {key: given[_name(flag)] for flag in command.flags for key in flag.keys}
         with TerminalProgress() as progress:
             arguments, context = prepare(command, arguments, settings, overrides, progress)
@@ -73,7 +77,7 @@ def _parsed(parameter: Parameter, value: Any) -> Any:
     if value is None:
         return None if parameter.default is inspect.Parameter.empty else parameter.default
     if get_origin(_without_none(parameter.type)) is Mapping:
-        return o.by_name(value)
+        return parse_test_sets(value)
     return value
 
 

@@ -5,8 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from probe_assets.core.errors import ProbeError
-
 _MODEL = (
     "A .pt or .onnx file, a Hugging Face name or folder, module:factory, "
     "or in a project a version's name."
@@ -75,16 +73,3 @@ Cases = Annotated[
     list[Path] | None,
     Option(metavar="DATA", help="Labelled photographs on which a model failed; repeatable."),
 ]
-
-
-def by_name(pairs: list[str]) -> dict[str, Path]:
-    """The values of a flag that is given as NAME=DATA."""
-    named: dict[str, Path] = {}
-    for pair in pairs:
-        name, _, data = pair.partition("=")
-        if not (name and data):
-            raise ProbeError(pair, "is not NAME=DATA", "Name the set, as in line2=data.yaml.")
-        if name in named:
-            raise ProbeError(pair, f"the name `{name}` is given twice", "Choose another.")
-        named[name] = Path(data).expanduser()
-    return named

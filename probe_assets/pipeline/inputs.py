@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from probe_assets.core.errors import ProbeError
+from probe_assets.core.paths import real_path
 from probe_assets.core.progress import Progress
 from probe_assets.execution.context import Context
 from probe_assets.pipeline.checkpoints import model_of
@@ -61,6 +62,8 @@ def prepare(
             arguments[one.name], arguments["data"] = resolve_catalogue(
                 given[one.name], given["data"], kind
             )
+    settings_file = settings_file and real_path(settings_file)
+    used = command.settings if settings_file else None
     if versions:
         project, settings_file = Project.open(), settings_file or Path(PARAMS)
         newest = max(versions, key=[*project.settings.versions].index)
@@ -70,7 +73,8 @@ def prepare(
         if one.source is From.DATA and one.default is not None and arguments[one.name] is None:
             raise ProbeError("DATA", "is missing", "Name a dataset after the model.")
     chosen = {key: value for key, value in overrides.items() if value is not False}
-    return typed(command, arguments), Context(load_settings(settings_file, chosen), progress)
+    settings = load_settings(settings_file, chosen, progress, used)
+    return typed(command, arguments), Context(settings, progress)
 
 
 def typed(command: Command[Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -79,11 +83,26 @@ def typed(command: Command[Any], arguments: Mapping[str, Any]) -> dict[str, Any]
     for one in command.parameters:
         if one.input and one.name in arguments:
             try:
-                converted[one.name] = TypeAdapter(one.type).validate_python(arguments[one.name])
+                value = TypeAdapter(one.type).validate_python(arguments[one.name])
             except ValidationError as error:
                 cause = f"is {arguments[one.name]!r:.60}"
                 raise ProbeError(one.name, cause, f"{error.errors()[0]['msg']}.") from error
+            converted[one.name] = _located(value, is_model=one.input.metavar == "MODEL")
     return converted
+
+
+def _located(value: Any, *, is_model: bool) -> Any:
+    """A page's commands name a file outside the working folder without its absolute path."""
+    match value:
+        case Path():
+            return real_path(value)
+        case str() if is_model:
+            return value if real_path(value) == Path(value) else str(real_path(value))
+        case list() | tuple():
+            return [_located(one, is_model=is_model) for one in value]
+        case dict():
+            return {name: real_path(path) for name, path in value.items()}
+    return value
 
 
 def _with_the_projects(

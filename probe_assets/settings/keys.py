@@ -1,8 +1,9 @@
-"""Which keys there are, and what a user may have meant by one that is not among them."""
+"""Which keys there are or were, and what a user may have meant by one that is not among them."""
 
 import difflib
-from collections.abc import Iterator, Sequence
-from typing import Any, get_args, get_origin
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple, get_args, get_origin
 
 from probe_assets.core.validation import Section
 
@@ -10,6 +11,41 @@ Place = tuple[str, ...]
 """The keys that lead to a section."""
 
 _ANY_NAME, _ANY_ENTRY = "NAME", "ENTRY"
+
+
+class Retired(NamedTuple):
+    """A key, or one value of it, that an earlier release took."""
+
+    patterns: Sequence[str]
+    reason: str
+    value: Any = None
+    """None for every value."""
+    successor: Any = None
+    """What takes the value's place. With None, the key goes."""
+
+
+_RETIRED = (
+    Retired(["*.method"], "is now `guided`, which replaces `targeted`", "targeted", "guided"),
+    Retired(
+        ["gate.tolerances.spurious", "gate.limits.spurious"],
+        "is no longer used: false detections take the tolerance and limit of `clean`",
+    ),
+)
+
+
+def retired_keys(content: Mapping[Any, Any], place: Place = ()) -> Iterator[tuple[Place, Retired]]:
+    for key, value in content.items():
+        inner = (*place, key)
+        if isinstance(value, Mapping):
+            yield from retired_keys(value, inner)
+        for one in _RETIRED:
+            is_named = any(fnmatchcase(dotted(inner), pattern) for pattern in one.patterns)
+            if is_named and one.value in (None, value):
+                yield inner, one
+
+
+def dotted(place: Place) -> str:
+    return ".".join(map(str, place))
 
 
 def hint_for(form: type[Section], location: Sequence[str | int]) -> str:

@@ -17,7 +17,27 @@ from probe_assets.settings.measuring import (
 )
 from probe_assets.settings.model import ComputeSettings, ModelSettings
 from probe_assets.settings.names import NONE, Name
-from probe_assets.settings.project import WEIGHTS, DatasetSettings, RetrainSettings, VersionSettings
+from probe_assets.settings.project import (
+    WEIGHTS,
+    DatasetSettings,
+    RenderSettings,
+    RetrainSettings,
+    VersionSettings,
+)
+
+
+class SourceSettings(Section):
+    """Where a project's frames, or one of its named test sets, come from."""
+
+    source: str | None = None
+    source_sha256: str | None = None
+    render: RenderSettings | None = None
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if (self.source is None) == (self.render is None):
+            raise ValueError("either `source` or `render` is needed")
+        return self
 
 
 class Settings(Section):
@@ -36,6 +56,8 @@ class Settings(Section):
     versions: dict[Name, VersionSettings] = {}
     archived: list[Name] = []
     cases: list[Name] = []
+    frames: dict[Name, SourceSettings] = {}
+    test_sets: dict[Name, SourceSettings] = {}
 
     @property
     def active_versions(self) -> list[str]:
@@ -43,7 +65,7 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _floor_is_below_the_verdict(self) -> Self:
-        if self.model.confidence_floor > self.verdicts.confidence - self.verdicts.clearance:
+        if self.model.confidence_floor > self.verdicts.lowest_confidence - self.verdicts.clearance:
             raise ValueError("model.confidence_floor must be below verdicts.confidence")
         return self
 
@@ -55,7 +77,7 @@ class Settings(Section):
     @model_validator(mode="after")
     def _names_differ_everywhere(self) -> Self:
         """Some filesystems ignore case, and Dagster has no `-` in its names."""
-        for names in (self.datasets, self.versions):
+        for names in (self.datasets, self.versions, self.frames, self.test_sets):
             seen: dict[str, str] = {}
             for name in names:
                 if (twin := seen.setdefault(name.lower().replace("-", "_"), name)) != name:

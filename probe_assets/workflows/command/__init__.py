@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Generic, TypeVar, get_args, get_type_hints
 
 from probe_assets.storage.records import Result
@@ -22,7 +23,8 @@ class Stage:
 
     description: str
     check: str | None = None
-    """What Dagster's check of the asset asks. It fails where the finding's tone is bad."""
+    """What Dagster's check of the asset asks. The finding gives the answer."""
+    check_name: str = "finding"
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Command(Generic[Kind]):
     stage: Stage | None = None
     errors: Callable[[Kind], Sequence[str]] = lambda result: ()
     """Lines for standard error, where a result is also a refusal."""
+    before: Callable[[Path], None] = lambda out: None
+    """Called with `out` first of all, before any input can be refused."""
 
     @property
     def name(self) -> str:
