@@ -4,6 +4,7 @@
 `ProbeError`, and the commands' notes are logged to the `probe_assets` logger.
 """
 
+import dataclasses
 import inspect
 import logging
 import os
@@ -53,6 +54,8 @@ class _LoggedNotes(Progress):
     def note(self, message: str) -> None:
         logging.getLogger("probe_assets").warning(message)
 
+    waiting = note
+
 
 def function_for(name: str) -> Callable[..., dict[str, Any]]:
     """The `run_*` function of a declared command."""
@@ -65,6 +68,7 @@ def function_for(name: str) -> Callable[..., dict[str, Any]]:
     ]
     if command.writes_a_folder:
         parameters.append(declare("out", declare.KEYWORD_ONLY))
+        parameters.append(declare("replace", declare.KEYWORD_ONLY, default=False))
     if command.settings:
         parameters.append(declare("settings", declare.KEYWORD_ONLY, default=None))
     parameters += [
@@ -78,10 +82,11 @@ def function_for(name: str) -> Callable[..., dict[str, Any]]:
         call = signature.bind(*arguments, **options)
         call.apply_defaults()
         if command.writes_a_folder:
-            call.arguments["out"] = real_path(call.arguments["out"])
+            call.arguments["out"] = Path(real_path(call.arguments["out"]))
             command.before(call.arguments["out"])
         given = typed(command, call.arguments)
         context = _context(given.pop("settings", None), command.settings)
+        context = dataclasses.replace(context, replace=given.pop("replace", False))
         result: Result = command.workflow(**given, context=context)
         return result.dump()
 
@@ -332,4 +337,4 @@ def _context(settings: AnySettings, used: Sequence[str] | None = None) -> Contex
 
 
 def _path(path: AnyPath | None) -> Path | None:
-    return None if path is None else real_path(path)
+    return None if path is None else Path(real_path(path))

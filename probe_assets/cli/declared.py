@@ -1,5 +1,6 @@
 """The command line of a declared command."""
 
+import dataclasses
 import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -25,16 +26,20 @@ def callback_for(command: Command[Any]) -> Callable[..., None]:
     """A function with the signature from which Typer makes the command."""
     inputs = [(one, one.input) for one in command.parameters if one.input]
 
-    def run(as_json: bool, settings: Path | None = None, **given: Any) -> None:
+    def run(
+        as_json: bool, settings: Path | None = None, replace: bool = False, **given: Any
+    ) -> None:
         arguments: dict[str, Any] = {}
         if out := given.get("out"):
-            arguments["out"] = out = real_path(out)
+            arguments["out"] = out = Path(real_path(out))
             command.before(out)
         arguments |= {one.name: _parsed(one, given[one.name]) for one, _ in inputs}
         overrides = {key: given[_name(flag)] for flag in command.flags for key in flag.keys}
         with TerminalProgress() as progress:
             arguments, context = prepare(command, arguments, settings, overrides, progress)
-            result = command.workflow(**arguments, context=context)
+            result = command.workflow(
+                **arguments, context=dataclasses.replace(context, replace=replace)
+            )
         print_result(result, out, as_json)
         for line in command.errors(result):
             print(f"error: {printable(line)}", file=sys.stderr)
@@ -43,6 +48,7 @@ def callback_for(command: Command[Any]) -> Callable[..., None]:
     parameters = [_for_input(one, described) for one, described in inputs]
     if command.writes_a_folder:
         parameters.append(_keyword("out", o.Out, Path(f"probe-{command.name}")))
+        parameters.append(_keyword("replace", o.Replace, False))
     parameters += map(_for_flag, command.flags)
     if command.settings:
         parameters.append(_keyword("settings", o.SettingsFile, None))

@@ -73,3 +73,6 @@ Cases = Annotated[
     list[Path] | None,
     Option(metavar="DATA", help="Labelled photographs on which a model failed; repeatable."),
 ]
+Replace = Annotated[
+    bool, Option("--replace", help="Replace weights in --out, and files there that you changed.")
+]

@@ -64,7 +64,10 @@ class TerminalProgress(Progress):
         if message not in self._notes:
             self._notes.append(message)
 
+    def waiting(self, message: str) -> None:
+        self._console.print(Text.assemble(("note: ", "yellow"), printable(message)))
+
     def _show_notes(self) -> None:
         for message in self._notes[self._notes_shown :]:
-            self._console.print(Text.assemble(("note: ", "yellow"), printable(message)))
+            self.waiting(message)
         self._notes_shown = len(self._notes)

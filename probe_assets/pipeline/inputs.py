@@ -62,7 +62,7 @@ def prepare(
             arguments[one.name], arguments["data"] = resolve_catalogue(
                 given[one.name], given["data"], kind
             )
-    settings_file = settings_file and real_path(settings_file)
+    settings_file = settings_file and Path(real_path(settings_file))
     used = command.settings if settings_file else None
     if versions:
         project, settings_file = Project.open(), settings_file or Path(PARAMS)
@@ -95,13 +95,13 @@ def _located(value: Any, *, is_model: bool) -> Any:
     """A page's commands name a file outside the working folder without its absolute path."""
     match value:
         case Path():
-            return real_path(value)
+            return Path(real_path(value))
         case str() if is_model:
-            return value if real_path(value) == Path(value) else str(real_path(value))
+            return real_path(value)
         case list() | tuple():
             return [_located(one, is_model=is_model) for one in value]
         case dict():
-            return {name: real_path(path) for name, path in value.items()}
+            return {name: Path(real_path(path)) for name, path in value.items()}
     return value
 
 

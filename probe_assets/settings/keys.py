@@ -26,6 +26,7 @@ class Retired(NamedTuple):
 
 _RETIRED = (
     Retired(["*.method"], "is now `guided`, which replaces `targeted`", "targeted", "guided"),
+    Retired(["verdicts.spurious_iou"], "is no longer used: `verdicts.iou` decides what is false"),
     Retired(
         ["gate.tolerances.spurious", "gate.limits.spurious"],
         "is no longer used: false detections take the tolerance and limit of `clean`",

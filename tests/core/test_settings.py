@@ -3,6 +3,7 @@ import re
 import pytest
 
 from probe_assets import ProbeError
+from probe_assets.core.progress import Progress
 from probe_assets.settings.files import load_settings
 
 DATASETS = "datasets: {d: {source: x, follows: none}}\n"
@@ -37,7 +38,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" fo
         (VERSION % "command: 't {data} {parent} {out}/weights.pt'", "it has no parent"),
         ("search: {images: 0}", "`search.images` is 0"),
         ("search: {images: true}", "not true or false"),
-        ("search: {method: best}", "'targeted', 'nsga2' or 'random'"),
+        ("search: {method: best}", "'guided', 'nsga2' or 'random'"),
         ("patch: {radius: [9, 3]}", "lower bound must come first"),
         ("patch: {epsilon: .nan}", "finite"),
         ("model: {confidence_floor: 0.3}", "below verdicts.confidence"),
@@ -57,7 +58,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" fo
         ("gate: {baseline: v7}", "gate.baseline: `v7` is not in versions"),
         ("gate: {tolerances: {claen: 0.1}}", "Did you mean `clean`"),
         ("datasets: {d: {source: x, follows: d}}", "d -> d"),
-        (DATASETS + "versions: {a: {dataset: d, parent: none, controls: true}}", "retrained"),
+        (DATASETS + "versions: {a: {dataset: d, parent: none, controls: no_patches}}", "retrained"),
     ],
 )
 def test_a_bad_setting_is_refused_by_name_in_one_line(tmp_path, text, message):
@@ -73,3 +74,19 @@ def test_flags_beat_the_file_which_beats_the_defaults(tmp_path):
     settings = load_settings(tmp_path / "s.yaml", {"search.images": 9, "seed": None})
     assert (settings.seed, settings.search.images, settings.search.split) == (5, 9, "val")
     assert [settings.search.evaluations_for(objects) for objects in (1, 10)] == [400, 192]
+
+
+class Notes(Progress, list):
+    note = list.append
+
+
+def test_an_earlier_releases_settings_are_read_and_each_change_is_named():
+    given = {"search": {"method": "targeted"}, "gate": {"tolerances": {"spurious": 0.2}}}
+    assert load_settings(given, progress=(notes := Notes())) == load_settings(None)
+    assert [note.split("`")[1] for note in notes] == ["search.method", "gate.tolerances.spurious"]
+
+
+def test_a_given_key_that_a_command_does_not_use_is_named():
+    given = {"seed": 1, "search": {"split": "val", "images": 2}, "retrain": {}, "compute": {}}
+    load_settings(given, progress=(notes := Notes()), used=["seed", "search.split"])
+    assert notes == ["These settings do not bear on this command: `search.images`, `retrain`."]

@@ -1,7 +1,9 @@
 """Flags that stand for a setting. The setting validates the value."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
+
+from probe_assets.settings.measuring import MethodName
 
 
 class Flag(NamedTuple):
@@ -22,14 +24,13 @@ def images(section: str, text: str = "How many images to pick.") -> Flag:
 
 
 def faults(section: str) -> Flag:
-    text = (
-        "patch,everyday by default. Or surface, camera, a fault's name, or module:name."
-    )
+    text = "patch,everyday by default. Or surface, camera, a fault's name, or module:name."
     return Flag("--faults", [f"{section}.faults"], str, "LIST", text)
 
 
 def method(section: str) -> Flag:
-    return Flag("--method", [f"{section}.method"], str, "M", "guided (default), nsga2 or random.")
+    text = f"One of {', '.join(get_args(MethodName))}; by default the first."
+    return Flag("--method", [f"{section}.method"], str, "M", text)
 
 
 def evaluations(section: str) -> Flag:
