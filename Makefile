@@ -6,7 +6,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: setup bytecode demo dagster check test lint bench
+.PHONY: setup bytecode demo dagster check test test-oldest lint bench
 
 setup: .venv/installed
 
@@ -32,6 +32,15 @@ check: lint
 test: bytecode
 	"$(BIN)/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
+# The fast tests and a checkpoint's passes, on the lowest versions that pyproject.toml allows.
+test-oldest: setup
+	mkdir -p build
+	"$(BIN)/uv" pip compile --quiet --resolution lowest-direct pyproject.toml --output-file build/oldest.txt --upgrade
+	"$(BIN)/uv" venv --quiet --allow-existing --python "$(BIN)/python" build/oldest
+	"$(BIN)/uv" pip install --quiet --python build/oldest --constraint build/oldest.txt --editable ".[test]"
+	build/oldest/bin/pytest --fast --numprocesses 2 --quiet
+	build/oldest/bin/pytest tests/detectors/test_predictor.py tests/detectors/test_gradients.py --quiet
+
 lint: setup
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
@@ -42,7 +51,6 @@ bench: setup
 	test -e "$(DATA)" || "$(BIN)/dvc" repro snapshot@enriched
 	"$(BIN)/python" benchmarks/throughput.py "$(MODEL)" "$(DATA)"
 	"$(BIN)/python" benchmarks/runtimes.py "$(MODEL)" "$(DATA)"
-	"$(BIN)/python" benchmarks/against_release.py "$(MODEL)" "$(DATA)"
 	"$(BIN)/python" benchmarks/pooled.py "$(MODEL)" "$(DATA)"
 	"$(BIN)/python" benchmarks/scale.py "$(MODEL)" "$(DATA)"
 	"$(BIN)/python" benchmarks/efficiency.py "$(MODEL)" "$(DATA)"

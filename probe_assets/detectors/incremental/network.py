@@ -25,7 +25,7 @@ _BOX_TOLERANCE_PIXELS = 0.02
 _KNOWN_HEADS = ("Detect", "v10Detect", "Segment", "Segment26", "Pose")
 _WINDOW_SIZES = 20
 _COARSEST_STRIDE = 32
-# Fitted to where the two passes cost the same on YOLO11n; docs/models.md has the figures.
+# Fitted to where the two passes cost the same on YOLO11n.
 _BREAK_EVEN_SHARE = 0.45
 _PASS_OVERHEAD_PIXELS = 24_000
 
