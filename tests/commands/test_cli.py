@@ -3,10 +3,11 @@ import os
 import sys
 
 import pytest
+from typer.main import get_command
 from typer.testing import CliRunner
 
 import probe_assets
-from probe_assets.cli.main import app
+from probe_assets.cli.main import make_app
 from tests.support import PROBE, REPOSITORY, STARTER, run
 
 
@@ -81,11 +82,10 @@ def test_json_is_only_json_even_if_the_model_prints(scenes, tmp_path):
     assert "chatty" in done.stderr
 
 
-@pytest.mark.parametrize(
-    "command", [command.callback.__name__ for command in app.registered_commands]
-)
-def test_every_help_has_an_example(command):
-    assert f"Example: probe {command}" in CliRunner().invoke(app, [command, "--help"]).output
+def test_every_help_has_an_example():
+    app = make_app()
+    for command in get_command(app).commands:
+        assert f"Example: probe {command}" in CliRunner().invoke(app, [command, "--help"]).output
 
 
 def test_help_loads_no_heavy_library_and_every_public_name_exists():

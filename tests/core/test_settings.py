@@ -76,17 +76,22 @@ def test_flags_beat_the_file_which_beats_the_defaults(tmp_path):
     assert [settings.search.evaluations_for(objects) for objects in (1, 10)] == [400, 192]
 
 
-class Notes(Progress, list):
-    note = list.append
+class Notes(Progress):
+    def __init__(self):
+        self.said = []
+        self.note = self.said.append
 
 
 def test_an_earlier_releases_settings_are_read_and_each_change_is_named():
     given = {"search": {"method": "targeted"}, "gate": {"tolerances": {"spurious": 0.2}}}
     assert load_settings(given, progress=(notes := Notes())) == load_settings(None)
-    assert [note.split("`")[1] for note in notes] == ["search.method", "gate.tolerances.spurious"]
+    assert [note.split("`")[1] for note in notes.said] == [
+        "search.method",
+        "gate.tolerances.spurious",
+    ]
 
 
 def test_a_given_key_that_a_command_does_not_use_is_named():
     given = {"seed": 1, "search": {"split": "val", "images": 2}, "retrain": {}, "compute": {}}
     load_settings(given, progress=(notes := Notes()), used=["seed", "search.split"])
-    assert notes == ["These settings do not bear on this command: `search.images`, `retrain`."]
+    assert notes.said == ["These settings do not bear on this command: `search.images`, `retrain`."]
