@@ -1,15 +1,20 @@
-"""The frames that a drift result chose for labelling, with the model's boxes."""
+"""A drift result's tables, and the frames that it chose for labelling with the model's boxes."""
 
-from pathlib import Path
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from probe_assets.core.arrays import Detections
-from probe_assets.drift.result import DriftResult
-from probe_assets.storage.results import read_table
+from probe_assets.datasets.dataset import Sample
+from probe_assets.drift.result import DriftResult, FrameToLabel
+from probe_assets.drift.views import RatedBoxes
+from probe_assets.storage.results import ResultWriter, read_table
 
 BOX_COLUMNS = ["x1", "y1", "x2", "y2", "confidence", "class_id"]
+_COPIES = "to_label"
 
 
 class PrelabelledFrame(NamedTuple):
@@ -21,6 +26,51 @@ class PrelabelledFrame(NamedTuple):
     held_out: bool
     detections: Detections
     """The confident ones, with the ids of the result's `classes`."""
+
+
+def write_tables(
+    writer: ResultWriter,
+    samples: Sequence[Sample],
+    rated: Sequence[RatedBoxes],
+    names: dict[int, str],
+) -> None:
+    """Both have the riskiest first."""
+    frames = pd.DataFrame(
+        {
+            "image": sample.name,
+            "risk": one.risk.sum(),
+            "detections": one.is_detected.sum(),
+            "suspects": one.are_suspect.sum(),
+            **{key: getattr(sample, key) for key in ("group", "sha256", "height", "width")},
+        }
+        for sample, one in zip(samples, rated, strict=True)
+    )
+    every = RatedBoxes._make(map(np.concatenate, zip(*rated, strict=True)))
+    boxes = pd.DataFrame(every.boxes, columns=BOX_COLUMNS).astype({"class_id": int})
+    boxes.insert(0, "image", np.repeat(frames["image"].to_numpy(), [len(r.risk) for r in rated]))
+    boxes = boxes.assign(
+        class_name=boxes["class_id"].map(names),
+        is_detected=every.is_detected,
+        is_suspect=every.are_suspect,
+        risk=every.risk,
+    ).astype({"image": "str", "class_name": "str"})
+    for name, table in (("frames", frames), ("boxes", boxes)):
+        writer.table(name, table.sort_values("risk", ascending=False, kind="stable"))
+
+
+def copy_to_label(
+    writer: ResultWriter, sample: Sample, rated: RatedBoxes, *, held_out: bool
+) -> FrameToLabel:
+    """The copy keeps the frame's file name, unless a frame from another folder has taken it."""
+    (writer.folder / _COPIES).mkdir(exist_ok=True)
+    name = PurePosixPath(sample.name)
+    if name.stem.lower() in {taken.stem.lower() for taken in (writer.folder / _COPIES).iterdir()}:
+        name = name.with_stem(f"{name.stem}-{sample.sha256[:8]}")
+    file, risk = f"{_COPIES}/{name.name}", float(rated.risk.sum())
+    (writer.folder / file).write_bytes(sample.read_bytes())
+    return FrameToLabel(
+        image=sample.name, held_out=held_out, sha256=sample.sha256, risk=risk, file=file
+    )
 
 
 def prelabelled_frames(folder: Path, result: DriftResult) -> list[PrelabelledFrame]:

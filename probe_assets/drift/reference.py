@@ -5,12 +5,18 @@ from functools import cached_property
 import numpy as np
 
 from probe_assets.core.arrays import Floats
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.splits import pick
 from probe_assets.drift.causes import Envelope, Explainer, Explanation
 from probe_assets.drift.comparison import scene_means
-from probe_assets.drift.measures import LOOKS, Measurer, known_mean
+from probe_assets.drift.measures import LOOKS, MEANINGS, Measurer, known_mean
+from probe_assets.drift.monitor import Profile, doubt_of
 from probe_assets.drift.painting import WINDOWS, make_explainer
+from probe_assets.drift.sequential import Calibration
 from probe_assets.evaluation.predictions import Predictions
+from probe_assets.execution.engine import LoadedModel
+
+DOUBTFUL_SHARE = 0.05
 
 
 class Reference:
@@ -43,3 +49,21 @@ class Reference:
 
     def explain_frames(self, frames: Predictions) -> Explanation:
         return self.explain(scene_means(self.measure(frames), frames.groups))
+
+    def profile(self, model: LoadedModel, thresholds: Thresholds) -> Profile:
+        """For a monitor."""
+        _, firsts = np.unique(self.predictions.groups, return_index=True)
+        columns, names = self.measurer.columns, model.classes.names
+        negligible = np.array([MEANINGS[column.measure].negligible for column in columns])
+        doubts = [*map(doubt_of, self.predictions.detections)]
+        return Profile(
+            {"name": model.model.name, "sha256": model.model.sha256},
+            [
+                (own, one, thresholds.confidence_of(names[one]))
+                for own, one in model.classes.ids.items()
+            ],
+            self.measurer,
+            Calibration.of(self.values[np.sort(firsts)], negligible),
+            self.explainer,
+            float(np.quantile(doubts, 1 - DOUBTFUL_SHARE, method="weibull")),
+        )

@@ -13,8 +13,8 @@ from probe_assets.storage.records import (
     TextTable,
 )
 
-MONITOR = "monitor.json"
-MOSTLY = 0.5
+ANSWERS = {True: "yes", False: "no sign", None: "cannot tell"}
+_MOSTLY = 0.5
 
 
 class Shift(Record):
@@ -90,7 +90,7 @@ class DriftResult(Result):
             one.description + " (outside the model's envelope)" * bool(one.outside_envelope)
             for one in self.causes
         ]
-        if (left := self.unexplained or 0) > MOSTLY:
+        if (left := self.unexplained or 0) > _MOSTLY:
             return f"No camera fault explains most of the change. In part: {'; '.join(causes)}."
         return f"Likely causes: {'; '.join(causes)}. They leave {left:.0%} of it unexplained."
 
@@ -119,7 +119,7 @@ class DriftResult(Result):
         rows = [
             [
                 name,
-                {True: "yes", False: "no sign", None: "cannot tell"}[one.less_reliable],
+                ANSWERS[one.less_reliable],
                 f"{two_places(one.reference.confidence)} → {two_places(one.new.confidence)}",
                 f"{percent(one.reference.disagreement)} → {percent(one.new.disagreement)}",
                 f"{two_places(one.reference.per_frame)} → {two_places(one.new.per_frame)}",

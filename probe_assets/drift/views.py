@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from probe_assets.core.arrays import CONFIDENCE, Detections, Floats, Image, Mask
+from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Floats, Image, Mask
 from probe_assets.core.boxes import areas, clip_to_frame
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.dataset import Sample
@@ -17,6 +17,7 @@ from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.unit import ImageUnderTest, Job, Tables, Unit
 
 STEADY_IOU = 0.7
+_SUSPECT_RISK = 0.5
 _PADDING = (114, 114, 114)
 
 
@@ -82,6 +83,16 @@ class RatedBoxes(NamedTuple):
     """Both views have it, confidently."""
     risk: Floats
     """About the chance that it is wrong or, if it is not detected, that it is a missed object."""
+
+    def of(self, class_id: int | None) -> "RatedBoxes":
+        """Those of one class, or all."""
+        if class_id is None:
+            return self
+        return RatedBoxes._make(field[self.boxes[:, CLASS] == class_id] for field in self)
+
+    @property
+    def are_suspect(self) -> Mask:
+        return ~self.is_steady & (self.risk >= _SUSPECT_RISK)
 
 
 def rate_boxes(

@@ -1,0 +1,111 @@
+"""A test that watches a stream for a lasting shift of any measure, up or down.
+
+It is Shiryaev and Roberts', with one change: evidence is taken once from each scene, however many
+nearly equal frames show it. Only the time that has passed grows with each frame.
+"""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from probe_assets.core.arrays import Floats
+from probe_assets.drift.measures import LOOKS, known_mean
+
+_SHIFT = 2.0
+"""The shift that it is tuned for, in standard deviations. It ignores one of under half that."""
+_FARTHEST = 5.0
+"""A scene counts as no farther out than this, so that an odd one alone raises no alarm."""
+_REMEMBERED = 8
+_SAME_SCENE = 0.25
+"""Of the usual novelty of a scene."""
+_STREAMS, _STEPS, _RUN = 400, 500, 4
+_SHORT, _LONG = 1_000, 10_000
+"""The frames between false alarms for which the threshold is resampled."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    centres: list[float]
+    spreads: list[float]
+    novelty: float
+    """How far a scene of the reference usually lies from the nearest of the last few."""
+    thresholds: tuple[float, float]
+
+    @classmethod
+    def of(cls, scenes: Floats, negligible: Floats) -> Self:
+        """`scenes` hold the measures of one frame of each, in their own order."""
+        rng, count = np.random.default_rng(0), len(scenes)
+        # Each stream has a reference of its own, since ours too is only a sample.
+        resampled = [_scaling(rng.choice(scenes, count), negligible) for _ in range(_STREAMS)]
+        centres, spreads = np.swapaxes(resampled, 0, 1)
+        evidence, peaks = np.full((_STREAMS, 2 * scenes.shape[1]), -np.inf), np.zeros(_STREAMS)
+        for _ in range(_STEPS // _RUN):
+            first = rng.integers(count, size=_STREAMS)
+            for step in range(_RUN):
+                scores = np.nan_to_num((scenes[(first + step) % count] - centres) / spreads)
+                evidence = np.logaddexp(evidence, 0) + _log_ratios(scores)
+                peaks = np.maximum(peaks, evidence.max(axis=1))
+        short, long = np.quantile(peaks, np.exp(-_STEPS / np.array([_SHORT, _LONG]))).tolist()
+
+        centre, spread = _scaling(scenes, negligible)
+        scores = np.nan_to_num((scenes - centre) / spread)
+        others = np.arange(count)[:, None] + rng.integers(1, max(count, 2), (count, _REMEMBERED))
+        novelty = float(np.median([*map(_novelty, scores, scores[others % count])]))
+        return cls(centre.tolist(), spread.tolist(), max(novelty, 0.1), (short, long))
+
+    def threshold(self, frames_between_false_alarms: float) -> float:
+        short, long = self.thresholds
+        # With a slope of 1 or more, a threshold for single frames holds for runs of any length.
+        slope = max((long - short) / math.log(_LONG / _SHORT), 1)
+        wanted = math.log(frames_between_false_alarms)
+        return max(long + slope * (wanted - math.log(_LONG)), wanted)
+
+
+class SequentialTest:
+    def __init__(self, calibration: Calibration, frames_between_false_alarms: float) -> None:
+        self.threshold = calibration.threshold(frames_between_false_alarms)
+        self.is_alarmed, self.scenes, self.evidence = False, 0, 0.0
+        self._centres, self._spreads = np.array([calibration.centres, calibration.spreads])
+        self._usual_novelty = calibration.novelty
+        self._recent: deque[Floats] = deque(maxlen=_REMEMBERED)
+        self._before = self._now = np.full(2 * len(self._centres), -np.inf)
+        self._frames_of_scene, self._weight = 0, 1.0
+
+    def update(self, values: Floats) -> Floats:
+        """Returns how far out each measure lies, in standard deviations."""
+        scores = (values - self._centres) / self._spreads
+        scores[np.isnan(scores)] = 0
+        novelty = _novelty(scores, np.array(self._recent)) if self._recent else math.inf
+        if novelty >= _SAME_SCENE * self._usual_novelty:
+            self._recent.append(scores)
+            # The cap lets an alarm end soon after its cause does.
+            self._before = np.minimum(self._now, self.threshold + _SHIFT * _FARTHEST)
+            self._frames_of_scene, self._weight = 0, min(novelty / self._usual_novelty, 1)
+            self.scenes += 1
+        self._frames_of_scene += 1
+        waited = np.logaddexp(self._before, math.log(self._frames_of_scene))
+        self._now = waited + self._weight * _log_ratios(scores)
+        self.evidence = max(float(self._now.max()) / self.threshold, 0)
+        self.is_alarmed = self.evidence >= (0.5 if self.is_alarmed else 1)
+        return scores
+
+
+def _scaling(scenes: Floats, negligible: Floats) -> tuple[Floats, Floats]:
+    centres = known_mean(scenes)
+    spreads = np.hypot(np.sqrt(known_mean((scenes - centres) ** 2)), 2 * negligible)
+    is_too_rare = np.isfinite(scenes).sum(axis=0) < _REMEMBERED
+    return np.nan_to_num(centres), np.where(is_too_rare, 1e9, spreads)
+
+
+def _log_ratios(scores: Floats) -> Floats:
+    both_ways = np.concatenate([scores, -scores], axis=-1)
+    return np.asarray(_SHIFT * np.minimum(both_ways, _FARTHEST) - _SHIFT**2 / 2)
+
+
+def _novelty(scores: Floats, earlier: Floats) -> float:
+    """The size is left out: it jumps whenever a borderline box comes or goes."""
+    looks = slice(len(LOOKS) - 1)
+    return float(((earlier[:, looks] - scores[looks]) ** 2).mean(axis=1).min())
