@@ -1,7 +1,6 @@
 """Real runs of the gate, each from an empty cache: its verdict, and how long it takes."""
 
 import argparse
-import json
 import subprocess
 import sys
 import tempfile
@@ -14,7 +13,7 @@ from typing import Any
 import torch
 
 from probe_assets.detectors.checkpoint import load_network
-from probe_assets.report.gate_sentences import check_name
+from probe_assets.gate.result import GateResult
 
 
 def lower_scores(class_id: int, logits: float, head: Any) -> None:
@@ -59,13 +58,11 @@ def print_run(title: str, candidate: Path, baseline: Path, data: Path) -> None:
         began = time.monotonic()
         subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=False)
         seconds = time.monotonic() - began
-        summary = json.loads(Path(folder, "gated/summary.json").read_text())
-    verdict = summary["verdict"]
-    reasons = [rule["rule"] for rule in summary["rules"] if rule["status"] == verdict]
-    reasons += [check_name(one) for one in summary["checks"] if one["status"] == verdict]
-    images = {one["check"]: f"{one['check']} on {one['images']}" for one in summary["checks"]}
-    reason = "; ".join(images.values() if verdict == "passed" else reasons)
-    print(f"| {title} | {verdict} | {reason} | {seconds:.0f} |", flush=True)
+        result = GateResult.model_validate_json(Path(folder, "gated/summary.json").read_bytes())
+    reasons = [one.name for one in result.having(str(result.verdict))]
+    if result.passed:
+        reasons = [f"{one.check} on {one.images}" for one in result.checks if one.is_whole]
+    print(f"| {title} | {result.verdict} | {'; '.join(reasons)} | {seconds:.0f} |", flush=True)
 
 
 def main() -> None:

@@ -1,8 +1,9 @@
 """How often the gate is wrong, by simulation on the paired tables of two equally good models."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -13,15 +14,15 @@ from probe_assets.catalogue.columns import FAILURES, gather
 from probe_assets.cli.progress import TerminalProgress
 from probe_assets.core.arrays import Floats, Integers
 from probe_assets.datasets.reader import read_dataset
-from probe_assets.datasets.splits import images_to_test
+from probe_assets.datasets.splits import held_out_images
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.engine import Engine
 from probe_assets.faults.registry import ChosenFaults, choose_faults
 from probe_assets.gate.checks import CHECKS
 from probe_assets.gate.comparison import Comparison
 from probe_assets.gate.decision import judge_checks, verdict_of
-from probe_assets.gate.outcomes import FAILED, PASSED, Outcome
 from probe_assets.gate.pairs import PARTS, Pairs
+from probe_assets.gate.records import FAILED, PASSED, CheckOutcome, Scope
 from probe_assets.gate.tally import Part, Tally
 from probe_assets.search.plan import SearchPlan, median_side_share
 from probe_assets.settings.root import Settings
@@ -41,35 +42,52 @@ def paired_tables(options: argparse.Namespace) -> pd.DataFrame:
         Engine(DEFAULTS.compute, options.cache, progress) as engine,
     ):
         dataset = read_dataset(options.data, progress)
-        held_out = images_to_test(dataset, options.split, progress)
+        held_out = held_out_images(dataset, options.split, progress).samples
         models = (find_model(twin, DEFAULTS.model) for twin in options.twins)
         old, new = (engine.load(model, dataset.names) for model in models)
         share = median_side_share(dataset.samples)
         plan = SearchPlan(DEFAULTS, DEFAULTS.gate, ChosenFaults(), share).for_models(old, new)
         faults = choose_faults(["everyday"], {}, Path.cwd()).everyday
         no_history = gather([], [], "", FAILURES)
-        pairs = Pairs(Comparison(engine, old, new, held_out, no_history, plan, faults))
-        counts = {
-            n: options.images if c.is_sequential else len(held_out) for n, c in CHECKS.items()
-        }
-        return pd.concat(pairs.of(check, count) for check, count in counts.items())
+        pairs = Pairs({None: Comparison(engine, old, new, held_out, no_history, plan, faults)})
+        for name, check in CHECKS.items():
+            pairs.of(Scope(name), options.images if check.is_sequential else len(held_out))
+        return pairs.table()
 
 
 def swapped(pairs: pd.DataFrame) -> pd.DataFrame:
     return pairs.assign(baseline=pairs["candidate"], candidate=pairs["baseline"])
 
 
-def share_struck(pairs: pd.DataFrame) -> float:
+def share_to_blind(pairs: pd.DataFrame) -> float:
     """The share of objects or scenes to blind, for a loss as large as the limit."""
     level = pairs.loc[pairs[PARTS].isna().all(axis=1), ["baseline", "candidate"]].mean(axis=None)
-    return DEFAULTS.gate.limit(pairs["check"].iloc[0]) / level
+    return DEFAULTS.gate.allowance(pairs["check"].iloc[0]).limit / level
 
 
 def with_objects_lost(pairs: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     units = pairs.groupby(["image", "object"], dropna=False).ngroup()
     draws = round(1 / CHECKS[pairs["check"].iloc[0]].one_failure)
-    lost = rng.binomial(draws, share_struck(pairs), units.max() + 1) / draws
+    lost = rng.binomial(draws, share_to_blind(pairs), units.max() + 1) / draws
     return pairs.assign(candidate=pairs["candidate"] * (1 - lost[units]))
+
+
+def with_false_detections(pairs: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    limit = DEFAULTS.gate.allowance("spurious").limit
+    return pairs.assign(candidate=pairs["candidate"] + rng.poisson(limit * pairs["weight"]))
+
+
+def with_one_part_lost(pairs: pd.DataFrame, part: str, rng: np.random.Generator) -> pd.DataFrame:
+    """The rarest class, or one fault, loses twice the limit, and the whole stays as it is."""
+    inside = pairs[part] == pairs[part].value_counts().index[-1]
+    share = (
+        2
+        * DEFAULTS.gate.allowance(pairs["check"].iloc[0]).limit
+        / pairs["candidate"][inside].mean()
+    )
+    return pairs.assign(
+        candidate=pairs["candidate"].mask(inside & (rng.random(len(pairs)) < share), 0)
+    )
 
 
 def with_classes(pairs: pd.DataFrame, classes: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -116,16 +134,18 @@ class Draw:
         order = np.argsort(np.arange(size) - np.searchsorted(group, group), kind="stable")
         return cls(np.concatenate(drawn)[order], group[order])
 
-    def outcomes(self, table: Versions, swaps: Integers, rng: np.random.Generator) -> list[Outcome]:
+    def outcomes(
+        self, table: Versions, swaps: Integers, rng: np.random.Generator
+    ) -> list[CheckOutcome]:
         """No check affects another's answer, so each is judged once and shared among cases."""
         size = len(self.images)
         versions = rng.choice(len(table.chances), size, p=table.chances)
         sums = table.sums[versions[self.groups], swaps[self.groups], self.images]
 
-        def tally(_: str, count: int) -> Tally:
+        def tally(_: Scope, count: int) -> Tally:
             return Tally(table.parts, self.groups[:count], sums[:count])
 
-        return judge_checks({table.check: size}, tally, ONE_CHECKS_SHARE)
+        return judge_checks({Scope(table.check): size}, tally, ONE_CHECKS_SHARE)
 
 
 class Simulation:
@@ -136,12 +156,20 @@ class Simulation:
         tables = {check: (rows, swapped(rows)) for check, rows in pairs.groupby("check")}
         self._twins = [Versions.of([both], [1], images) for both in tables.values()]
         self._worse = {}
+
+        def plant(name: str, check: str, change: Callable[..., pd.DataFrame]) -> None:
+            changed = [[change(t, rng=rng) for t in tables[check]] for _ in range(VERSIONS)]
+            self._worse[name] = Versions.of(changed, [1 / VERSIONS] * VERSIONS, images)
+
+        plant("`spurious` at its limit", "spurious", with_false_detections)
+        for check, part in (("clean", "class"), ("everyday", "fault")):
+            name = f"one {part} at twice the limit of `{check}`"
+            plant(name, check, partial(with_one_part_lost, part=part))
         for check in PLANTED:
-            both, share = tables[check], share_struck(tables[check][0])
-            struck = [[with_objects_lost(t, rng) for t in both] for _ in range(VERSIONS)]
+            both, share = tables[check], share_to_blind(tables[check][0])
             blind = [table.assign(candidate=0.0) for table in both]
             name = f"`{check}` at its limit, by"
-            self._worse[f"{name} object"] = Versions.of(struck, [1 / VERSIONS] * VERSIONS, images)
+            plant(f"{name} object", check, with_objects_lost)
             self._worse[f"{name} scene"] = Versions.of([both, blind], [1 - share, share], images)
 
     def trial(self, size: int) -> dict[str, str]:
@@ -155,7 +183,7 @@ class Simulation:
         )
         cases = {"the twins as they are": as_they_are, "the twins, mixed": equal}
         for name, table in self._worse.items():
-            others = [one for one in equal if one["check"] != table.check]
+            others = [one for one in equal if one.check != table.check]
             cases[name] = others + draw.outcomes(table, mixed, rng)
         return {name: verdict_of(outcomes) for name, outcomes in cases.items()}
 
@@ -172,7 +200,7 @@ def print_rates(pairs: pd.DataFrame, columns: dict[str, int], trials: int) -> No
 def print_error_rates(pairs: pd.DataFrame, trials: int) -> None:
     size = pairs["image"].nunique()
     print("Percent of trials that passed / failed. The rest were inconclusive.")
-    print_rates(pairs, {f"{count} images": count for count in (size, 30, 12, 6)}, trials)
+    print_rates(pairs, {f"{count} images": count for count in (size, 30)}, trials)
     many = with_classes(pairs, 80, np.random.default_rng(0))
     print_rates(many, {f"{size} images, as 80 classes": size}, trials)
 
@@ -185,9 +213,15 @@ def main() -> None:
     parser.add_argument("--images", type=int, default=80, help="for the checks that take turns")
     parser.add_argument("--trials", type=int, default=1000)
     parser.add_argument("--cache", type=Path, default=Path(".probe/benchmarks"))
+    parser.add_argument("--tables", type=Path, help="a Parquet file that keeps the paired tables")
     options = parser.parse_args()
 
-    print_error_rates(paired_tables(options), options.trials)
+    is_kept = options.tables and options.tables.exists()
+    pairs = pd.read_parquet(options.tables) if is_kept else paired_tables(options)
+    if options.tables:
+        pairs.to_parquet(options.tables)
+    if options.trials:
+        print_error_rates(pairs, options.trials)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import gammainc, stdtrit
+from scipy.special import gammainc, ndtr, stdtrit
 
 from probe_assets.gate.tally import Sums
 
@@ -26,6 +26,8 @@ class Estimate(NamedTuple):
     worse: float
     """How many pairs the candidate is worse on."""
     better: float
+    squares: float
+    """The sum of the pairs' squared losses."""
     one_scene: float
     """What the mean loses if the model goes blind in the group of a typical object."""
     one_scene_squared: float
@@ -34,7 +36,8 @@ class Estimate(NamedTuple):
     @classmethod
     def of_each_part(cls, sums: Sums) -> list[Self]:
         """From each group's sums. A part with no pairs has zeros throughout."""
-        total, groups = Sums(*np.sum(sums, axis=1)), np.count_nonzero(sums.pairs, axis=0)
+        total = Sums(*np.sum(sums, axis=1))
+        groups = np.count_nonzero(sums.pairs + sums.squares, axis=0)
         count = np.maximum(total.pairs, 1)
         loss = total.loss / count
         spread = ((sums.loss - loss * sums.pairs) ** 2).sum(axis=0)
@@ -42,7 +45,7 @@ class Estimate(NamedTuple):
         at_stake, weights = sums.baseline / count, sums.baseline / np.maximum(total.baseline, _TINY)
         columns = (
             *(total.pairs, groups, total.baseline / count, total.candidate / count),
-            *(loss, variance, total.worse, total.better),
+            *(loss, variance, total.worse, total.better, total.squares),
             *((weights * at_stake**power).sum(axis=0) for power in (1, 2)),
         )
         return [*map(cls._make, np.column_stack(columns).tolist())]
@@ -60,8 +63,15 @@ class Estimate(NamedTuple):
         """By Student's t: a percentile bootstrap is too narrow this far into the tail."""
         return self.loss - _quantile(self.groups, alpha) * math.sqrt(self.variance)
 
+    def is_one_sided(self, alpha: float) -> bool:
+        """Would chance seldom give this loss, if each pair were as likely to have gained as much?
+
+        That takes the pairs as independent, so it may stop a pass but never fails a candidate.
+        """
+        return bool(ndtr(-self.loss * self.pairs / math.sqrt(self.squares)) < alpha)
+
     def upper_bound(self, alpha: float, one_failure: float) -> float:
-        """The largest loss that could look this small, if it struck pairs at random.
+        """The largest loss that could look this small, if it fell on pairs at random.
 
         Without that loss's own noise, a few images on which nothing happened would rule out any.
         """
@@ -70,7 +80,7 @@ class Estimate(NamedTuple):
     def upper_bound_by_scene(self, alpha: float) -> float:
         """The largest loss that could look this small, if it blinded the model in whole groups.
 
-        It may have missed every group so far, or struck only small ones. Few are struck, so the
+        It may have missed every group so far, or hit only small ones. Few are hit, so the
         measured loss is skewed: it is taken as the gamma with its three moments (Pearson III).
         """
 
@@ -87,7 +97,7 @@ class Estimate(NamedTuple):
         return self.loss + reach
 
     def smallest_visible(self, tolerance: float, alpha: float, one_failure: float) -> float:
-        """The loss that would fail half the time, if it struck pairs at random."""
+        """The loss that would fail half the time, if it fell on pairs at random."""
         noisier = self.variance + tolerance * one_failure / self.pairs
         return tolerance + self._reach(alpha, one_failure, noisier)
 

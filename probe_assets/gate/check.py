@@ -20,9 +20,12 @@ class Check:
     images: Callable[[Comparison], Sequence[Sample]]
     """All that it may use, in the order in which they are added."""
     pair: Step
-    """Rows with a `baseline` and a `candidate`: overall, and again with a `class` or a `fault`."""
+    """Rows with a `baseline` and a `candidate`: overall, and again with a `class` or a `fault`.
+
+    A row that stands for several objects holds their sums, and their number as its `weight`.
+    """
     failures: Step
-    """The candidate's rows that a red gate can name."""
+    """The candidate's rows that the result can name."""
     failure_key: tuple[str, ...] = ("id",)
     """The columns that lead from a pair to those rows."""
     most_explained: int | None = None
@@ -30,6 +33,7 @@ class Check:
     one_failure: float = 1.0
     """The most that a pair loses by one failure."""
     is_sequential: bool = True
+    """Otherwise it is cheap enough to take all images at once, and every test set too."""
     more_is_worse: bool = False
     is_optional: bool = False
     applies: Callable[[ChosenFaults], bool] = lambda _: True

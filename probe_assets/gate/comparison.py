@@ -4,15 +4,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
+from probe_assets.catalogue.replay import replay_rows
+from probe_assets.core.arrays import CLASS, CONFIDENCE, Mask
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.splits import pick_labelled
+from probe_assets.evaluation.agreement import agreement
+from probe_assets.evaluation.matching import pair_detections
+from probe_assets.evaluation.predictions import Predictions, predict
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.faults.space import FaultSpace
-from probe_assets.search.clean_failures import CleanTables, judge_clean_images
+from probe_assets.search.clean_failures import CleanTables, clean_tables
 from probe_assets.search.plan import SearchPlan
 from probe_assets.settings.root import Settings
+
+_EARLY_OF_A_CLASS = 3
+_ALIKE, _SURE = 0.8, 0.5
+"""An export that only pads otherwise keeps more of the boxes than this; a retrain keeps fewer."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +53,53 @@ class Comparison:
 
     @cached_property
     def in_order(self) -> list[Sample]:
-        """The images with something to lose, as they are added: one of each group first."""
+        """The images with something to lose, as they are added: one of each group first.
+
+        A few of each class lead, or a check could end before it had met a rare one.
+        """
         usable = [s for s in self.held_out if self.baseline.classes.in_scope(s.truth).any()]
-        return pick_labelled(usable, len(usable), self.settings.seed)
+        ordered, leading = pick_labelled(usable, len(usable), self.settings.seed), set()
+        for class_id in self.baseline.classes.known:
+            leading.update(
+                [s for s in ordered if class_id in s.truth[:, CLASS]][:_EARLY_OF_A_CLASS]
+            )
+        return sorted(ordered, key=lambda sample: sample not in leading)
+
+    @cached_property
+    def predictions(self) -> tuple[Predictions, Predictions]:
+        """The baseline's, then the candidate's."""
+        old, new = (predict(self.engine, model, self.held_out) for model in self.models)
+        return old, new
 
     @cached_property
     def clean(self) -> list[CleanTables]:
-        """The baseline's, then the candidate's."""
-        thresholds = self.settings.verdicts
-        return [judge_clean_images(self.engine, m, self.held_out, thresholds) for m in self.models]
+        return [clean_tables(one, self.settings.verdicts) for one in self.predictions]
+
+    @cached_property
+    def agreement(self) -> float | None:
+        """The share of confident boxes that both give alike."""
+        records = self.baseline.record(), self.candidate.record()
+        return agreement(*self.predictions, self.settings.verdicts, records).share
+
+    @property
+    def is_faithful_export(self) -> bool:
+        """An ONNX file that gives most boxes as the baseline does, and misses no sure object."""
+        if self.candidate.model.path.suffix.lower() != ".onnx" or (self.agreement or 0) < _ALIKE:
+            return False
+        for old, new in zip(*self.predictions, strict=True):
+            sure = old.clean[(old.clean[:, CONFIDENCE] >= _SURE) & (old.taken >= 0)]
+            if (pair_detections(sure, new.clean) < 0).any():
+                return False
+        return True
+
+    def replayed(self, model: LoadedModel, failures: pd.DataFrame) -> pd.DataFrame:
+        return replay_rows(self.engine, model, failures, self.held_out, self.settings.verdicts)
+
+
+def new_false_detections(old: Predictions, new: Predictions, thresholds: Thresholds) -> Mask:
+    """Which of the new model's, in the order of its clean table, the old model lacks."""
+    paired = (
+        pair_detections(now.false_detections(thresholds), was.false_detections(thresholds))
+        for was, now in zip(old, new, strict=True)
+    )
+    return np.concatenate([[], *paired]) < 0

@@ -1,80 +1,69 @@
 """The gate's three answers. Images are added to the open checks until one of them is reached."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
 
 from probe_assets.gate.checks import CHECKS
-from probe_assets.gate.outcomes import (
+from probe_assets.gate.outcomes import Turn
+from probe_assets.gate.records import (
     FAILED,
     INCONCLUSIVE,
     NOT_APPLICABLE,
     PASSED,
     UNFINISHED,
-    Look,
-    Outcome,
-    judge_look,
-    without_pairs,
+    CheckOutcome,
+    Rule,
+    Scope,
+    Verdict,
 )
 from probe_assets.gate.tally import Tally
 from probe_assets.settings.gate import GateSettings
 
-_FIRST_LOOK = 10
+_FIRST_TURN = 10
 
 
 def judge_checks(
-    images: Mapping[str, int],
-    tally: Callable[[str, int], Tally],
+    images: Mapping[Scope, int],
+    tally: Callable[[Scope, int], Tally],
     settings: GateSettings,
     *,
-    known: str | None = None,
-) -> list[Outcome]:
+    known: Verdict | None = None,
+    is_export: bool = False,
+) -> list[CheckOutcome]:
     """`images` is how many each check may use, and `tally` measures its first so many.
 
     Where the verdict is `known` already, only the checks on clean images are run.
     """
-    looks = {name: _looks(name, count, images, settings) for name, count in images.items()}
-    latest = {
-        name: [without_pairs(name, INCONCLUSIVE if looks[name] else NOT_APPLICABLE, settings)]
-        for name in images
-    }
-    in_turn = sorted(
-        (CHECKS[name].is_sequential, turn, place, look)
-        for place, name in enumerate(looks)
-        for turn, look in enumerate(looks[name])
-    )
-    for is_sequential, _, _, look in in_turn:
-        if is_sequential and (known or verdict_of([*chain(*latest.values())]) == FAILED):
+    latest, turns = {}, []
+    false_alarm = settings.false_alarms / sum(map(bool, images.values()))
+    for scope, count in images.items():
+        latest[scope] = [Turn(scope, settings).outcome(INCONCLUSIVE if count else NOT_APPLICABLE)]
+        sizes = _doubling(count) if CHECKS[scope.check].is_sequential else [count]
+        for number, size in enumerate(filter(None, sizes)):
+            errors = false_alarm / len(sizes), settings.false_passes / len(sizes)
+            turn = Turn(scope, settings, size, size == count, *errors, is_export)
+            turns.append((CHECKS[scope.check].is_sequential, number, turn))
+
+    for is_sequential, _, turn in sorted(turns, key=lambda one: one[:2]):
+        if is_sequential and (known or verdict_of(chain(*latest.values())) == FAILED):
             break
-        if verdict_of(latest[look.check]) == INCONCLUSIVE:
-            latest[look.check] = judge_look(tally(look.check, look.images), look)
+        if verdict_of(latest[turn.scope]) == INCONCLUSIVE:
+            latest[turn.scope] = turn.judge(tally(turn.scope, turn.images))
 
     outcomes = [*chain(*latest.values())]
-    verdict = known or verdict_of(outcomes)
+    if (verdict := known or verdict_of(outcomes)) == INCONCLUSIVE:
+        return outcomes
     instead = {"status": UNFINISHED if verdict == FAILED else verdict}
-    return [one | instead if one["status"] == INCONCLUSIVE else one for one in outcomes]
+    return [o.model_copy(update=instead) if o.status == INCONCLUSIVE else o for o in outcomes]
 
 
-def verdict_of(outcomes: Sequence[Outcome]) -> str:
-    statuses = {outcome["status"] for outcome in outcomes}
-    return next((status for status in (FAILED, INCONCLUSIVE) if status in statuses), PASSED)
+def verdict_of(outcomes: Iterable[CheckOutcome | Rule]) -> Verdict:
+    statuses = {outcome.status for outcome in outcomes}
+    if FAILED in statuses:
+        return FAILED
+    return INCONCLUSIVE if statuses & {INCONCLUSIVE, UNFINISHED} else PASSED
 
 
-def _looks(check: str, count: int, images: Mapping[str, int], settings: GateSettings) -> list[Look]:
-    """Each doubles the images. Both kinds of error are shared out among them beforehand."""
-    sizes, size = [], _FIRST_LOOK
-    while CHECKS[check].is_sequential and 1.25 * size < count:
-        sizes.append(size)
-        size *= 2
-    sizes += [count] if count else []
-    false_alarm = settings.false_alarms / sum(map(bool, images.values()))
-    return [
-        Look(
-            check,
-            images=size,
-            is_last=size == count,
-            false_alarm=false_alarm / len(sizes),
-            false_pass=settings.false_passes / len(sizes),
-            settings=settings,
-        )
-        for size in sizes
-    ]
+def _doubling(count: int) -> list[int]:
+    sizes = (_FIRST_TURN * 2**turn for turn in range(count.bit_length()))
+    return [*(size for size in sizes if 1.25 * size < count), count]

@@ -5,69 +5,90 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from probe_assets.catalogue.columns import OBJECT_KEY
+from probe_assets.core.verdicts import Verdict
 from probe_assets.datasets.cases import Cases
-from probe_assets.gate.comparison import Comparison
-from probe_assets.gate.outcomes import FAILED, WARNING
-from probe_assets.gate.pairs import without_waived
-from probe_assets.gate.rules import Rule
-from probe_assets.search.field_cases import JudgedCases, judge_cases, summarise_cases
-from probe_assets.settings.waivers import Waiver
-from probe_assets.storage.results import Summary
+from probe_assets.gate.comparison import Comparison, new_false_detections
+from probe_assets.gate.records import FAILED, WARNING, Rule
+from probe_assets.search.field_cases import FieldCase, JudgedCases, field_cases, judge_cases
+from probe_assets.settings.root import Settings
+from probe_assets.settings.waivers import Waiver, without_waived
 
-BASELINE, CANDIDATE = "the baseline", "the candidate"
+BASELINE, CANDIDATE = "The baseline", "The candidate"
 
 
 @dataclass(frozen=True)
 class GatedCases:
-    states: list[Summary]
+    states: list[FieldCase]
     rules: list[Rule]
     """One for each case that is open on the candidate."""
-    tables: list[pd.DataFrame]
-    """The candidate's wrong objects, and its spurious detections; those that fail it first."""
+    tables: tuple[pd.DataFrame, pd.DataFrame]
+    """The candidate's wrong objects, and its false detections."""
     failing: list[pd.DataFrame]
-    waived: list[int]
-    """For each waiver, how much of what is wrong it covers."""
+    """Those of them that fail the gate."""
+    wrong: pd.DataFrame
+    """All that a waiver may cover."""
 
 
 def gate_cases(comparison: Comparison, cases: Cases, waivers: Sequence[Waiver]) -> GatedCases:
+    """A case is lost with an object that was its reason, or by as many clear losses as gains."""
     settings = comparison.settings
     old, new = (
         judge_cases(comparison.engine, loaded.model, cases, settings.verdicts)
         for loaded in comparison.models
     )
-    states, wrong = summarise_cases(cases, {BASELINE: old, CANDIDATE: new}), _all_wrong(new, cases)
-    counted = without_waived(wrong, waivers)
-    rules = [
-        _rule(case, case["image"] not in counted["image"].array, settings.gate.cases_must_pass)
-        for case in states
-        if not case["by_model"][CANDIDATE]["right"]
-    ]
-    failed = [rule["tested"] for rule in rules if rule["status"] == FAILED]
-    tables, failing = [], []
-    for rows in (new.failures, new.spurious):
-        fails = rows["image"].isin(failed) & rows["id"].isin(counted["id"])
-        tables.append(pd.concat([rows[fails], rows[~fails]]))
-        failing.append(rows[fails])
-    return GatedCases(states, rules, tables, failing, [int(w.covers(wrong).sum()) for w in waivers])
+    wrong, states = (
+        _what_is_wrong(old, new, settings),
+        field_cases(cases, {BASELINE: old, CANDIDATE: new}),
+    )
+    counted, rules, failing = without_waived(wrong, waivers), [], set()
+    for case in (case for case in states if not case.by_model[CANDIDATE].right):
+        own = counted[(counted["image"] == case.image) & ~counted["is_borderline"]]
+        lost = own[own["is_new"]]
+        is_new = wrong.loc[wrong["image"] == case.image, "is_new"]
+        before = case.by_model[BASELINE]
+        gained = len(before.ids) + before.unknown - (~is_new).sum()
+        is_lost = bool(lost["is_reason"].any() or len(lost) >= max(gained, 1))
+        blamed = own if settings.gate.cases_must_pass else lost if is_lost else own[:0]
+        failing.update(blamed["id"])
+        rules.append(
+            _rule(case, is_lost, len(blamed) > 0, case.image not in counted["image"].array)
+        )
+    tables = new.tables.wrong, new.tables.spurious
+    named = [rows[rows["id"].isin(failing)].assign(check="cases", rank=-1) for rows in tables]
+    return GatedCases(states, rules, tables, named, wrong)
 
 
-def _all_wrong(judged: JudgedCases, cases: Cases) -> pd.DataFrame:
-    """An object of a class that the model lacks has no id, so only its image can be waived."""
-    pairs = zip(cases.samples, judged.states, strict=True)
-    unknown = pd.DataFrame({"image": [s.name for s, state in pairs if state["unknown"]]}, dtype=str)
-    return pd.concat([judged.failures, judged.spurious, unknown], ignore_index=True)
+def _what_is_wrong(old: JudgedCases, new: JudgedCases, settings: Settings) -> pd.DataFrame:
+    """On the candidate. An object of a class that it lacks has no id, so waive its image."""
+    thresholds = settings.verdicts
+    labels = [(one.name, n) for one in new.predictions.samples for n in one.objects.tolist()]
+    objects = pd.DataFrame(labels, columns=OBJECT_KEY).astype({"image": "str", "object": "int64"})
+    was, now = (objects.merge(one.tables.objects, how="left") for one in (old, new))
+    is_new, is_reason = was["verdict"] == Verdict.CORRECT, was["is_reason"].eq(True)
+    is_borderline = is_new & was["borderline"].eq(True) & ~is_reason
+    now = now.assign(is_new=is_new, is_reason=is_reason, is_borderline=is_borderline)
+
+    false = new.tables.spurious
+    are_new = new_false_detections(old.predictions, new.predictions, thresholds)
+    margins = false["confidence"] - false["detected_class"].map(thresholds.confidence_of).astype(
+        float
+    )
+    are_faint = are_new & (margins < thresholds.borderline)
+    false = false.assign(is_new=are_new, is_reason=False, is_borderline=are_faint)
+    return pd.concat([now[now["verdict"] != Verdict.CORRECT], false], ignore_index=True)
 
 
-def _rule(case: Summary, is_waived: bool, must_pass: bool) -> Rule:
-    is_lost, state = case["by_model"][BASELINE]["right"], case["by_model"][CANDIDATE]
-    remarks = ["held out"] * case["held_out"] + ["trained on"] * state["trained_on"]
+def _rule(case: FieldCase, is_lost: bool, fails: bool, is_waived: bool) -> Rule:
+    state = case.by_model[CANDIDATE]
+    remarks = ["held out"] * case.held_out + ["trained on"] * state.trained_on
     remarks += ["waived"] * is_waived
-    name = case["image"] + f" ({', '.join(remarks)})" * bool(remarks)
-    what = "is right on the baseline, and open on the candidate" if is_lost else "is still open"
+    name = case.image + f" ({', '.join(remarks)})" * bool(remarks)
+    what = "has lost what the baseline gets right" if is_lost else "is open"
     return Rule(
         rule="lost_case" if is_lost else "open_case",
-        tested=case["image"],
-        status=FAILED if (is_lost or must_pass) and not is_waived else WARNING,
-        message=f"The field case {name} {what}: {state['wrong']}."
-        + f" Its note: {case['note']}" * bool(case["note"]),
+        tested=case.image,
+        status=FAILED if fails else WARNING,
+        message=f"The field case {name} {what}: {state.wrong}."
+        + f" Its note: {case.note}" * bool(case.note),
     )

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from probe_assets.catalogue.columns import OBJECT_KEY
@@ -17,10 +16,10 @@ from probe_assets.faults.registry import choose_faults
 from probe_assets.faults.space import FaultSpace
 from probe_assets.gate.checks.everyday import hold_rates
 from probe_assets.gate.comparison import Comparison
-from probe_assets.gate.pairs import without_waived
+from probe_assets.gate.records import FAILED, PASSED, Rule
 from probe_assets.settings.gate import Floor
 from probe_assets.settings.root import Settings
-from probe_assets.settings.waivers import Waiver
+from probe_assets.settings.waivers import Waiver, without_waived
 
 _TITLES = {"recall": "recall", "clean": "share right when clean", "hold_rate": "hold rate"}
 
@@ -51,10 +50,7 @@ def plan_floors(
     return [_planned(floor, labels, settings) for floor in settings.gate.floors]
 
 
-def measure_floor(
-    comparison: Comparison, floor: PlannedFloor, waivers: Sequence[Waiver]
-) -> tuple[float, int]:
-    """The candidate's value, and the number of objects behind it."""
+def judge_floor(comparison: Comparison, floor: PlannedFloor, waivers: Sequence[Waiver]) -> Rule:
     clean = comparison.clean[1].objects
     rows = without_waived(floor.objects.merge(clean, how="left"), waivers)
     if rows.empty:
@@ -71,7 +67,14 @@ def measure_floor(
         holds = hold_rates(comparison, comparison.candidate, samples, faults)
         by_object = holds.groupby(OBJECT_KEY)["hold_rate"].mean()
         values = rows.join(by_object, on=OBJECT_KEY)["hold_rate"]
-    return float(np.round(values.astype(float).fillna(0).mean(), 12)), len(rows)
+    value = round(float(values.astype(float).fillna(0).mean()), 12)
+    holds = value >= floor.at_least
+    message = (
+        f"The {floor.tested} is {value:.4g} on {len(rows)} objects, "
+        f"{'which meets' if holds else 'below'} its floor of {floor.at_least:g}."
+    )
+    status = PASSED if holds else FAILED
+    return Rule(rule="floor", tested=floor.tested, status=status, message=message, value=value)
 
 
 def _planned(floor: Floor, labels: pd.DataFrame, settings: Settings) -> PlannedFloor:

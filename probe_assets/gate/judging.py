@@ -1,54 +1,54 @@
-"""The gate from end to end: rules, then checks, then the failures behind whatever went wrong."""
+"""The gate's decision from end to end: the rules first, then the checks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-
-import pandas as pd
 
 from probe_assets.faults.registry import ChosenFaults
 from probe_assets.gate.checks import CHECKS
-from probe_assets.gate.comparison import Comparison
+from probe_assets.gate.classes import lacked_classes, lost_classes
 from probe_assets.gate.decision import judge_checks, verdict_of
-from probe_assets.gate.floors import PlannedFloor
-from probe_assets.gate.outcomes import FAILED, PASSED, Outcome
+from probe_assets.gate.floors import PlannedFloor, judge_floor
 from probe_assets.gate.pairs import Pairs
-from probe_assets.gate.regressions import find_regressions
-from probe_assets.gate.rules import Rule, apply_rules
+from probe_assets.gate.records import FAILED, PASSED, CheckOutcome, Rule, Scope, TestSetOutcome
 from probe_assets.gate.tally import Tally
 from probe_assets.settings.waivers import Waiver
+from probe_assets.storage.records import DataRecord
 
 
-@dataclass(frozen=True)
-class Judgement:
-    verdict: str
-    rules: list[Rule]
-    outcomes: list[Outcome]
-    pairs: Pairs
-    failures: pd.DataFrame
-    spurious: pd.DataFrame
-
-
-def judge_candidate(
-    comparison: Comparison,
-    faults: ChosenFaults,
-    floors: Sequence[PlannedFloor] = (),
-    waivers: Sequence[Waiver] = (),
-    case_rules: Sequence[Rule] = (),
-) -> Judgement:
-    rules = [*apply_rules(comparison, floors, waivers), *case_rules]
-    pairs = Pairs(comparison, waivers)
-    broken = [rule for rule in rules if rule["status"] == FAILED]
-    known = FAILED if broken else PASSED if comparison.are_identical else None
-    outcomes = judge_checks(
-        {name: len(pairs.images[name]) for name in CHECKS if CHECKS[name].applies(faults)},
-        lambda check, images: Tally.of(pairs.of(check, images)),
-        comparison.settings.gate,
-        known=known,
-    )
-    lost_classes: list[Outcome] = [
-        {"check": "clean", "class": rule["tested"], "fault": None, "status": FAILED}
-        for rule in broken
-        if rule["rule"] == "lost_class"
+def apply_rules(
+    pairs: Pairs, floors: Sequence[PlannedFloor], waivers: Sequence[Waiver]
+) -> list[Rule]:
+    """They need no statistics, so they hold on any number of images."""
+    comparison = pairs.comparisons[None]
+    return [
+        *lacked_classes(comparison),
+        *(r for name, one in pairs.comparisons.items() for r in lost_classes(one, waivers, name)),
+        *(judge_floor(comparison, floor, waivers) for floor in floors),
     ]
-    failures, spurious = find_regressions(comparison, pairs.table(), [*outcomes, *lost_classes])
-    return Judgement(known or verdict_of(outcomes), rules, outcomes, pairs, failures, spurious)
+
+
+def run_checks(pairs: Pairs, faults: ChosenFaults, rules: Sequence[Rule]) -> list[CheckOutcome]:
+    comparison = pairs.comparisons[None]
+    return judge_checks(
+        {
+            one: len(images)
+            for one, images in pairs.images.items()
+            if CHECKS[one.check].applies(faults)
+        },
+        lambda scope, images: Tally.of(pairs.of(scope, images)),
+        comparison.settings.gate,
+        known=FAILED
+        if verdict_of(rules) == FAILED
+        else PASSED
+        if comparison.are_identical
+        else None,
+        is_export=comparison.is_faithful_export,
+    )
+
+
+def judge_test_set(
+    name: str, data: DataRecord, rules: Sequence[Rule], checks: Sequence[CheckOutcome]
+) -> TestSetOutcome:
+    rows: list[Rule | CheckOutcome] = [*rules, *checks]
+    whole = next(one for one in checks if one.scope == Scope("clean", name))
+    verdict = verdict_of(one for one in rows if one.test_set == name)
+    return TestSetOutcome.model_validate(vars(whole) | {"verdict": verdict, "data": data})

@@ -28,6 +28,7 @@ class Sums(NamedTuple):
     worse: Floats
     """How many pairs the candidate is worse on."""
     better: Floats
+    squares: Floats
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,9 @@ class Tally:
         groups = np.zeros(len(images), dtype=np.int64)
         groups[rows] = pd.factorize(pairs["group"])[0]
         loss = losses(pairs).to_numpy()
-        values = np.ones(len(pairs)), pairs["baseline"], pairs["candidate"], loss
+        values = pairs["weight"], pairs["baseline"], pairs["candidate"], loss
         sums = np.zeros((len(images), len(parts), len(Sums._fields)))
-        changes = loss > _ROUNDING, loss < -_ROUNDING
+        changes = loss > _ROUNDING, loss < -_ROUNDING, loss**2
         np.add.at(sums, (rows, columns.astype(int) + 1), np.column_stack([*values, *changes]))
         return cls(parts, groups, sums)
 

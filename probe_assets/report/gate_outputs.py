@@ -1,124 +1,66 @@
-"""The gate's result for a person, for a pull request and for a CI server."""
+"""The gate's result for a pull request and for a CI server."""
 
 import re
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from probe_assets.core.errors import printable
-from probe_assets.core.phrases import Summary
-from probe_assets.gate.checks import CHECKS
-from probe_assets.gate.outcomes import FAILED, INCONCLUSIVE, PASSED, WARNING
-from probe_assets.report import gate_sentences as sentences
-from probe_assets.report.page import Section, Table, format_cell
+from probe_assets.gate.records import FAILED, INCONCLUSIVE, PASSED, WARNING, WRONG, CheckOutcome
+from probe_assets.gate.result import GateResult, checks_rows
 from probe_assets.report.picture import PICTURE
 
-_COLUMNS = {
-    "baseline": "baseline",
-    "candidate": "candidate",
-    "loss_interval": "interval of the loss",
-    "tolerance": "tolerance",
-    "limit": "limit",
-    "images": "images",
-    "groups": "groups",
-}
-_WRONG = (FAILED, INCONCLUSIVE, WARNING)
-_JUNIT_TAGS = {
-    FAILED: "failure",
-    INCONCLUSIVE: "error",
-    WARNING: "system-err",
-    PASSED: "system-out",
-}
-_MARKS = {PASSED: "✅", FAILED: "❌", INCONCLUSIVE: "❔"}
+_TAGS = {FAILED: "failure", INCONCLUSIVE: "error", WARNING: "system-err", PASSED: "system-out"}
+_MARKS = {"good": "✅", "warning": "✅", "bad": "❌", "unknown": "❔"}
 
 
-def checks_table(summary: Summary) -> Table:
-    """What went wrong comes first."""
-    return _table(sorted(summary["checks"], key=lambda check: check["status"] not in _WRONG))
-
-
-def checks_section(title: str, summary: Summary) -> Section:
-    checks = [CHECKS[name] for name in dict.fromkeys(one["check"] for one in summary["checks"])]
-    return Section(
-        title,
-        "A check fails when the interval of its loss lies beyond the tolerance, and passes when it "
-        "lies below the limit. One that is unfinished was not needed for the verdict.",
-        lines=[
-            *(rule["message"] for rule in summary["rules"]),
-            " ".join(f"{check.title}: the {check.measure}." for check in checks),
-        ],
-        tables=[checks_table(summary)],
-    )
-
-
-def junit(summary: Summary) -> str:
+def junit(result: GateResult) -> str:
+    """JUnit has no warnings, so one is a case that passes and writes to its error stream."""
     suite = ElementTree.Element("testsuite", name="probe gate")
-    for rule in summary["rules"]:
-        _add_case(suite, f"{rule['rule']}: {rule['tested']}", rule["status"], [rule["message"]])
-    for check in summary["checks"]:
-        named = [
-            line
-            for one in summary["regressions"]
-            if one["check"] == check["check"] and check["class"] in (None, one["class"])
-            if check["fault"] is None or check["fault"] == one["fault"]
-            for line in (sentences.describe_regression(one), one["replay"])
-        ]
-        lines = [sentences.describe_check(check), *named]
-        _add_case(suite, sentences.check_name(check), check["status"], lines)
+    for one in (*result.rules, *result.checks):
+        lines = [one.message]
+        for lost in result.regressions if isinstance(one, CheckOutcome) else ():
+            lines += [lost.sentence, lost.replay] * lost.is_behind(one)
+        case = ElementTree.SubElement(
+            suite, "testcase", classname="probe.gate", name=printable(one.name)
+        )
+        properties = ElementTree.SubElement(case, "properties")
+        ElementTree.SubElement(properties, "property", name="status", value=one.status)
+        detail = ElementTree.SubElement(case, _TAGS.get(one.status, "skipped"))
+        if one.status not in (PASSED, WARNING):
+            detail.set("message", printable(one.message))
+        detail.text = "WARNING: " * (one.status == WARNING) + "\n".join(map(printable, lines))
     suite.set("tests", str(len(suite)))
     for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(count, str(len(suite.findall(f"testcase/{tag}"))))
     ElementTree.indent(suite)
-    return ElementTree.tostring(suite, encoding="unicode", xml_declaration=False) + "\n"
+    return ElementTree.tostring(suite, encoding="unicode") + "\n"
 
 
-def markdown(summary: Summary, has_picture: bool) -> str:
+def markdown(result: GateResult, has_picture: bool) -> str:
     """Users' text goes in code spans only, where it cannot become a link or a mention."""
-    wrong = [check for check in summary["checks"] if check["status"] in _WRONG]
-    others = [check for check in summary["checks"] if check["status"] not in _WRONG]
-    held = [rule["message"] for rule in summary["rules"] if rule["status"] not in _WRONG]
+    others = [one for one in result.checks if one.status not in WRONG]
+    held = [rule.message for rule in result.rules if rule.status not in WRONG]
     blocks = [
-        f"### {_MARKS[summary['verdict']]} {sentences.verdict_sentence(summary)}",
-        " against ".join(_code(summary[side]["name"]) for side in ("candidate", "baseline")),
-        _listed(sentences.findings(summary)),
+        f"### {_MARKS[result.finding.tone]} {result.finding.sentence}",
+        f"{_code(result.candidate.name)} against {_code(result.baseline.name)}",
+        _listed(result.findings()),
         f"![The worst regressions]({PICTURE})" * has_picture,
         "\n".join(
-            f"- {_code(sentences.describe_regression(one))}<br>{_code(one['replay'])}"
-            for one in sentences.worst_regressions(summary)
+            f"- {_code(o.sentence)}<br>{_code(o.replay)}" for o in result.worst_regressions()
         ),
-        _markdown_table(wrong),
+        _table([one for one in result.checks if one.status in WRONG]),
         f"<details><summary>{len(others) + len(held)} other checks, and the notes</summary>",
-        _markdown_table(others),
-        _listed([*held, *summary["notes"]]),
+        _table(others),
+        _listed([*held, *result.notes]),
         "</details>",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _table(checks: Sequence[Summary]) -> Table:
-    rows = [
-        [sentences.check_title(check), check["status"].replace("_", " "), *map(check.get, _COLUMNS)]
-        for check in checks
-    ]
-    return Table(["check", "status", *_COLUMNS.values()], rows)
-
-
-def _add_case(suite: ElementTree.Element, name: str, status: str, lines: Sequence[str]) -> None:
-    """JUnit has no warnings, so one is a case that passes and writes to its error stream."""
-    case = ElementTree.SubElement(suite, "testcase", classname="probe.gate", name=printable(name))
-    properties = ElementTree.SubElement(case, "properties")
-    ElementTree.SubElement(properties, "property", name="status", value=status)
-    detail = ElementTree.SubElement(case, _JUNIT_TAGS.get(status, "skipped"))
-    if status not in (PASSED, WARNING):
-        detail.set("message", printable(lines[0]))
-    detail.text = "WARNING: " * (status == WARNING) + "\n".join(map(printable, lines))
-
-
-def _markdown_table(checks: Sequence[Summary]) -> str:
-    table = _table(checks)
-    rows = [
-        [_code(name).replace("|", r"\|"), *map(format_cell, rest)] for name, *rest in table.rows
-    ]
-    lines = (table.header, ["---"] * len(table.header), *rows) if rows else ()
+def _table(checks: list[CheckOutcome]) -> str:
+    header, rows = checks_rows(checks)
+    rows = [[status, _code(name).replace("|", r"\|"), *rest] for status, name, *rest in rows]
+    lines = (header, ["---"] * len(header), *rows) if rows else ()
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
@@ -129,3 +71,15 @@ def _listed(lines: Sequence[str]) -> str:
 def _code(text: str) -> str:
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {printable(text)} {fence}"
+
+
+def checks_table(summary):  # TRANSITIONAL
+    from probe_assets.report.page import Table
+
+    return Table(*GateResult.model_validate(summary).table())
+
+
+def checks_section(title, summary):  # TRANSITIONAL
+    from probe_assets.report.pages import gate
+
+    return gate.checks_section(title, GateResult.model_validate(summary))

@@ -1,10 +1,10 @@
 """What the gate allows, and how much effort it may spend."""
 
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, create_model, model_validator
 
-from probe_assets.core.validation import Amount, Count, Positive, Section, Share, Whole
+from probe_assets.core.validation import Count, Positive, Section, Share, Whole
 from probe_assets.settings.measuring import Effort
 from probe_assets.settings.names import NONE
 
@@ -13,36 +13,32 @@ FEWEST_GROUPS = 5
 
 ErrorRate = Annotated[Share, Field(gt=0, le=0.5)]
 
-_DEFAULT_LIMITS = {
-    "clean": 0.05,
-    "spurious": 0.5,
-    "search": 0.10,
-    "everyday": 0.05,
-    "metamorphic": 0.10,
-    "fixed": 0.30,
+
+class Allowance(NamedTuple):
+    tolerance: float
+    """A loss that nobody minds."""
+    limit: float
+    """A loss that must not ship."""
+
+
+ALLOWANCES = {
+    "clean": Allowance(0.01, 0.05),
+    "metamorphic": Allowance(0.02, 0.10),
+    "everyday": Allowance(0.02, 0.05),
+    "fixed": Allowance(0.10, 0.30),
+    "search": Allowance(0.02, 0.10),
 }
+"""The gate's checks, cheapest first. Each is the file of that name in `gate/checks`."""
+BORROWED = {"spurious": "clean"}
+"""Checks that take the allowance of another."""
 
-
-class Tolerances(Section):
-    """Losses that nobody minds."""
-
-    clean: Share = 0.01
-    spurious: Amount = 0.05
-    search: Share = 0.02
-    everyday: Share = 0.02
-    metamorphic: Share = 0.02
-    fixed: Share = 0.10
-
-
-class Limits(Section):
-    """Losses that must not ship."""
-
-    clean: Positive | None = None
-    spurious: Positive | None = None
-    search: Positive | None = None
-    everyday: Positive | None = None
-    metamorphic: Positive | None = None
-    fixed: Positive | None = None
+if TYPE_CHECKING:
+    Tolerances = Limits = Section
+else:
+    _tolerances = {name: (Share, one.tolerance) for name, one in ALLOWANCES.items()}
+    _limits = dict.fromkeys(ALLOWANCES, (Positive | None, None))
+    Tolerances = create_model("Tolerances", __base__=Section, **_tolerances)
+    Limits = create_model("Limits", __base__=Section, **_limits)
 
 
 class Floor(Section):
@@ -74,19 +70,19 @@ class GateSettings(Effort):
     floors: tuple[Floor, ...] = ()
     cases_must_pass: bool = False
 
-    def tolerance(self, check: str) -> float:
-        return float(getattr(self.tolerances, check))
-
-    def limit(self, check: str) -> float:
+    def allowance(self, check: str) -> Allowance:
         """A tolerance that reaches the default limit takes the limit with it."""
-        default, tolerance = _DEFAULT_LIMITS[check], self.tolerance(check)
-        return getattr(self.limits, check) or (default if default > tolerance else 2 * tolerance)
+        name = BORROWED.get(check, check)
+        default, tolerance = ALLOWANCES[name].limit, getattr(self.tolerances, name)
+        limit = getattr(self.limits, name) or (default if default > tolerance else 2 * tolerance)
+        return Allowance(tolerance, limit)
 
     @model_validator(mode="after")
     def _limits_exceed_tolerances(self) -> Self:
-        for check in _DEFAULT_LIMITS:
-            if self.limit(check) <= self.tolerance(check):
+        for check in ALLOWANCES:
+            tolerance, limit = self.allowance(check)
+            if limit <= tolerance:
                 raise ValueError(
-                    f"the limit of `{check}` must be above its tolerance, {self.tolerance(check):g}"
+                    f"the limit of `{check}` must be above its tolerance, {tolerance:g}"
                 )
         return self

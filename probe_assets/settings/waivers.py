@@ -1,5 +1,6 @@
 """Known failures that a team has accepted, with its reasons. The gate leaves them out."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -32,6 +33,12 @@ class Waiver(Section):
             return rows["id"] == self.id
         on_image = rows["image"] == str(self.image).replace("\\", "/")
         return on_image if self.object is None else on_image & (rows["object"] == self.object)
+
+
+def without_waived(rows: pd.DataFrame, waivers: Sequence[Waiver]) -> pd.DataFrame:
+    for waiver in waivers:
+        rows = rows[~waiver.covers(rows)]
+    return rows
 
 
 def _blank_means_none(value: Any) -> Any:

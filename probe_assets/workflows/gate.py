@@ -1,12 +1,15 @@
-"""`probe gate`: may a candidate replace the baseline?"""
+"""`probe gate`: exit 1 if a candidate is worse than the baseline, and 2 if that cannot be told."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
-from operator import add
 from pathlib import Path
+from typing import Annotated
 
 import pandas as pd
 
+from probe_assets.advice.commands import commands_after
+from probe_assets.advice.steps import first_steps
 from probe_assets.catalogue.columns import CLEAN_FAILURES, CLEAN_SPURIOUS, FAILURES, gather
 from probe_assets.catalogue.reading import read_catalogue
 from probe_assets.catalogue.relocation import relocate
@@ -14,40 +17,60 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.datasets.cases import read_cases
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reader import read_dataset
+from probe_assets.detectors.model import Model as FoundModel
 from probe_assets.detectors.model import find_model
-from probe_assets.execution.context import Context, describe_data
+from probe_assets.evaluation.named_sets import read_test_sets
+from probe_assets.execution.context import Context, data_record
+from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.lineage import unseen_images, with_objects
 from probe_assets.faults.registry import ChosenFaults, choose_faults
+from probe_assets.gate.advice import how_to_settle, next_steps
 from probe_assets.gate.checks.metamorphic import gate_scenarios
+from probe_assets.gate.classes import count_unjudged, refuse_near_names
 from probe_assets.gate.comparison import Comparison
+from probe_assets.gate.decision import verdict_of
 from probe_assets.gate.field_cases import gate_cases
 from probe_assets.gate.floors import plan_floors
-from probe_assets.gate.judging import judge_candidate
-from probe_assets.gate.scope import count_unjudged, refuse_near_names
-from probe_assets.report.case_sections import cases_gallery
-from probe_assets.report.commands import Replays, commands_after
-from probe_assets.report.pages.gate import GatePage, write_gate_page
+from probe_assets.gate.judging import apply_rules, judge_test_set, run_checks
+from probe_assets.gate.pairs import Pairs
+from probe_assets.gate.records import INCONCLUSIVE, Scope, WaiverUse
+from probe_assets.gate.regressions import find_regressions, name_regressions
+from probe_assets.gate.result import GateResult
+from probe_assets.report.pages.gate import VERDICT_FILES, write_gate_page
 from probe_assets.search.plan import SearchPlan, median_side_share
 from probe_assets.settings.waivers import read_waivers
-from probe_assets.storage.results import Summary
+from probe_assets.storage.results import SUMMARY, stored_kind, write_atomically
+from probe_assets.workflows.command import Command, Stage, flags
+from probe_assets.workflows.command.inputs import (
+    Baseline,
+    Cases,
+    Data,
+    Failures,
+    From,
+    Input,
+    Model,
+    NamedTestSets,
+)
 
-_NAMED_A_CHECK = 5
+_WAIVERS = Input("FILE", "Accepted failures; in a project, waivers.yaml.")
+_CACHE = Input("DIR", "Keep both models' measurements here, for reuse.")
+_SETTINGS = ("gate", "metamorphic", "patch", "verdicts", "model")
 
 
 def gate(
-    candidate: str | Path,
-    baseline: str | Path,
-    data: Path,
+    candidate: Model,
+    baseline: Baseline,
+    data: Data,
     out: Path,
     context: Context,
-    *,
-    earlier: Sequence[Path] = (),
-    waiver_file: Path | None = None,
-    lineage: Path | None = None,
-    cache: Path | None = None,
-    case_data: Sequence[Path] = (),
-) -> Summary:
-    """`earlier` are catalogues; those of their failures that the baseline withstands are fixed.
+    failures: Failures = (),
+    waivers: Annotated[Path | None, _WAIVERS, From.WAIVERS] = None,
+    cache: Annotated[Path | None, _CACHE] = None,
+    cases: Cases = (),
+    test_sets: NamedTestSets = None,
+    lineage: Annotated[Path | None, From.BASELINE_HISTORY] = None,
+) -> GateResult:
+    """`failures` are catalogues; those of their rows that the baseline withstands are fixed.
 
     `lineage` is one more, from a project, whose failures may all have been retired since.
     """
@@ -58,86 +81,132 @@ def gate(
     )
     gate_scenarios(settings)  # A wrong name is refused now, not when its check's turn comes.
     models = [find_model(name, settings.model) for name in (baseline, candidate)]
-    waivers = read_waivers(waiver_file) if waiver_file else ()
-    catalogues = {path: read_catalogue(path) for path in (*earlier, lineage) if path}
+    waived = read_waivers(waivers) if waivers else ()
     dataset = read_dataset(data, context.progress, split=settings.gate.split)
     held_out, notes = unseen_images(dataset, settings.gate.split, models, context.progress)
-    history = _history([*catalogues.values()], dataset, held_out, notes)
-    for path in earlier:
-        if len(catalogues[path]) and not catalogues[path]["id"].isin(history["id"]).any():
-            cause = "none of its failures is on a held-out image of this dataset"
-            raise ProbeError(path, cause, "Give the dataset and --split that it was made on.")
-    cases = read_cases(case_data, dataset, context.progress)
-    if settings.gate.cases_must_pass and not cases.members:
+    history, catalogues = _history(failures, lineage, dataset, held_out, notes)
+    named_sets = read_test_sets(test_sets, models, context.progress, dataset)
+    field = read_cases(cases, dataset, context.progress)
+    if settings.gate.cases_must_pass and not field.members:
         remedy = "Give them with --cases or, in a project, `probe cases add`."
         raise ProbeError("gate.cases_must_pass", "is set, but there are no field cases", remedy)
     floors = plan_floors(settings, held_out, dataset.names)
 
-    with context.producing(out, "gate") as (result, engine):
-        old, new = (engine.load(model, dataset.names) for model in models)
-        for model in (old, new):
-            refuse_near_names(held_out, model)
+    with context.producing(out, "gate") as (writer, engine):
+        old, new = _load(engine, models, dataset, held_out)
         with_objects(held_out, [old])  # Refuses images with nothing to lose.
-        plan = SearchPlan(
-            settings, settings.gate, ChosenFaults(), median_side_share(dataset.samples)
-        ).for_models(old, new)
-        drawn = faults.everyday or everyday.everyday
-        comparison = Comparison(engine, old, new, held_out, history, plan, drawn)
-        gated = gate_cases(comparison, cases, waivers)
-        judged = judge_candidate(comparison, faults, floors, waivers, gated.rules)
+        side_share = median_side_share(dataset.samples)
+        plan = SearchPlan(settings, settings.gate, ChosenFaults(), side_share).for_models(old, new)
+        main = Comparison(
+            engine, old, new, held_out, history, plan, faults.everyday or everyday.everyday
+        )
+        comparisons: dict[str | None, Comparison] = {None: main}
+        records = {None: data_record(data, held_out, dataset)}
+        for one in named_sets:
+            was, now = _load(engine, models, one.dataset, one.samples)
+            comparisons[one.name] = replace(main, baseline=was, candidate=now, held_out=one.samples)
+            records[one.name] = data_record(one.data, one.samples, one.dataset)
+            notes += one.notes
 
-        failures, spurious, pairs = judged.failures, judged.spurious, judged.pairs
-        result.table("pairs", pairs.table())
-        result.table("failures", failures)
-        result.table("spurious", spurious)
-        for name, table in zip((CLEAN_FAILURES, CLEAN_SPURIOUS), gated.tables, strict=True):
-            result.table(name, table)
-        covered = [*map(add, pairs.count_waived(), gated.waived)]
-        of_cases = [table.assign(check="cases") for table in gated.failing]
-        if unused := covered.count(0):
-            notes.append(f"{unused} of {len(waivers)} waivers match nothing that was checked.")
-        result.summarise(
-            {
-                "verdict": judged.verdict,
-                "identical": comparison.are_identical,
-                "rules": judged.rules,
-                "checks": judged.outcomes,
-                "unjudged": count_unjudged(held_out, [old, new]),
-                "field_cases": gated.states,
-                "waivers": [
-                    waiver.model_dump() | {"covers": count}
-                    for waiver, count in zip(waivers, covered, strict=True)
-                ],
-                "faults": faults.names,
-                "images": len(held_out),
-                "images_searched": pairs.measured["search"],
-                "baseline": old.provenance(),
-                "candidate": new.provenance(),
-                "data": describe_data(data, held_out, dataset),
-                "notes": notes,
-                **plan.recorded(),
-                **context.recorded("gate", "metamorphic", "patch", "verdicts", "model"),
-            }
+        pairs, gated = Pairs(comparisons, waived), gate_cases(main, field, waived)
+        rules = [*apply_rules(pairs, floors, waived), *gated.rules]
+        checks = run_checks(pairs, faults, rules)
+        lost = find_regressions(pairs, checks)
+        writer.table("pairs", pairs.table())
+        for name, rows in zip(("failures", "spurious"), lost, strict=True):
+            homes = [records[None if pd.isna(one) else one].name for one in rows["test_set"]]
+            writer.table(name, rows.assign(data=homes) if named_sets else rows)
+        for name, rows in zip((CLEAN_FAILURES, CLEAN_SPURIOUS), gated.tables, strict=True):
+            writer.table(name, rows)
+        uses = [
+            WaiverUse(**vars(one), covers=pairs.count_waived(one) + one.covers(gated.wrong).sum())
+            for one in waived
+        ]
+        if unused := sum(not one.covers for one in uses):
+            notes.append(f"{unused} of {len(uses)} waivers match nothing that was checked.")
+
+        recorded = context.recorded(*_SETTINGS)
+        limits = settings.model_dump(mode="json", include={"search": {"fault_limits"}})
+        names = [model.name for model in models]
+        commands = commands_after(writer, out, data, names, recorded["settings"] | limits)
+        result = GateResult(
+            verdict=verdict_of([*rules, *checks]),
+            identical=main.are_identical,
+            agreement=main.agreement,
+            rules=rules,
+            checks=checks,
+            by_test_set={
+                one.name: judge_test_set(one.name, records[one.name], rules, checks)
+                for one in named_sets
+            },
+            regressions=name_regressions([*gated.failing, *lost], commands.replay),
+            unjudged=count_unjudged(held_out, [old, new]),
+            field_cases=gated.states,
+            waivers=uses,
+            faults=faults.names,
+            images=len(held_out),
+            images_searched=pairs.measured[Scope("search")],
+            baseline=old.record(),
+            candidate=new.record(),
+            data=records[None],
+            notes=notes,
+            **plan.recorded(),
+            **recorded,
         )
-        replays = Replays.of(out, result.summary)
-        named = [*_named(of_cases[0], of_cases[1], replays), *_named(failures, spurious, replays)]
-        result.summarise({"regressions": named})
-        failing, still_open = (
-            cases_gallery(tables, cases, settings.verdicts.confidence, replays)
-            for tables in (gated.failing, gated.tables)
-        )
-        options = {
-            "failures": [
-                p for p, rows in catalogues.items() if rows["id"].isin(history["id"]).any()
-            ],
-            "waivers": [waiver_file] if waiver_file else [],
-            "cases": [*case_data],
+        options: dict[str, list[object]] = {
+            "failures": [*catalogues],
+            "waivers": [waivers] * bool(waivers),
+            "cases": [*cases],
+            "test_set": [f"{one.name}={one.data}" for one in named_sets],
         }
-        draws = settings.model_dump(mode="json", include={"search": {"fault_limits", "draws"}})
-        commands = commands_after(result, out, draws)
-        page = GatePage(result.summary, result.folder, out, dataset, commands, options, failing)
-        write_gate_page(result, page, still_open)
-    return result.summary
+        steps = first_steps(next_steps(result, commands, dataset, options))
+        result = result.model_copy(update={"next_steps": steps})
+        others = [*field.samples, *(sample for one in named_sets for sample in one.samples)]
+        objects = main.clean[0].objects
+        write_gate_page(
+            writer, result, dataset, others, objects, settings.verdicts, commands.replay
+        )
+        return writer.record(result)
+
+
+def withdraw_verdict(out: Path) -> None:
+    """Before a run, so that an earlier pass cannot outlive it. Earlier failures still replay."""
+    if stored_kind(out) != "gate":
+        return
+    stored = json.loads((out / SUMMARY).read_bytes())
+    for name in VERDICT_FILES.intersection(stored.get("files", ())):
+        (out / name).unlink(missing_ok=True)
+    kept = "format_version", "kind", "skipped", "files", "baseline", "candidate", "data", "settings"
+    summary = {key: stored[key] for key in kept if key in stored} | {"verdict": None, "checks": []}
+    write_atomically(out / SUMMARY, json.dumps(summary, indent=2).encode())
+
+
+COMMAND = Command(
+    gate,
+    example="probe gate best.pt last-week.pt data.yaml --out gated",
+    settings=("seed", *_SETTINGS, "search.faults", "search.fault_limits"),
+    flags=(
+        flags.split("gate"),
+        flags.images("gate", "The most images to search and transform."),
+        flags.faults("search"),
+        flags.method("gate"),
+        flags.evaluations("gate"),
+        flags.patches("gate"),
+        flags.SEED,
+        *flags.RUNNING,
+    ),
+    stage=Stage(
+        "Whether the version may replace its baseline, and what it lost.",
+        check="Is it no worse than its baseline?",
+        check_name="no_regression",
+    ),
+    before=withdraw_verdict,
+    errors=lambda result: (
+        [f"the gate is inconclusive. {how_to_settle(result)}"]
+        if result.verdict == INCONCLUSIVE
+        else []
+    ),
+)
 
 
 def _with_cache(context: Context, cache: Path | None, out: Path) -> Context:
@@ -149,13 +218,25 @@ def _with_cache(context: Context, cache: Path | None, out: Path) -> Context:
     return replace(context, state=cache)
 
 
+def _load(
+    engine: Engine, models: Sequence[FoundModel], dataset: Dataset, samples: Sequence[Sample]
+) -> list[LoadedModel]:
+    loaded = [engine.load(model, dataset.names) for model in models]
+    for model in loaded:
+        refuse_near_names(samples, model)
+    return loaded
+
+
 def _history(
-    catalogues: Sequence[pd.DataFrame],
+    given: Sequence[Path],
+    lineage: Path | None,
     dataset: Dataset,
     held_out: Sequence[Sample],
     notes: list[str],
-) -> pd.DataFrame:
-    stored = pd.concat([gather([], [], "", FAILURES), *catalogues])[list(FAILURES)]
+) -> tuple[pd.DataFrame, list[Path]]:
+    """The earlier failures that lie on held-out images, and the catalogues that have any."""
+    catalogues = {path: read_catalogue(path) for path in (*given, lineage) if path}
+    stored = pd.concat([gather([], [], "", FAILURES), *catalogues.values()])[list(FAILURES)]
     stored = stored.drop_duplicates("id")
     present, _ = relocate(stored, dataset)
     present = present[present["image"].isin([sample.name for sample in held_out])]
@@ -163,22 +244,8 @@ def _history(
         notes.append(
             f"{left_out} earlier failures are left out: their object is not held out here."
         )
-    return present
-
-
-def _named(failures: pd.DataFrame, spurious: pd.DataFrame, replays: Replays) -> list[Summary]:
-    rows = pd.concat([failures, spurious.rename(columns={"detected_class": "true_class"})])
-    return [
-        {
-            "check": row["check"],
-            "id": row["id"],
-            "image": row["image"],
-            "object": None if pd.isna(row["object"]) else int(row["object"]),
-            "class": row["true_class"],
-            "verdict": row["verdict"],
-            "fault": row["kind"],
-            "description": row["description"],
-            "replay": replays.command(row["id"]),
-        }
-        for row in rows.groupby("check").head(_NAMED_A_CHECK).to_dict("records")
-    ]
+    used = [path for path, rows in catalogues.items() if rows["id"].isin(present["id"]).any()]
+    for path in (path for path in given if len(catalogues[path]) and path not in used):
+        cause = "none of its failures is on a held-out image of this dataset"
+        raise ProbeError(path, cause, "Give the dataset and --split that it was made on.")
+    return present, used

@@ -9,11 +9,9 @@ import pytest
 from probe_assets import ProbeError, run_gate, run_replay, run_search
 from probe_assets.demo.scenes import render_dataset
 from probe_assets.execution.engine import Engine
-from probe_assets.gate.outcomes import without_pairs
-from probe_assets.gate.tally import Part
+from probe_assets.gate.result import GateResult
 from probe_assets.report.gate_outputs import junit, markdown
 from probe_assets.search.patch_job import PatchJob
-from probe_assets.settings.gate import GateSettings
 from tests.planting import forget_class
 from tests.projects import settings_file
 from tests.support import STARTER
@@ -115,20 +113,18 @@ def test_stored_failures_must_be_on_this_datasets_held_out_images(data, scenes, 
     assert replayed["by_model"][str(STARTER)]["verdict"] == first["verdict"]
 
 
-def summary_with(name, check="clean"):
-    outcome = without_pairs(check, "warning", GateSettings(), Part(name))
+def summary_with(name, check="clean", title="Clean images"):
+    both = {"check": check, "class": name}
+    outcome = {"status": "warning", "title": title, "tolerance": 0.1, "limit": 0.1}
     outcome |= {"pairs": 1, "groups": 1, "baseline": 1.0, "candidate": 0.0}
-    one = {"check": check, "class": name, "image": name, "object": 0, "verdict": "missed"}
-    return {
-        "verdict": "passed",
-        "identical": False,
-        "checks": [outcome],
-        "rules": [],
-        "notes": [],
-        "unjudged": {},
-        "regressions": [one | {"replay": "r"}],
-        **{key: {"name": name} for key in ("baseline", "candidate")},
-    }
+    lost = {"id": "1", "image": name, "object": 0, "verdict": "missed", "replay": "r"}
+    named = {"name": name, "sha256": "", "classes": [], "preprocessing": {}}
+    return GateResult(
+        verdict="passed",
+        checks=[both | outcome],
+        regressions=[both | lost],
+        **dict.fromkeys(("baseline", "candidate", "data"), named),
+    )
 
 
 def test_names_stay_text_in_markdown_and_xml():
@@ -140,7 +136,7 @@ def test_names_stay_text_in_markdown_and_xml():
 
 
 def test_a_warning_is_neither_skipped_nor_good_news():
-    summary = summary_with("nut", "fixed")
+    summary = summary_with("nut", "fixed", "Earlier failures")
     suite = ElementTree.fromstring(junit(summary))
     assert (suite.get("skipped"), suite.get("failures")) == ("0", "0")
     assert suite.find("testcase/system-err").text.startswith("WARNING: Earlier failures, nut")

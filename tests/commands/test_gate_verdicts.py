@@ -1,6 +1,7 @@
 """Each way to each verdict, on blocks, where hundreds of passes take no time."""
 
 import json
+import shlex
 import shutil
 from pathlib import Path
 
@@ -8,14 +9,16 @@ import pandas as pd
 import pytest
 
 from probe_assets import ProbeError, run_gate, run_search
-from probe_assets.search.plan import REVISIONS
+from probe_assets.execution import engine
+from probe_assets.gate.result import GateResult
+from probe_assets.storage.results import load_result
 from tests.projects import settings_file
 from tests.released.blocks import write_dataset
 
 EFFORT = {
     "patch": {"radius": [4, 40]},
-    "search": {"faults": ["patch", "exposure"], "draws": 1},
-    "gate": {"evaluations": 8, "levels": 1},
+    "search": {"faults": ["patch", "exposure"]},
+    "gate": {"evaluations": 8, "levels": 1, "draws": 1},
     "metamorphic": {"transformations": ["blur"]},
     "compute": {"workers": 1},
 }
@@ -27,12 +30,13 @@ def model(name):
 
 @pytest.fixture(scope="module")
 def blocks(tmp_path_factory):
-    def make(count):
+    def make(count, split="test", **size):
         folder = tmp_path_factory.mktemp("blocks")
-        write_dataset(folder, {"test": count})
+        write_dataset(folder, {split: count}, **size)
         return folder / "data.yaml"
 
-    return {count: make(count) for count in (3, 12)}
+    others = {"wide": make(8, width=256), "case": make(1, height=144), "train": make(6, "train")}
+    return {count: make(count) for count in (3, 12)} | others
 
 
 @pytest.fixture
@@ -61,6 +65,9 @@ def test_a_candidate_that_loses_nothing_passes_every_check(gate):
         **dict.fromkeys(("clean", "spurious", "metamorphic", "everyday", "search"), "passed"),
         "fixed": "not_applicable",
     }
+    wholes = [c for c in summary["checks"] if c["pairs"] and not (c["class"] or c["fault"])]
+    reaching = sum(one["loss_interval"][1] >= one["limit"] for one in wholes)
+    assert f"{reaching} checks saw no loss at all, but could not rule" in summary["headline"][0]
 
 
 def test_a_loss_that_is_neither_proven_nor_ruled_out_is_exit_2(blocks, probe, tmp_path):
@@ -68,6 +75,87 @@ def test_a_loss_that_is_neither_proven_nor_ruled_out_is_exit_2(blocks, probe, tm
     status, out, error = probe("gate", *models, blocks[12], "--settings", effort)
     assert status == 2 and "The gate cannot tell" in out and "Clean images (inconclusive)" in out
     assert "add about" in error
+
+
+def test_a_box_that_partly_overlaps_an_object_is_a_false_detection(gate, blocks):
+    summary = gate("doubling")
+    labels = [
+        line
+        for one in blocks[12].parent.glob("*/labels/*")
+        for line in one.read_text().splitlines()
+    ]
+    whole, red = (one for one in summary["checks"] if one["check"] == "spurious" and one["loss"])
+    assert (whole["status"], whole["tolerance"], whole["limit"]) == ("failed", 0.01, 0.05)
+    assert whole["candidate"] == pytest.approx(sum(one[0] == "0" for one in labels) / len(labels))
+    assert (red["class"], red["candidate"]) == ("red", 1)
+    assert summary["regressions"][0]["verdict"] == "spurious"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [model("exits_at_once"), model("plain")],
+        [model("exits_in_a_call"), model("plain")],
+        ["exits_on_import:load", model("plain")],
+        [model("with_green"), model("plain"), "--settings", "absent.yaml"],
+    ],
+)
+def test_a_run_with_no_verdict_exits_2_and_leaves_no_earlier_pass(
+    gate, blocks, probe, tmp_path, arguments
+):
+    assert gate("with_green", own={"images": 5})["verdict"] == "passed"
+    Path("exits_on_import.py").write_text("import sys\nsys.exit()")
+    status, _, error = probe("gate", *arguments, blocks[3], "--out", tmp_path / "g")
+    assert status == 2, error
+    assert not [
+        file
+        for file in (tmp_path / "g").glob("*.*")
+        if file.is_file() and b"passed" in file.read_bytes()
+    ]
+    assert load_result(tmp_path / "g", GateResult).exit_status() == 2
+    assert gate("blind_to_blue", images=3)["verdict"] == "failed"
+
+
+def test_training_images_and_their_copies_are_not_judged(gate, blocks, tmp_path):
+    with pytest.raises(ProbeError, match="training"):
+        gate("plain", images="train")
+    write_dataset(tmp_path / "d", {"train": 2, "test": 1})
+    for part in ("images/train0.png", "labels/train0.txt"):
+        shutil.copy(tmp_path / "d/train" / part, tmp_path / "d/test" / part)
+    models = model("blind_to_blue"), model("plain")
+    summary = run_gate(*models, tmp_path / "d/data.yaml", out=tmp_path / "g", settings=EFFORT)
+    assert summary["images"] == 1 and any("cop" in note for note in summary["notes"])
+
+
+def test_a_loss_on_one_test_set_fails_and_replays(gate, blocks, probe):
+    summary = gate("blind_when_wide", test_sets={"old": blocks[3], "new": blocks["wide"]})
+    verdicts = {name: one["verdict"] for name, one in summary["by_test_set"].items()}
+    assert (summary["verdict"], verdicts) == ("failed", {"old": "passed", "new": "failed"})
+    status, out, error = probe(*shlex.split(summary["regressions"][0]["replay"])[1:], "--json")
+    assert status == 0, error
+    assert [one["verdict"] for one in json.loads(out)["by_model"].values()] == ["correct", "missed"]
+
+    summary = gate("plain", "blind_when_wide", images=3, test_sets={"new": blocks["wide"]})
+    assert any("test set new, the candidate is better" in line for line in summary["headline"])
+
+
+@pytest.mark.parametrize(
+    ("candidate", "baseline", "must_pass", "rule"),
+    [
+        ("faint_one_flipped", "one_faint", False, ("open_case", "warning")),
+        ("faint_one_flipped", "one_faint", True, ("open_case", "warning")),
+        ("faint_one_flipped", "faint_one_flipped", True, ("open_case", "failed")),
+        ("firm_one_lost", "one_faint", False, ("lost_case", "failed")),
+        ("firm_one_lost", "faint_one_flipped", False, ("lost_case", "failed")),
+        ("firm_one_lost", "only_the_first", False, ("open_case", "warning")),
+    ],
+)
+def test_a_case_is_held_by_its_objects(gate, blocks, candidate, baseline, must_pass, rule):
+    own = {"cases_must_pass": must_pass}
+    summary = gate(candidate, baseline, images=3, own=own, cases=[blocks["case"]])
+    assert [(one["rule"], one["status"]) for one in summary["rules"] if "case" in one["rule"]] == [
+        rule
+    ]
 
 
 def test_a_lost_class_fails_on_too_few_images_for_any_interval(gate):
@@ -180,5 +268,5 @@ def test_a_restored_cache_spares_the_baseline_its_passes(blocks, probe, tmp_path
     first = passes(tmp_path / "cache")
     shutil.rmtree("probe-gate")
     assert passes((tmp_path / "cache").rename(tmp_path / "restored")) < first / 10
-    monkeypatch.setitem(REVISIONS, "guided", REVISIONS["guided"] + 1)
-    assert passes(tmp_path / "restored") > first / 2, "a revised method must search it again"
+    monkeypatch.setattr(engine, "REVISION", engine.REVISION + 1)
+    assert passes(tmp_path / "restored") > first / 2, "revised work must be done again"

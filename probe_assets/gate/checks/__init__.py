@@ -1,12 +1,9 @@
-"""The gate's checks, cheapest first. Each has a tolerance and a limit of the same name."""
+"""The gate's checks, by the names that the settings give them. Those on clean images come first."""
 
-from probe_assets.gate.checks import clean, everyday, fixed, metamorphic, search, spurious
+from importlib import import_module
 
-CHECKS = {
-    "clean": clean.CHECK,
-    "spurious": spurious.CHECK,
-    "metamorphic": metamorphic.CHECK,
-    "everyday": everyday.CHECK,
-    "fixed": fixed.CHECK,
-    "search": search.CHECK,
-}
+from probe_assets.gate.check import Check
+from probe_assets.settings.gate import ALLOWANCES, BORROWED
+
+_FOUND = {name: import_module(f"{__name__}.{name}").CHECK for name in (*ALLOWANCES, *BORROWED)}
+CHECKS: dict[str, Check] = dict(sorted(_FOUND.items(), key=lambda item: item[1].is_sequential))

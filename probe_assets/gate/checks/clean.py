@@ -23,6 +23,6 @@ CHECK = Check(
     "share of objects that are right",
     images=lambda comparison: comparison.held_out,
     pair=_pair,
-    failures=lambda comparison, _: comparison.clean[1].objects,
+    failures=lambda comparison, _: comparison.clean[1].wrong,
     is_sequential=False,
 )

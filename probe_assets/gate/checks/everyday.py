@@ -5,13 +5,19 @@ from dataclasses import replace
 
 import pandas as pd
 
-from probe_assets.catalogue.columns import FAILURES, FAULT_KEY, gather, with_fault_and_size
+from probe_assets.catalogue.columns import (
+    FAILURES,
+    FAULT_KEY,
+    OBJECT_KEY,
+    gather,
+    with_fault_and_size,
+)
 from probe_assets.datasets.dataset import Sample
 from probe_assets.execution.engine import LoadedModel
 from probe_assets.execution.unit import Tables, Unit
 from probe_assets.faults.registry import ChosenFaults
 from probe_assets.faults.space import FaultSpace
-from probe_assets.gate.check import Check, overall_and_by_class, pair_values
+from probe_assets.gate.check import Check, pair_values
 from probe_assets.gate.comparison import Comparison
 
 _HOLDS = {
@@ -48,7 +54,9 @@ def _pair(comparison: Comparison, samples: Sequence[Sample]) -> pd.DataFrame:
     """Also by fault, or a loss under one would vanish in the mean of fourteen."""
     old, new = (hold_rates(comparison, m, samples, comparison.everyday) for m in comparison.models)
     rows = pair_values(old, new, "hold_rate", FAULT_KEY)
-    return pd.concat([overall_and_by_class(rows), rows])
+    by_object = rows.groupby([*OBJECT_KEY, "group", "true_class"], as_index=False)
+    by_class = by_object[["baseline", "candidate"]].mean().rename(columns={"true_class": "class"})
+    return pd.concat([rows.drop(columns="fault"), by_class, rows])
 
 
 def _failures(comparison: Comparison, samples: Sequence[Sample]) -> pd.DataFrame:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from probe_assets.catalogue.replay import replay_rows
 from probe_assets.core.verdicts import Verdict
 from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.splits import pick
@@ -22,15 +21,11 @@ def _images(comparison: Comparison) -> list[Sample]:
 
 def _replayed(comparison: Comparison, samples: Sequence[Sample]) -> pd.DataFrame:
     """On the candidate, those that the baseline withstands."""
-    engine, history, thresholds = (
-        comparison.engine,
-        comparison.history,
-        comparison.settings.verdicts,
+    rows = comparison.history[comparison.history["image"].isin([one.name for one in samples])]
+    rows = comparison.replayed(comparison.baseline, rows)
+    rows = comparison.replayed(
+        comparison.candidate, rows[rows["replay_verdict"] == Verdict.CORRECT]
     )
-    rows = history[history["image"].isin([sample.name for sample in samples])]
-    rows = replay_rows(engine, comparison.baseline, rows, samples, thresholds)
-    rows = rows[rows["replay_verdict"] == Verdict.CORRECT]
-    rows = replay_rows(engine, comparison.candidate, rows, samples, thresholds)
     return rows.assign(verdict=rows["replay_verdict"], detections=rows["replay_detections"])
 
 

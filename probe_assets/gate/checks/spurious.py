@@ -1,34 +1,41 @@
-"""Detections of nothing on untouched images, empty frames included."""
+"""False detections on untouched images, empty frames included."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import pandas as pd
 
+from probe_assets.core.arrays import CLASS
 from probe_assets.datasets.dataset import Sample
 from probe_assets.gate.check import Check
-from probe_assets.gate.comparison import Comparison
+from probe_assets.gate.comparison import Comparison, new_false_detections
 
 
-def _pair(comparison: Comparison, samples: Sequence[Sample]) -> pd.DataFrame:
-    images = pd.DataFrame([(s.name, s.group) for s in samples], columns=["image", "group"])
+def _pair(comparison: Comparison, _: Sequence[Sample]) -> pd.DataFrame:
+    """Per labelled object, an empty frame counting as one. A class's are per object of its own."""
+    names, rows = comparison.baseline.classes.names, []
+    for old, new in zip(*comparison.predictions, strict=True):
+        false = (image.false_detections(comparison.settings.verdicts) for image in (old, new))
+        objects, was, now = (Counter(boxes[:, CLASS].tolist()) for boxes in (old.truth, *false))
+        place = old.sample.name, old.sample.group
+        rows.append((*place, None, max(objects.total(), 1), was.total(), now.total()))
+        for one in filter(names.__contains__, objects + was + now):
+            rows.append((*place, names[int(one)], objects[one], was[one], now[one]))
+    columns = ["image", "group", "class", "weight", "baseline", "candidate"]
+    return pd.DataFrame(rows, columns=columns)
 
-    def counts(name: str | None) -> pd.DataFrame:
-        rows = images.assign(**{"class": name})
-        for side, (_, found) in zip(("baseline", "candidate"), comparison.clean, strict=True):
-            found = found if name is None else found[found["detected_class"] == name]
-            rows[side] = rows["image"].map(found["image"].value_counts()).fillna(0)
-        return rows
 
-    names = comparison.baseline.classes.names
-    return pd.concat(map(counts, [None, *(names[one] for one in names if one >= 0)]))
+def _failures(comparison: Comparison, _: Sequence[Sample]) -> pd.DataFrame:
+    are_new = new_false_detections(*comparison.predictions, comparison.settings.verdicts)
+    return comparison.clean[1].spurious[are_new]
 
 
 CHECK = Check(
-    "Spurious detections",
-    "mean count per clean image",
+    "False detections",
+    "count per labelled object, on clean images",
     images=lambda comparison: comparison.held_out,
     pair=_pair,
-    failures=lambda comparison, _: comparison.clean[1].spurious,
+    failures=_failures,
     failure_key=("image",),
     is_sequential=False,
     more_is_worse=True,

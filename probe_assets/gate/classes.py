@@ -1,18 +1,53 @@
-"""Labels that the gate cannot judge, because the models lack their class."""
+"""Classes that the candidate has lost, and labels that cannot be judged because of their class."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
+from probe_assets.catalogue.columns import OBJECT_KEY
 from probe_assets.core.arrays import CLASS
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key
 from probe_assets.datasets.dataset import Sample
+from probe_assets.detectors.class_map import renamed_classes
 from probe_assets.execution.engine import LoadedModel
+from probe_assets.gate.comparison import Comparison
+from probe_assets.gate.records import FAILED, Rule
+from probe_assets.settings.waivers import Waiver, without_waived
 
-_NEAR = 0.8
+_NEAR, _FEWEST_FOUND = 0.8, 3
+
+
+def lacked_classes(comparison: Comparison) -> Iterator[Rule]:
+    """Whether or not the dataset has labels for them."""
+    if comparison.baseline.classes.is_agnostic:
+        return
+    old, new = (
+        renamed_classes(model.names, comparison.settings.model.classes).values()
+        for model in comparison.models
+    )
+    kept = set(map(name_key, new))
+    for name in dict.fromkeys(name for name in old if name_key(name) not in kept):
+        message = f"The baseline has the class {name}, and the candidate lacks it."
+        yield Rule(rule="lacked_class", tested=name, status=FAILED, message=message)
+
+
+def lost_classes(
+    comparison: Comparison, waivers: Sequence[Waiver], test_set: str | None
+) -> Iterator[Rule]:
+    """Those that it has, but never finds."""
+    old, new = (objects for objects, _ in comparison.clean)
+    old = without_waived(new, waivers)[OBJECT_KEY].merge(old)
+    was, now = (objects.groupby("true_class")["is_found"].sum() for objects in (old, new))
+    for name, count in was.items():
+        if count >= _FEWEST_FOUND and not now[str(name)]:
+            said = f"{count} objects of {name}" + f" in {test_set}" * bool(test_set)
+            message = f"The baseline finds {said}, and the candidate none."
+            yield Rule(
+                rule="lost_class", test_set=test_set, tested=name, status=FAILED, message=message
+            )
 
 
 def count_unjudged(samples: Sequence[Sample], models: Sequence[LoadedModel]) -> dict[str, int]:
