@@ -12,9 +12,10 @@ import numpy as np
 
 from probe_assets.cli.progress import TerminalProgress
 from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.splits import training_images
 from probe_assets.settings.project import TrainingSettings
-from probe_assets.training.trainer import TrainingJob, train
-from probe_assets.training.training_set import training_images
+from probe_assets.training.trainer import TrainingJob
+from probe_assets.training.with_ultralytics import train
 
 SHORT_SIDE, LONG_SIDE = 0.75, 0.95
 """What a box keeps of each: chosen by how well a model's shrunk boxes fit the validation labels."""

@@ -10,7 +10,8 @@ from probe_assets.cli.progress import TerminalProgress
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.demo.scenes import render_dataset
 from probe_assets.settings.project import TrainingSettings
-from probe_assets.training.trainer import TrainingJob, train
+from probe_assets.training.trainer import TrainingJob
+from probe_assets.training.with_ultralytics import train
 
 RECIPE = TrainingSettings(epochs=14, imgsz=256, batch=16, learning_rate=0.003, mosaic=0.5)
 

@@ -14,6 +14,7 @@ from probe_assets.faults.colours import nearest_allowed
 from probe_assets.faults.patch import candidate_from_numbers
 from probe_assets.faults.protocol import Candidate, render
 from probe_assets.faults.registry import ChosenFaults, Limits, choose_faults
+from probe_assets.faults.space import capped
 from probe_assets.settings.measuring import PatchBounds
 
 _TYPICAL_SIDE = 0.1
@@ -51,19 +52,19 @@ class FaultSampler:
         rng = rng or np.random.default_rng(random.getrandbits(64))
         if rng.random() >= self._share:
             return image_bgr.copy()
-        candidate = draw_faults(self._faults, PatchBounds(), boxes, image_bgr.shape[:2], rng)
+        candidate = draw_faults(self._faults, PatchBounds(), image_bgr, boxes, rng)
         return render(image_bgr, candidate)[0]
 
 
 def draw_faults(
     faults: ChosenFaults,
     bounds: PatchBounds,
+    image: Image,
     boxes: Floats,
-    frame_hw: tuple[int, ...],
     rng: np.random.Generator,
 ) -> Candidate:
-    """Uniform in kind, in severity and in every parameter."""
-    boxes = boxes[sides(boxes) > 0, :4]
+    """Uniform in kind, in severity and in every parameter, up to what each object can bear."""
+    boxes, frame_hw = boxes[sides(boxes) > 0, :4], image.shape[:2]
     kind = int(rng.integers(len(faults.names)))
     if kind == len(faults.everyday):
         count = len(boxes)
@@ -74,8 +75,8 @@ def draw_faults(
             nearest_allowed(rng.uniform(-1, 1, (count, 3)) * bounds.epsilon, bounds.colours),
         ]
         return candidate_from_numbers(np.column_stack(numbers), bounds.cutoff)
-    fault = faults.everyday[kind]
+    fault, places = faults.everyday[kind], boxes
     if not fault.is_local:
         side = np.median(sides(boxes)) if len(boxes) else _TYPICAL_SIDE * max(frame_hw)
-        boxes = np.array([[0, 0, side, side]])
-    return tuple(fault.draw(rng, rng.random(), box) for box in boxes)
+        places = np.array([[0, 0, side, side]])
+    return tuple(capped(fault.draw(rng, rng.random(), box), image, boxes) for box in places)

@@ -1,10 +1,9 @@
 """A project's datasets and versions."""
 
-from contextlib import suppress
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from probe_assets.core.validation import Amount, Count, Positive, Section, Share, Whole
 from probe_assets.settings.command import PARENT, Command, returned_file
@@ -14,19 +13,13 @@ from probe_assets.settings.names import NONE, Name
 from probe_assets.settings.ultralytics import UltralyticsArguments
 
 WEIGHTS = "weights.pt"
+REJECTED = "rejected.pt"
 CURVES = "curves.csv"
+_OF_VALIDATION = {"seed", "validation_images"}
 Control = Literal["no_patches", "random_patches", "no_catalogue"]
-
-
-def _listed(controls: Any) -> Any:
-    """`true`, however it is spelt, asks for the first two."""
-    with suppress(ValidationError):
-        is_wanted = TypeAdapter(bool).validate_python(controls)
-        return ("no_patches", "random_patches") if is_wanted else ()
-    return [controls] if isinstance(controls, str) else controls
-
-
-Controls = Annotated[tuple[Control, ...], BeforeValidator(_listed)]
+Controls = Annotated[
+    tuple[Control, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)
+]
 
 
 def control_file(name: Control) -> str:
@@ -34,10 +27,11 @@ def control_file(name: Control) -> str:
 
 
 class RenderSettings(Section):
-    train: Count = 96
+    train: Whole = 96
     val: Whole = 0
     test: Count = 24
     holders: bool = True
+    new_camera: bool = False
     seed: Whole = 0
 
 
@@ -58,7 +52,8 @@ class DatasetSettings(Section):
 
 
 class TrainingSettings(UltralyticsArguments):
-    epochs: Count = 8
+    epochs: Count | None = None
+    steps: Count | None = None
     imgsz: ImageSize | None = None
     batch: Count = 8
     learning_rate: Annotated[Positive, Field(le=1)] | None = None
@@ -74,10 +69,10 @@ class TrainingSettings(UltralyticsArguments):
 
 
 class PerturbationSettings(Section):
-    faults: FaultNames = ("patch",)
+    faults: FaultNames = ("patch", "everyday")
     fault_limits: FaultLimits = {}
     method: MethodName = "guided"
-    images: Count = 100
+    images: Count | None = None
     evaluations: Count = 128
     metamorphic_images: Whole = 0
     metamorphic_preset: Preset = "paper"
@@ -86,16 +81,25 @@ class PerturbationSettings(Section):
 class RetrainSettings(TrainingSettings, PerturbationSettings):
     """What a version's entry says in a project, for `probe retrain`."""
 
-    faults: FaultNames = ("patch", "everyday")
-    images: Count = 20  # With all the faults, each gives about 50 failures.
     controls: Controls = ()
     command: Command | None = None
 
     @model_validator(mode="after")
-    def _controls_need_the_built_in_trainer(self) -> Self:
-        if self.command and self.controls:
-            raise ValueError("a training by your own `command` cannot have `controls`")
+    def _a_command_trains_alone(self) -> Self:
+        changed = self.model_dump(exclude_defaults=True).keys()
+        unused = changed & TrainingSettings.model_fields.keys() - _OF_VALIDATION
+        if self.command and (keys := unused | ({"controls"} if self.controls else set())):
+            raise ValueError(f"a training by your own `command` cannot have `{min(keys)}`")
         return self
+
+    def as_version_entry(self) -> dict[str, Any]:
+        """The keys that were given, each where a version's entry has it."""
+        given = self.model_dump(mode="json", exclude_unset=True)
+        entry = {key: given[key] for key in ("controls", "command") if given.get(key)}
+        for part, form in (("training", TrainingSettings), ("perturbations", PerturbationSettings)):
+            if keys := {key: given[key] for key in given if key in form.model_fields}:
+                entry[part] = keys
+        return entry
 
 
 class VersionSettings(Section):
@@ -109,8 +113,9 @@ class VersionSettings(Section):
     added: str | None = None
     training: TrainingSettings | None = None
     perturbations: PerturbationSettings = PerturbationSettings()
-    controls: Controls = Field(default_factory=tuple, json_schema_extra={"default": False})
+    controls: Controls = ()
     cases: list[Name] = []
+    frames: Name | None = None
     command: Command | None = None
     command_sha256: str | None = None
 
@@ -124,9 +129,10 @@ class VersionSettings(Section):
         return self
 
     @model_validator(mode="after")
-    def _controls_have_something_to_control_for(self) -> Self:
-        if self.controls and not self.learns_from_failures:
-            raise ValueError("only a version that is retrained from a parent can have `controls`")
+    def _only_a_retrain_has_a_recipe(self) -> Self:
+        for key in ("controls", "frames"):
+            if getattr(self, key) and not self.learns_from_failures:
+                raise ValueError(f"only a version that is retrained from a parent can have `{key}`")
         return self
 
     @property

@@ -7,6 +7,7 @@ from typing import Any
 from probe_assets.settings.files import validate_as
 from probe_assets.settings.project import TrainingSettings
 from probe_assets.settings.ultralytics import Inherited, UltralyticsArguments
+from probe_assets.training.effort import Recipe
 
 _STOCK_SCALE = 0.5
 """Ultralytics' default. A parent that left it alone made no choice that the recipe must follow."""
@@ -14,25 +15,25 @@ _STOCK_SCALE = 0.5
 
 def learning_arguments(
     settings: TrainingSettings,
+    recipe: Recipe,
+    epochs: int,
     start: Path | None,
     start_arguments: Mapping[str, Any],
-    *,
-    is_retrain: bool = False,
 ) -> dict[str, Any]:
-    recipe = {
-        "epochs": settings.epochs,
+    usual = {
+        "epochs": epochs,
         "seed": settings.seed,
         "batch": settings.batch,
         "nbs": settings.batch,  # Step after every batch, however small the dataset.
         "optimizer": "AdamW",  # `auto` ignores the learning rate.
-        "lr0": settings.learning_rate or (0.0005 if is_retrain else 0.001),
+        "lr0": settings.learning_rate or (0.001 if recipe == "plain" else 0.0005),
         "lrf": 0.05,
         "momentum": 0.9,
         "cos_lr": True,
-        "warmup_epochs": min(1.0, settings.epochs / 8),
+        "warmup_epochs": min(1.0, epochs / 8),
         "warmup_bias_lr": 0.0,
         "mosaic": settings.mosaic,
-        "close_mosaic": settings.epochs // 4,
+        "close_mosaic": epochs // 4,
         "scale": 0.25,
     }
     chosen = settings.model_dump(include=set(UltralyticsArguments.model_fields), exclude_none=True)
@@ -41,7 +42,7 @@ def learning_arguments(
         del stored["scale"]
     pointer = "the same key among the training's settings replaces the checkpoint's"
     inherited = validate_as(Inherited, stored, str(start), pointer).model_dump(exclude_none=True)
-    return recipe | inherited | chosen
+    return usual | inherited | chosen
 
 
 def inherited_among(arguments: Mapping[str, Any]) -> dict[str, Any]:

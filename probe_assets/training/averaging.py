@@ -3,20 +3,9 @@
 import copy
 from typing import Any
 
-from probe_assets.core.text_files import name_key
-
-PARENT_SHARES = (0.2, 0.4)
-"""Those that validation chooses among. It is too mild a test to see what more would cost."""
-
-
-def can_average(child: Any, parent: Any) -> bool:
-    """Only if every weight means the same in both: a new class has none in the parent."""
-
-    def layout(network: Any) -> tuple[list[str], dict[str, Any]]:
-        shapes = {key: tensor.shape for key, tensor in network.state_dict().items()}
-        return [name_key(name) for name in network.names.values()], shapes
-
-    return layout(child) == layout(parent)
+PARENT_SHARES = (0.2, 0.4, 0.6, 0.8)
+ALWAYS_TRIED = 0.4
+"""More only to mend a loss: validation is too mild a test to see the robustness that it costs."""
 
 
 def averaged(child: Any, parent: Any, parent_share: float) -> Any:

@@ -1,14 +1,14 @@
 """The loss of a retrain: match the labels, ignore a patch, and keep what the parent knew."""
 
 import random
-from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from probe_assets.settings.project import TrainingSettings
-from probe_assets.training.patchers import Patcher
+from probe_assets.training.head import Outputs
+from probe_assets.training.patchers import Patcher, painted
 from probe_assets.training.separation import FAINTEST_SCORE, confusion
 
 _BOX_GAIN, _CLASS_GAIN = 7.5, 0.5
@@ -20,12 +20,28 @@ _AIMED_AT_CLASSES = 0.6
 Batch = dict[str, Any]
 """Ultralytics' batch, with a `View` of each image under `views`.
 
-Where there are field cases, `not_cases` has the positions of the other images.
+`familiar` has the positions of the images that are neither cases nor of a new camera.
 """
 
 
-class ConsistencyLoss:
-    """Stands in for a network's criterion, and shows it each batch once more, patched.
+class LabelLoss:
+    """Ultralytics' loss, on the outputs that the labels speak of."""
+
+    def __init__(self, network: Any, outputs: Outputs) -> None:
+        self._criterion, self._outputs = network.init_criterion(), outputs
+
+    def __call__(self, answer: Any, batch: Batch) -> tuple[torch.Tensor, Any]:
+        losses, items = self._criterion(self._outputs.as_labelled(answer), batch)
+        return losses.sum(), items
+
+    def update(self) -> None:
+        """After each epoch, YOLO26 shifts weight from one of its heads to the other."""
+        if hasattr(self._criterion, "update"):
+            self._criterion.update()
+
+
+class ConsistencyLoss(LabelLoss):
+    """With a patcher, it shows the network each batch once more, patched.
 
     Labels are too loose to teach that a box should not move at all, so the patched answer is also
     held to the clean one. That alone blurs the boxes, so both are held to the parent's too.
@@ -35,53 +51,51 @@ class ConsistencyLoss:
         self,
         network: Any,
         parent: Any,
-        known: Sequence[int],
+        outputs: Outputs,
         patcher: Patcher | None,
         settings: TrainingSettings,
     ) -> None:
-        """`parent` is `network` as it starts; `known` are the classes that it has learnt."""
+        """`parent` is `network` as it starts."""
+        super().__init__(network, outputs)
         self._network, self._parent = network, parent
-        self._against_labels = network.init_criterion()
-        self._known, self._patcher, self._settings = list(known), patcher, settings
-        self._random = random.Random(settings.seed)
+        self._patcher, self._settings = patcher, settings
 
-    def __call__(self, clean: Any, batch: Batch) -> tuple[torch.Tensor, Any]:
-        images, answers = batch["img"], [clean]
-        losses, items = self._against_labels(clean, batch)
-        loss, gaps = losses.sum(), images.new_zeros(())
-        aim, separation = loss, self._settings.separation
+    def __call__(self, answer: Any, batch: Batch) -> tuple[torch.Tensor, Any]:
+        images, answers = batch["img"], [answer]
+        loss, items = super().__call__(answer, batch)
+        aim, gaps, separation = loss, images.new_zeros(()), self._settings.separation
         if separation:
-            confused = confusion(clean, batch)
+            confused = confusion(self._outputs.as_labelled(answer), batch)
             gaps += separation * confused
-            aim = confused if self._random.random() < _AIMED_AT_CLASSES else loss
+            aim = confused if random.random() < _AIMED_AT_CLASSES else loss
         if self._patcher:
-            patched = self._network(_patched(batch, self._patcher, aim))
+            gradients = None
+            if self._patcher.needs_gradient:
+                (gradients,) = torch.autograd.grad(aim, images, retain_graph=True)
+            patched = self._network(painted(images, batch["views"], self._patcher, gradients))
             if separation:
-                gaps += separation * confusion(patched, batch)
+                gaps += separation * confusion(self._outputs.as_labelled(patched), batch)
             answers.append(patched)
-            loss = loss + self._against_labels(patched, batch)[0].sum()
-            gaps += self._settings.consistency * disagreement(patched, _fixed(clean), slice(None))
-        # The parent is wrong on a field case, so there the child is not held to it.
-        held = batch.get("not_cases", slice(None))
-        if self._settings.distillation and self._known and held != []:
-            with torch.no_grad():
-                _, parents = self._parent(images[held])
-            for answer in answers:
-                gap = disagreement(_of_images(answer, held), parents, self._known)
-                gaps += self._settings.distillation * gap
-            gap = forgetting(_of_images(clean, held), parents, self._known)
-            gaps += self._settings.distillation * _FORGETTING_GAIN * gap
-        return loss + len(images) * gaps, items
+            loss = loss + super().__call__(patched, batch)[0]
+            gaps += self._settings.consistency * disagreement(patched, _fixed(answer), slice(None))
+        return loss + len(images) * (gaps + self._from_the_parent(answers, batch)), items
 
-    def reseed(self, seed: int) -> None:
-        self._random.seed(seed)
-        if self._patcher:
-            self._patcher.reseed(seed)
-
-    def update(self) -> None:
-        """After each epoch, YOLO26 shifts weight from one of its heads to the other."""
-        if hasattr(self._against_labels, "update"):
-            self._against_labels.update()
+    def _from_the_parent(self, answers: list[Any], batch: Batch) -> torch.Tensor | float:
+        """Nothing else keeps a class that has no labels, so that is held whatever the setting."""
+        weight, known, held = (
+            self._settings.distillation,
+            self._outputs.inherited,
+            batch["familiar"],
+        )
+        if not weight:
+            weight, known = 1.0, self._outputs.untaught
+        if not (known and held):
+            return 0.0
+        with torch.no_grad():
+            _, parents = self._parent(batch["img"][held])
+        gaps = [disagreement(_of_images(answer, held), parents, known) for answer in answers]
+        gaps.append(_FORGETTING_GAIN * forgetting(_of_images(answers[0], held), parents, known))
+        return weight * torch.stack(gaps).sum()
 
 
 def disagreement(answer: Any, reference: Any, classes: list[int] | slice) -> torch.Tensor:
@@ -122,7 +136,7 @@ def _fixed(answer: Any) -> Any:
     return {part: answer[part].detach() for part in ("boxes", "scores")}
 
 
-def _of_images(answer: Any, images: list[int] | slice) -> Any:
+def _of_images(answer: Any, images: list[int]) -> Any:
     if "boxes" not in answer:
         return {head: _of_images(answer[head], images) for head in answer}
     return {part: answer[part][images] for part in ("boxes", "scores")}
@@ -134,15 +148,3 @@ def _edges(boxes: torch.Tensor) -> torch.Tensor:
     if bins.shape[2] == 1:
         return boxes
     return (bins.softmax(dim=2) * torch.arange(bins.shape[2]).to(boxes)[:, None]).sum(dim=2)
-
-
-def _patched(batch: Batch, patcher: Patcher, loss: torch.Tensor) -> torch.Tensor:
-    images: torch.Tensor = batch["img"]
-    gradients: Any = [None] * len(images)
-    if patcher.needs_gradient:
-        (gradients,) = torch.autograd.grad(loss, images, retain_graph=True)
-    patched = images.detach().clone()
-    for image, view, gradient in zip(patched, batch["views"], gradients, strict=True):
-        if len(view.boxes):
-            image.copy_(patcher.paint(image, view, gradient))
-    return patched

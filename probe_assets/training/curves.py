@@ -1,50 +1,79 @@
-"""A training's figures, epoch by epoch, and the epoch that they say to keep."""
+"""A training's figures, checkpoint by checkpoint, and the checkpoint that they say to keep."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from probe_assets.execution.unit import Row
-from probe_assets.training.accuracy import MEASURES
+from probe_assets.storage.records import Measure, Record
 
-_COLUMNS = {
-    "epoch": "Int64",
-    **dict.fromkeys(("box_loss", "class_loss"), "float64"),
-    **dict.fromkeys(("right", "clean_change"), "Int64"),
-    **dict.fromkeys(("clean_share", "clean_loss", *MEASURES, "hold_rate"), "float64"),
-    "cases_right": "Int64",
-}
+
+class Checkpoint(Record):
+    """Epoch 0 is the start. A figure that was not measured is None."""
+
+    epoch: int = 0
+    parent_share: float | None = None
+    """Where it is an average of that epoch's weights with the start's."""
+    batch: int | None = None
+    box_loss: Measure = None
+    class_loss: Measure = None
+    right: int | None = None
+    clean_change: int | None = None
+    clean_share: Measure = None
+    clean_loss: float = 0
+    precision: Measure = None
+    recall: Measure = None
+    map50: Measure = None
+    map50_95: Measure = None
+    false_rate: Measure = None
+    hold_rate: Measure = None
+    cases_right: int | None = None
+    case_objects_right: int | None = None
+    disagreement: Measure = None
+    """Between the views of the new camera's frames."""
+    collapse: str | None = None
+    """What shows that it has gone wrong on those frames."""
+
+    @property
+    def is_sound(self) -> bool:
+        return not (self.clean_loss or self.collapse)
+
+    def describe(self) -> str:
+        parts = [f"averaged with {self.parent_share:.0%} of the start"] if self.parent_share else []
+        shares = {
+            "box loss": self.box_loss,
+            "class loss": self.class_loss,
+            "validation mAP50-95": self.map50_95,
+            "hold rate": self.hold_rate,
+            "disagreement on the new frames": self.disagreement,
+        }
+        parts += [f"{name} {value:.3f}" for name, value in shares.items() if value is not None]
+        if self.right is not None:
+            change = "" if self.clean_change is None else f" ({self.clean_change:+d})"
+            parts.append(f"{self.right} objects right{change}")
+        return ", ".join(filter(None, [*parts, self.collapse]))
+
+
+_COLUMNS = [name for name in Checkpoint.model_fields if name not in ("batch", "collapse")]
 NO_CURVES = f"{','.join(_COLUMNS)},kept\n"
 
 
-def kept_row(curves: Sequence[Row]) -> Row:
-    """The most robust epoch that loses no clean accuracy, or else the one that loses least.
+def best_of(checkpoints: Iterable[Checkpoint]) -> Checkpoint:
+    """Of the sound ones, the best on the new camera, or else the most robust.
 
-    Field cases come before robustness, since someone asked for them. A tie goes to the later
-    epoch, so with no validation the last is kept. Epoch 0 is the start, and is no candidate.
+    Where none is sound, it is the one that loses least. A tie goes to the later epoch, so with no
+    validation the last is kept. The start is no candidate.
     """
 
-    def merit(row: Row) -> tuple[float, ...]:
-        others = (row.get(key, 0) for key in ("cases_right", "hold_rate", "right", "epoch"))
-        return -row.get("clean_loss", 0), *others
+    def merit(one: Checkpoint) -> tuple[float, ...]:
+        soundness = not one.collapse, -one.clean_loss
+        on_the_new_camera = one.case_objects_right or 0, -(one.disagreement or 0)
+        on_the_old = min(one.clean_change or 0, 0), one.hold_rate or 0, one.right or 0
+        return *soundness, *on_the_new_camera, *on_the_old, one.epoch
 
-    return max((row for row in curves if row["epoch"]), key=merit)
+    return max((one for one in checkpoints if one.epoch), key=merit)
 
 
-def curves_csv(curves: Sequence[Row], kept_epoch: int) -> str:
-    table = pd.DataFrame(list(curves), columns=list(_COLUMNS)).astype(_COLUMNS)
-    table["kept"] = table["epoch"] == kept_epoch
+def curves_csv(curves: Sequence[Checkpoint], kept_epoch: int) -> str:
+    table = pd.DataFrame([one.model_dump() for one in curves], dtype=object)[_COLUMNS]
+    table = table.convert_dtypes().assign(kept=table["epoch"] == kept_epoch)
     return table.to_csv(index=False, float_format="%.4f", lineterminator="\n")
-
-
-def describe_epoch(row: Row) -> str:
-    text = f"box loss {row['box_loss']:.3f}, class loss {row['class_loss']:.3f}"
-    if "parent_share" in row:
-        text = f"averaged with {row['parent_share']:.0%} of the parent"
-    if "right" in row:
-        text += f"; on validation images, {row['right']} objects right"
-    if "clean_change" in row:
-        text += f" ({row['clean_change']:+d})"
-    named = {"recall": "recall", "map50_95": "mAP50-95", "hold_rate": "hold rate"}
-    shares = (f"{name} {row[key]:.3f}" for key, name in named.items() if row.get(key) is not None)
-    return ", ".join([text, *shares])

@@ -12,7 +12,7 @@ from probe_assets.core.arrays import Floats
 from probe_assets.core.boxes import corners_from_centres
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.faults.everyday import EverydayFault
-from probe_assets.faults.space import FaultSpace, at_severity, new_seed, nudged
+from probe_assets.faults.space import FaultSpace, at_severity, capped, new_seed, nudged
 from probe_assets.training.patchers import Patcher, View
 
 _SHARE_OF_OBJECTS, _SHARE_OF_FRAMES = 0.7, 0.6
@@ -74,7 +74,8 @@ class EverydayPatcher:
 
     def paint(self, image: torch.Tensor, view: View, gradient: torch.Tensor | None) -> torch.Tensor:
         pixels = (image * 255).round().byte().flip(0).permute(1, 2, 0).contiguous().cpu().numpy()
-        for fault in self._drawn(corners_from_centres(view.boxes)):
+        boxes = corners_from_centres(view.boxes)
+        for fault in [capped(fault, pixels, boxes) for fault in self._drawn(boxes)]:
             fault.paint(pixels)
         image = torch.from_numpy(pixels).to(image).permute(2, 0, 1).flip(0) / 255
         return self._patcher.paint(image, view, gradient) if self._patcher else image
@@ -82,8 +83,8 @@ class EverydayPatcher:
     def _drawn(self, boxes: Floats) -> list[EverydayFault]:
         rng, faults = self._rng, []
         if self._surface:
-            struck = boxes[rng.random(len(boxes)) < _SHARE_OF_OBJECTS]
-            faults += [self._surface.draw(rng, box) for box in struck]
+            chosen = boxes[rng.random(len(boxes)) < _SHARE_OF_OBJECTS]
+            faults += [self._surface.draw(rng, box) for box in chosen]
         if self._camera and rng.random() < _SHARE_OF_FRAMES:
             faults.append(self._camera.draw(rng, rng.choice(boxes)))
         return faults

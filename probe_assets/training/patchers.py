@@ -1,6 +1,7 @@
 """Which patches a training image gets. A fixed set would soon be learnt by heart."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -38,10 +39,24 @@ class Patcher(Protocol):
     needs_gradient: bool
 
     def paint(self, image: torch.Tensor, view: View, gradient: torch.Tensor | None) -> torch.Tensor:
-        """The perturbed view of an RGB image of values from 0 to 1."""
+        """The perturbed view of an RGB image of values from 0 to 1. No gradient, no aim."""
 
     def reseed(self, seed: int) -> None:
         """Each epoch draws afresh, so that a resumed training repeats an unbroken one."""
+
+
+def painted(
+    images: torch.Tensor,
+    views: Sequence[View],
+    patcher: Patcher,
+    gradients: torch.Tensor | None = None,
+) -> torch.Tensor:
+    copies = images.detach().clone()
+    for number, (image, view) in enumerate(zip(copies, views, strict=True)):
+        if len(view.boxes):
+            gradient = None if gradients is None else gradients[number]
+            image.copy_(patcher.paint(image, view, gradient))
+    return copies
 
 
 class BlobPatcher(ABC):
@@ -63,7 +78,8 @@ class BlobPatcher(ABC):
         return with_blobs(image, blobs)
 
     def _aimed(self, view: View, gradient: torch.Tensor | None) -> Floats:
-        assert gradient is not None
+        if gradient is None:
+            return np.empty((0, 6))
         boxes, (narrowest, widest) = view.boxes, np.log(_AIMED_SIGMAS)
         sigmas = _sides(boxes) * np.exp(self._rng.uniform(narrowest, widest, len(boxes)))
         limit = self._bounds.epsilon / 255

@@ -18,6 +18,9 @@ from probe_assets.settings.measuring import MetamorphicSettings, SearchSettings
 from probe_assets.settings.project import PerturbationSettings
 from probe_assets.settings.root import Settings
 
+_IMAGES, _IMAGES_WHEN_ADAPTING = 20, 3
+"""With all the faults, each gives about 50 failures."""
+
 
 def find_training_failures(
     engine: Engine,
@@ -25,9 +28,13 @@ def find_training_failures(
     images: list[Sample],
     wanted: PerturbationSettings,
     settings: Settings,
-) -> pd.DataFrame:
+    *,
+    is_adapting: bool,
+) -> tuple[pd.DataFrame, list[Sample]]:
+    """The failures, and the images on which they were looked for."""
     faults = choose_faults(wanted.faults, wanted.fault_limits, Path.cwd())
-    samples = pick_labelled(images, wanted.images, settings.seed)
+    count = wanted.images or (_IMAGES_WHEN_ADAPTING if is_adapting else _IMAGES)
+    samples = pick_labelled(images, count, settings.seed)
     effort = SearchSettings(method=wanted.method, evaluations=wanted.evaluations, draws=1)
     search = SearchPlan(settings, effort, faults, median_side_share(images))
     failures = search_images(engine, parent, samples, search).failures[list(FAILURES)]
@@ -39,4 +46,4 @@ def find_training_failures(
         job = MetamorphicJob(in_place, settings.verdicts, is_labelled=True, folder=Path.cwd())
         results = engine.run(parent, [Unit(s, job) for s in transformed], "Transforming")
         failures = pd.concat([failures, violations(transformed, results)], ignore_index=True)
-    return failures
+    return failures, max(samples, transformed, key=len)

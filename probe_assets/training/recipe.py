@@ -1,24 +1,38 @@
 """What a child and its controls are shown beside their clean images."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from probe_assets.faults.registry import ChosenFaults, choose_faults
+from probe_assets.core.arrays import Image
+from probe_assets.datasets.dataset import Sample
+from probe_assets.faults.registry import choose_faults
 from probe_assets.settings.measuring import PatchBounds
 from probe_assets.settings.project import Control, PerturbationSettings
 from probe_assets.training.everyday import EverydayPatcher
 from probe_assets.training.patchers import AimedPatcher, FailurePatcher, Patcher, RandomPatcher
 from probe_assets.training.scenarios import ScenarioPainter
-from probe_assets.training.trainer import Retraining
+
+Painter = Callable[[Sample, Image, np.random.Generator], Image]
+"""Given a sample and its image at the training size, the image to learn from this time."""
+
+
+@dataclass(frozen=True)
+class Retraining:
+    """With neither, it is the no-patch control."""
+
+    patcher: Patcher | None = None
+    painter: Painter | None = None
 
 
 def retraining_on(
     failures: pd.DataFrame, wanted: PerturbationSettings, bounds: PatchBounds, seed: int
 ) -> Retraining:
-    faults = _faults(wanted)
-    patcher = FailurePatcher(failures, bounds, seed) if faults.has_patch else None
-    return Retraining(_with_everyday(patcher, faults, failures, seed), ScenarioPainter(failures))
+    patcher = _patcher(wanted, FailurePatcher(failures, bounds, seed), failures, seed)
+    return Retraining(patcher, ScenarioPainter(failures))
 
 
 def control_for(
@@ -27,16 +41,13 @@ def control_for(
     """Nothing is painted; or as much, at random; or as much, with only the aimed patches kept."""
     if name == "no_patches":
         return Retraining()
-    faults, kind = _faults(wanted), AimedPatcher if name == "no_catalogue" else RandomPatcher
-    patcher = kind(bounds, seed) if faults.has_patch else None
-    return Retraining(_with_everyday(patcher, faults, None, seed))
+    kind = AimedPatcher if name == "no_catalogue" else RandomPatcher
+    return Retraining(_patcher(wanted, kind(bounds, seed), None, seed))
 
 
-def _faults(wanted: PerturbationSettings) -> ChosenFaults:
-    return choose_faults(wanted.faults, wanted.fault_limits, Path.cwd())
-
-
-def _with_everyday(
-    patcher: Patcher | None, faults: ChosenFaults, failures: pd.DataFrame | None, seed: int
+def _patcher(
+    wanted: PerturbationSettings, of_patches: Patcher, failures: pd.DataFrame | None, seed: int
 ) -> Patcher | None:
+    faults = choose_faults(wanted.faults, wanted.fault_limits, Path.cwd())
+    patcher = of_patches if faults.has_patch else None
     return EverydayPatcher(faults.everyday, failures, patcher, seed) if faults.everyday else patcher

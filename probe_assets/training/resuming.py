@@ -1,17 +1,18 @@
 """What a training keeps after each epoch, so that a killed one ends with the same weights."""
 
 import io
-import json
 import random
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from pydantic import TypeAdapter
 
-from probe_assets.execution.unit import Row
 from probe_assets.storage.results import write_atomically
-from probe_assets.training.curves import kept_row
+from probe_assets.training.curves import Checkpoint, best_of
+
+_CURVES = TypeAdapter(list[Checkpoint])
 
 
 class Epochs:
@@ -19,29 +20,29 @@ class Epochs:
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._record = folder, folder / "curves.json"
-        self.curves: list[Row] = []
+        self.curves: list[Checkpoint] = []
         if self._record.exists():
-            self.curves = json.loads(self._record.read_bytes())
+            self.curves = _CURVES.validate_json(self._record.read_bytes())
 
     @property
     def finished(self) -> int:
-        return int(self.curves[-1]["epoch"]) if self.curves else 0
+        return self.curves[-1].epoch if self.curves else 0
 
     @property
     def kept(self) -> int:
-        return int(kept_row(self.curves)["epoch"])
+        return best_of(self.curves).epoch
 
     def weights(self, epoch: int) -> Path:
         return self._folder / f"weights-{epoch}.pt"
 
-    def add(self, row: Row, trainer: Any) -> None:
+    def add(self, row: Checkpoint, trainer: Any) -> None:
         """The record is written last, so it never names a file that is not whole."""
         state = {name: part.state_dict() for name, part in _parts(trainer).items()}
         content = io.BytesIO()
         torch.save(state | {"updates": trainer.ema.updates}, content)
-        write_atomically(self._state(row["epoch"]), content.getvalue())
+        write_atomically(self._state(row.epoch), content.getvalue())
         self.curves.append(row)
-        write_atomically(self._record, json.dumps(self.curves).encode())
+        write_atomically(self._record, _CURVES.dump_json(self.curves))
         needed = {self._record, self._state(self.finished)}
         needed |= {self.weights(self.kept), self.weights(self.finished)}
         for file in set(self._folder.iterdir()) - needed:
@@ -66,9 +67,6 @@ def reseed_loader(loader: Any, seed: int) -> None:
     for reseed in (random.seed, np.random.seed, torch.manual_seed, loader.generator.manual_seed):
         reseed(seed)
     loader.reset()
-    dataset = loader.dataset
-    while dataset.buffer:  # Mosaics are made of the images that were loaded last.
-        dataset.ims[dataset.buffer.pop()] = None
 
 
 def _parts(trainer: Any) -> dict[str, Any]:

@@ -1,39 +1,53 @@
-"""A training from end to end: the weights, any controls, and the record of what they saw."""
+"""A training from end to end: the weights, and the record of what they saw."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import pandas as pd
 
 from probe_assets.catalogue.columns import FAILURES
 from probe_assets.core.identity import file_digest
+from probe_assets.datasets.cases import Cases
 from probe_assets.datasets.dataset import content_digest
 from probe_assets.datasets.snapshot import images_table
 from probe_assets.datasets.splits import pick
-from probe_assets.detectors.model import Model
+from probe_assets.detectors.model import Model, find_model
+from probe_assets.evaluation.accuracy import Accuracy, accuracy_change
+from probe_assets.evaluation.predictions import predict
 from probe_assets.execution.context import Context
 from probe_assets.execution.engine import Engine
 from probe_assets.execution.lineage import SEEN_COLUMNS, Lineage, lineage_of
-from probe_assets.execution.unit import Row
 from probe_assets.faults.registry import choose_faults
+from probe_assets.search.field_cases import REASONS, FieldCase, field_cases, judge_cases
 from probe_assets.settings.project import Control, PerturbationSettings, TrainingSettings
 from probe_assets.storage.results import ResultWriter
+from probe_assets.training.curves import Checkpoint
+from probe_assets.training.new_camera import NewCamera, look_at_new_camera
+from probe_assets.training.result import Adaptation, Validation, VersionResult, finding_of
 from probe_assets.training.training_set import TrainingSet
-from probe_assets.training.validation import Validator, summarise_validation
+from probe_assets.training.validation import Validator, load_faintly
+
+_FOR_HARDENING = ("consistency", "case_share")
 
 
 @dataclass(frozen=True)
 class TrainingRun:
     start: Model | None
     learnt: TrainingSet
+    cases: Cases
+    """The held-out ones too."""
     names: dict[int, str]
     training: TrainingSettings
     failures: pd.DataFrame | None
     """With none, it is a plain training."""
     perturbations: PerturbationSettings
     controls: tuple[Control, ...] = ()
+
+    @property
+    def is_retrain(self) -> bool:
+        return self.failures is not None
 
     @cached_property
     def usable_failures(self) -> pd.DataFrame:
@@ -47,60 +61,125 @@ class TrainingRun:
         return lineage_of(self.start) if self.start else Lineage(nothing, is_complete=True)
 
 
+class Outcome(NamedTuple):
+    weights: Path
+    kept: Checkpoint
+    details: dict[str, Any]
+    """Fields of the result that only this trainer knows."""
+    rejected: Checkpoint | None = None
+    """The best checkpoint, where `weights` are the start's after all."""
+
+
 class Trainer(Protocol):
-    def __call__(self, run: TrainingRun, result: ResultWriter) -> Path:
-        """Write a model into the result, say in its summary how it went, and return its file."""
+    def __call__(self, run: TrainingRun, validator: Validator, writer: ResultWriter) -> Outcome:
+        """Write a model into the result's folder."""
 
 
-def validator_for(run: TrainingRun, engine: Engine, context: Context) -> Validator:
-    wanted, training = run.perturbations, run.training
-    faults = choose_faults(wanted.faults, wanted.fault_limits, Path.cwd())
-    unseen = run.earlier.unseen(run.learnt.validation)
-    return Validator(
-        engine=engine,
-        settings=context.settings,
-        names=run.names,
-        samples=pick(unseen, training.validation_images, training.seed),
-        faults=None if run.failures is None else faults,
-        cases=run.learnt.cases,
-        start=run.start,
-    )
-
-
-def record_validation(
-    result: ResultWriter, validator: Validator, start_and_kept: tuple[Row | None, Row] | None
-) -> None:
-    validation = None
-    if start_and_kept:
-        result.table("validation_set", images_table(validator.samples)[["image", *SEEN_COLUMNS]])
-        validation = summarise_validation(
-            *start_and_kept, len(validator.samples), validator.objects
-        )
-    result.summarise({"validation": validation})
+def is_adapting(parent: Model, learnt: TrainingSet) -> bool:
+    """A retrain adapts when it has frames, or cases that are new to its parent. Else it hardens."""
+    seen = set(lineage_of(parent).seen["sha256"])
+    return bool(learnt.frames) or any(case.sha256 not in seen for case in learnt.cases)
 
 
 def run_training(
-    run: TrainingRun, trainer: Trainer, result: ResultWriter, context: Context
-) -> Lineage:
+    run: TrainingRun, trainer: Trainer, writer: ResultWriter, engine: Engine, context: Context
+) -> VersionResult:
     images, cases = run.learnt.images, run.learnt.cases
-    weights = trainer(run, result)
+    validator = _validator(run, engine, context)
+    camera, outcome = validator.new_camera, trainer(run, validator, writer)
     table = images_table([*images, *cases]).assign(case=[False] * len(images) + [True] * len(cases))
-    result.table("training_set", table.drop(columns="appearance"))
-    seen = pd.concat([table[SEEN_COLUMNS], run.earlier.seen]).drop_duplicates()
-    result.table("seen", seen)
-    result.summarise(
-        {
-            "origin": "trained" if run.failures is None else "retrained",
-            "start": run.start.path.name if run.start else None,
-            "start_sha256": run.start.sha256 if run.start else None,
-            "sha256": file_digest(weights),
-            "training_images_known": run.earlier.is_complete,
-            "data_sha256": content_digest([*images, *cases], run.names),
-            "images": len(images),
-            "failures": len(run.usable_failures),
-            "cases_trained_on": len(cases),
-            "notes": run.learnt.notes,
-            **context.recorded("patch"),
-        }
+    writer.table("training_set", table.drop(columns="appearance"))
+    # Frames are known by their hashes alone: another video numbers its own in the same way.
+    frames = dict.fromkeys(SEEN_COLUMNS, [one.sha256 for one in camera.frames] if camera else [])
+    own = [] if outcome.rejected else [table[SEEN_COLUMNS], pd.DataFrame(frames, dtype="str")]
+    seen = pd.concat([*own, run.earlier.seen]).drop_duplicates()
+    writer.table("seen", seen)
+
+    validation, child = None, find_model(outcome.weights, context.settings.model)
+    if validator.objects:
+        writer.table("validation_set", images_table(validator.samples)[["image", *SEEN_COLUMNS]])
+        validation = Validation(
+            images=len(validator.samples),
+            objects=validator.objects,
+            start=validator.of_start,
+            kept=outcome.kept,
+            loses_clean_accuracy=outcome.kept.clean_loss > 0,
+        )
+    lineage = Lineage(seen, run.earlier.is_complete)
+    result = VersionResult(
+        origin="retrained" if run.is_retrain else "trained",
+        start=run.start.path.name if run.start else None,
+        start_sha256=run.start.sha256 if run.start else None,
+        sha256=file_digest(outcome.weights),
+        training_images_known=lineage.is_complete,
+        data_sha256=content_digest([*images, *cases], run.names),
+        images=len(images),
+        failures=len(run.usable_failures),
+        cases_trained_on=len(cases),
+        validation=validation,
+        rejected=outcome.rejected,
+        adaptation=camera and _adaptation(run, camera, validator, outcome, writer),
+        field_cases=_field_cases(run, child, lineage, writer, engine, context),
+        notes=[*run.learnt.notes, *_unused_settings(run.training, camera)],
+        **outcome.details,
+        **context.recorded("patch", "verdicts", "model"),
     )
-    return Lineage(seen, run.earlier.is_complete)
+    return result.model_copy(update={"finding": finding_of(result, outcome.kept)})
+
+
+def _validator(run: TrainingRun, engine: Engine, context: Context) -> Validator:
+    wanted, training, settings = run.perturbations, run.training, context.settings
+    unseen = run.earlier.unseen(run.learnt.validation)
+    samples, camera, faults = pick(unseen, training.validation_images, training.seed), None, None
+    if run.start and run.is_retrain and is_adapting(run.start, run.learnt):
+        parent = load_faintly(engine, run.start.origin, settings, run.names)
+        has_test = any(case.held_out for case in run.cases.members)
+        camera = look_at_new_camera(engine, parent, run.learnt, settings, sets_aside=not has_test)
+    elif run.is_retrain:
+        faults = choose_faults(wanted.faults, wanted.fault_limits, Path.cwd())
+    return Validator(
+        engine, settings, run.names, samples, faults, run.learnt.cases, run.start, camera
+    )
+
+
+def _adaptation(
+    run: TrainingRun,
+    camera: NewCamera,
+    validator: Validator,
+    outcome: Outcome,
+    writer: ResultWriter,
+) -> Adaptation:
+    gain: Accuracy | None = None
+    held_out = run.earlier.unseen([case.sample for case in run.cases.members if case.held_out])
+    if any(len(sample.truth) for sample in held_out):
+        models = camera.parent, validator.load(outcome.weights)
+        before, after = (predict(camera.engine, model, held_out) for model in models)
+        gain = accuracy_change(before, after, camera.thresholds)
+    return Adaptation(
+        frames=len(camera.frames),
+        causes=[*camera.restyler.causes],
+        held_out_cases=len(held_out),
+        gain=gain,
+        to_label=camera.copy_frames_to_label(writer.folder),
+    )
+
+
+def _field_cases(
+    run: TrainingRun,
+    child: Model,
+    lineage: Lineage,
+    writer: ResultWriter,
+    engine: Engine,
+    context: Context,
+) -> list[FieldCase]:
+    if not (run.cases.members and run.start and run.is_retrain):
+        return []
+    parent = judge_cases(engine, run.start, run.cases, context.settings.verdicts)
+    writer.table(REASONS, parent.reasons_for_a_child)
+    judged = judge_cases(engine, child, run.cases, context.settings.verdicts, lineage)
+    return field_cases(run.cases, {"the parent": parent, "the child": judged})
+
+
+def _unused_settings(training: TrainingSettings, camera: NewCamera | None) -> list[str]:
+    changed = training.model_dump(include=set(_FOR_HARDENING), exclude_defaults=True)
+    return [f"`{key}` has no effect on a retrain that adapts." for key in changed if camera]

@@ -1,4 +1,4 @@
-"""Judge a checkpoint on validation images: clean, and under the same random faults each time."""
+"""Judge a checkpoint: on validation images, clean and under faults, and on the new camera."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,13 +7,20 @@ from pathlib import Path
 
 import numpy as np
 
-from probe_assets.core.arrays import CLASS
+from probe_assets.core.arrays import Mask
 from probe_assets.core.identity import digest, rng_for
 from probe_assets.core.plugins import is_plugin
-from probe_assets.core.verdicts import Matches, Thresholds, spurious_among
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.dataset import Sample, content_digest
 from probe_assets.detectors.class_map import NoSharedClassError
 from probe_assets.detectors.model import Model, find_model
+from probe_assets.evaluation.accuracy import (
+    MEASURES,
+    Accuracy,
+    measure_accuracy,
+    with_faint_detections,
+)
+from probe_assets.evaluation.predictions import ImagePredictions, Predictions, predict
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.unit import ImageUnderTest, Job, Row, Tables, Unit
 from probe_assets.faults.protocol import render
@@ -21,41 +28,36 @@ from probe_assets.faults.registry import ChosenFaults
 from probe_assets.faults.sampler import draw_faults
 from probe_assets.settings.measuring import PatchBounds
 from probe_assets.settings.root import Settings
-from probe_assets.training.accuracy import MEASURES, ranked_detections, summarise_accuracy
+from probe_assets.training.curves import Checkpoint
+from probe_assets.training.new_camera import NewCamera
 
 _DRAWS = 4
-_MAP_TOLERANCE = 0.01
+TOLERANCE = 0.01
+"""The gate's, for clean accuracy."""
 
 
 @dataclass(frozen=True)
-class ValidationJob(Job):
-    faults: ChosenFaults | None
+class HoldJob(Job):
+    """Under how many draws each object is right. Every checkpoint meets the same ones."""
+
+    faults: ChosenFaults
     bounds: PatchBounds
     thresholds: Thresholds
 
     def cost(self) -> int:
-        return 1 + _DRAWS * bool(self.faults)
+        return _DRAWS
 
     def is_repeatable(self) -> bool:
-        return not (self.faults and any(map(is_plugin, self.faults.names)))
+        return not any(map(is_plugin, self.faults.names))
 
     def run(self, tested: ImageUnderTest) -> Tables:
-        sample, thresholds = tested.sample, self.thresholds
-        right = ~Matches(tested.truth, tested.clean).are_wrong(thresholds)
-        held = np.zeros(len(right), dtype=int)
-        if self.faults and right.any():
-            rng, frame_hw = rng_for(sample.sha256, "validation"), tested.image.shape[:2]
-            for _ in range(_DRAWS):
-                candidate = draw_faults(self.faults, self.bounds, sample.truth, frame_hw, rng)
-                (found,) = tested.detect([render(tested.image, candidate)[0]])
-                held += right & ~Matches(tested.truth, found).are_wrong(thresholds)
-        spurious = spurious_among(tested.checkable(tested.clean), sample.truth, thresholds)
-        image = {
-            "right_classes": tested.truth[right, CLASS].astype(int).tolist(),
-            "held": int(held.sum()),
-            "is_right": bool(right.sum() == len(sample.truth) and not len(spurious)),
-        }
-        return {"image": [image], "ranked": ranked_detections(tested)}
+        sample, image = tested.sample, tested.image
+        rng, held = rng_for(sample.sha256, "validation"), np.zeros(len(tested.truth), dtype=int)
+        for _ in range(_DRAWS if len(held) else 0):
+            candidate = draw_faults(self.faults, self.bounds, image, sample.truth, rng)
+            (found,) = tested.detect([render(image, candidate)[0]])
+            held += ImagePredictions(sample, found, tested.classes).are_right(self.thresholds)
+        return {"objects": [{"held": count} for count in held.tolist()]}
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class Validator:
     cases: Sequence[Sample]
     """Those that are trained on."""
     start: Model | None
+    new_camera: NewCamera | None = None
 
     @property
     def objects(self) -> int:
@@ -76,81 +79,98 @@ class Validator:
     @property
     def key(self) -> str:
         """Of all that its figures depend on, besides the weights and the cases."""
-        job = repr(self._job(self.faults))
-        images = content_digest(self.samples, self.names)
-        return digest(images, job, self.settings.model.model_dump())
+        return digest(
+            content_digest(self.samples, self.names),
+            repr(self.faults),
+            self.settings.model_dump(mode="json", include={"model", "patch", "verdicts"}),
+            self.new_camera and self.new_camera.key,
+        )
 
-    def of_start(self) -> Row | None:
-        return self._row(self._start, self._start_results) if self._start else None
+    @cached_property
+    def of_start(self) -> Checkpoint | None:
+        return self._judge(self._start) if self._start else None
 
-    def __call__(self, weights: Path) -> Row:
-        model = replace(find_model(weights, self.settings.model), origin="the new model")
-        loaded = self.engine.load(model, self.names)
-        return self._row(loaded, self._run(loaded, self.samples, self.faults))
+    def __call__(self, weights: Path) -> Checkpoint:
+        return self._judge(self.load(weights))
+
+    def load(self, weights: Path) -> LoadedModel:
+        model = find_model(weights, with_faint_detections(self.settings.model))
+        return self.engine.load(replace(model, origin="the new model"), self.names)
 
     @cached_property
     def _start(self) -> LoadedModel | None:
+        if not self.start:
+            return None
         try:
-            return self.engine.load(self.start, self.names) if self.start else None
+            return load_faintly(self.engine, self.start.origin, self.settings, self.names)
         except NoSharedClassError:  # A backbone from another task is nothing to fall behind.
             return None
 
     @cached_property
-    def _start_results(self) -> list[Tables]:
-        return self._run(self._start, self.samples, self.faults) if self._start else []
+    def _start_predictions(self) -> Predictions | None:
+        return predict(self.engine, self._start, self.samples) if self._start else None
 
-    def _row(self, model: LoadedModel, results: list[Tables]) -> Row:
-        right = _right_classes(results)
-        confidence = self.settings.verdicts.confidence
-        accuracy = summarise_accuracy(results, model.classes, confidence)
-        row = {key: accuracy[key] for key in MEASURES}
-        row |= {"right": len(right), "clean_share": len(right) / self.objects}
-        if start := self._start:
-            # Objects of a new class must not hide a loss among the old ones.
-            known = int(np.isin(right, start.classes.known).sum())
-            row["clean_change"] = known - len(_right_classes(self._start_results))
-            before = summarise_accuracy(self._start_results, start.classes, confidence)
-            row["clean_loss"] = clean_loss(row["clean_change"] / self.objects, before, accuracy)
-        if self.faults:
-            held = sum(tables["image"][0]["held"] for tables in results)
-            row["hold_rate"] = held / (_DRAWS * self.objects)
+    def _judge(self, model: LoadedModel) -> Checkpoint:
+        thresholds, figures = self.settings.verdicts, {}
+        if self.objects:
+            figures |= self._on_the_old_camera(model)
         if self.cases:
-            judged = self._run(model, self.cases, None)
-            row["cases_right"] = sum(tables["image"][0]["is_right"] for tables in judged)
-        return row
+            cases = predict(self.engine, model, self.cases)
+            figures["case_objects_right"] = _are_right(cases, thresholds).sum()
+            figures["cases_right"] = sum(_is_wholly_right(one, thresholds) for one in cases)
+        if self.new_camera and self.new_camera.frames:
+            figures |= self.new_camera.judge(model)
+        return Checkpoint(**figures)
 
-    def _run(
-        self, model: LoadedModel, samples: Sequence[Sample], faults: ChosenFaults | None
-    ) -> list[Tables]:
-        units = [Unit(sample, self._job(faults)) for sample in samples]
-        return self.engine.run(model, units, f"Validating {model.model.origin}")
+    def _on_the_old_camera(self, model: LoadedModel) -> Row:
+        thresholds = self.settings.verdicts
+        before = self._start_predictions
+        after = predict(self.engine, model, self.samples)
+        right = _are_right(after, thresholds)
+        accuracy = measure_accuracy(after, thresholds, intervals=False)
+        figures = accuracy.model_dump(include={*MEASURES, "false_rate"})
+        figures |= {"right": right.sum(), "clean_share": right.sum() / self.objects}
+        if before:
+            # Objects of a new class must not hide a loss among the old ones.
+            known = np.concatenate([before.classes.in_scope(one.truth) for one in after])
+            change = right[known].sum() - _are_right(before, thresholds).sum()
+            earlier = measure_accuracy(before, thresholds, intervals=False)
+            loss = clean_loss(change / self.objects, earlier, accuracy)
+            figures |= {"clean_change": change, "clean_loss": loss}
+        if self.faults:
+            job = HoldJob(self.faults, self.settings.patch, thresholds)
+            units = [Unit(sample, job) for sample in self.samples]
+            results = self.engine.run(model, units, f"Validating {model.model.origin}")
+            held = np.array([row["held"] for tables in results for row in tables["objects"]])
+            figures["hold_rate"] = held[right].sum() / (_DRAWS * self.objects)
+        return figures
 
-    def _job(self, faults: ChosenFaults | None) -> ValidationJob:
-        return ValidationJob(faults, self.settings.patch, self.settings.verdicts)
+
+def load_faintly(
+    engine: Engine, model: str, settings: Settings, names: dict[int, str]
+) -> LoadedModel:
+    return engine.load(find_model(model, with_faint_detections(settings.model)), names)
 
 
-def clean_loss(share_change: float, before: Row, after: Row) -> float:
-    """The share of right objects lost, plus the old classes' mAP50-95 lost beyond a tolerance.
+def clean_loss(share_change: float, before: Accuracy, after: Accuracy) -> float:
+    """The share of right objects lost, plus the old classes' mAP50-95 lost, beyond the tolerance.
 
-    Right objects alone would miss boxes that loosen, and a rare class that fades.
+    Right objects alone would miss boxes that loosen, false detections and a rare class that fades.
     """
+    now = {name: figures.map50_95 or 0 for name, figures in after.by_class.items()}
     falls = [
-        old["map50_95"] - (after["by_class"].get(name, {}).get("map50_95") or 0)
-        for name, old in before["by_class"].items()
-        if old["objects"]
+        old.map50_95 - now.get(name, 0)
+        for name, old in before.by_class.items()
+        if old.map50_95 is not None
     ]
-    return max(0.0, -share_change) + max(0.0, sum(falls) / max(len(falls), 1) - _MAP_TOLERANCE)
+    losses = -share_change, sum(falls) / max(len(falls), 1)
+    return sum(max(0.0, loss - TOLERANCE) for loss in losses)
 
 
-def summarise_validation(start: Row | None, kept: Row, images: int, objects: int) -> Row:
-    return {
-        "images": images,
-        "objects": objects,
-        "start": start,
-        "kept": kept,
-        "loses_clean_accuracy": kept.get("clean_loss", 0) > 0,
-    }
+def _are_right(predictions: Predictions, thresholds: Thresholds) -> Mask:
+    return np.concatenate([image.are_right(thresholds) for image in predictions])
 
 
-def _right_classes(results: Sequence[Tables]) -> list[int]:
-    return [class_id for tables in results for class_id in tables["image"][0]["right_classes"]]
+def _is_wholly_right(image: ImagePredictions, thresholds: Thresholds) -> bool:
+    all_are_right = image.are_right(thresholds).sum() == len(image.sample.truth)
+    return bool(all_are_right) and not len(image.false_detections(thresholds))

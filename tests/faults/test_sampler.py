@@ -14,9 +14,11 @@ def changed(sampler, boxes=BOXES, seed=0):
     return (sampler(IMAGE, boxes, np.random.default_rng(seed)) != IMAGE).any(axis=2)
 
 
-def test_a_surface_fault_strikes_each_object_and_a_camera_fault_the_frame():
-    before, struck = IMAGE.copy(), changed(FaultSampler("sticker", share=1))
-    assert struck[:, :80].any() and struck[:, 110:].any() and not struck[:, 80:110].any()
+def test_a_surface_fault_lies_on_each_object_and_a_camera_fault_on_the_frame():
+    before, is_changed = IMAGE.copy(), changed(FaultSampler("sticker", share=1))
+    assert (
+        is_changed[:, :80].any() and is_changed[:, 110:].any() and not is_changed[:, 80:110].any()
+    )
     assert changed(FaultSampler("patch", share=1))[10:50, 10:50].any()
     assert changed(FaultSampler("haze", share=1), boxes=[]).mean() > 0.5
     assert not changed(FaultSampler("patch,surface", share=1), boxes=[]).any()

@@ -1,5 +1,6 @@
 """Which epoch is kept, what it is judged on, and what a training takes over or is told."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -10,90 +11,124 @@ from probe_assets import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.cases import read_cases
 from probe_assets.detectors.checkpoint import load_network
-from probe_assets.report.training_sentences import validation_lines
+from probe_assets.evaluation.accuracy import Accuracy, Figures
 from probe_assets.settings.measuring import PatchBounds
 from probe_assets.settings.project import PerturbationSettings, TrainingSettings
+from probe_assets.training import threads
 from probe_assets.training.arguments import learning_arguments
-from probe_assets.training.averaging import can_average
-from probe_assets.training.balancing import balanced_epoch
-from probe_assets.training.curves import kept_row
+from probe_assets.training.balancing import draw_by_group
+from probe_assets.training.curves import Checkpoint, best_of
+from probe_assets.training.effort import effort_of
 from probe_assets.training.recipe import control_for
-from probe_assets.training.trainer import TrainingJob, train
-from probe_assets.training.training_set import with_cases
-from probe_assets.training.validation import clean_loss, summarise_validation
+from probe_assets.training.trainer import EpochTrainer, TrainingJob
+from probe_assets.training.training_set import training_set
+from probe_assets.training.validation import clean_loss
+from probe_assets.training.with_ultralytics import train
 from tests.support import STARTER, sample_of
 
 
 def curves_of(*epochs):
     """Each epoch is its change in right objects and its hold rate. The parent holds best of all."""
     return [
-        {"epoch": n, "right": 100 + change, "clean_change": change, "hold_rate": hold}
-        | {"clean_loss": max(0, -change) / 120}
-        for n, (change, hold) in enumerate([(0, 0.99), *epochs])
+        Checkpoint(
+            epoch=epoch,
+            right=100 + change,
+            clean_change=change,
+            clean_loss=max(0, -change - 1) / 120,
+            hold_rate=hold,
+        )
+        for epoch, (change, hold) in enumerate([(0, 0.99), *epochs])
     ]
 
 
 @pytest.mark.parametrize(
-    ("epochs", "kept", "is_warned"),
+    ("epochs", "kept"),
     [
-        ([(5, 0.6), (0, 0.7), (-1, 0.9)], 2, False),
-        ([(1, 0.7), (1, 0.7), (0, 0.7)], 2, False),
-        ([(-9, 0.9), (-2, 0.5), (-55, 0.95)], 2, True),
+        ([(5, 0.6), (0, 0.7), (-1, 0.9)], 2),
+        ([(1, 0.7), (1, 0.7), (0, 0.7)], 2),
+        ([(-9, 0.9), (-2, 0.5), (-55, 0.95)], 2),
     ],
 )
-def test_the_most_robust_epoch_that_loses_nothing_is_kept(epochs, kept, is_warned):
-    curves = curves_of(*epochs)
-    validation = summarise_validation(curves[0], kept_row(curves), images=9, objects=120)
-    summary = {"origin": "retrained", "epochs_run": 3, "kept_epoch": kept}
-    said = " ".join(validation_lines(summary | {"validation": validation}))
-    assert f"Epoch {kept} of 3 is kept" in said and "against 100 for its parent" in said
-    assert ("every epoch lost clean accuracy" in said) == is_warned
-
-
-def test_looser_boxes_are_warned_of_though_as_many_objects_are_right():
-    start, epoch = curves_of((3, 0.7))
-    validation = summarise_validation(start, epoch | {"clean_loss": 0.02}, images=9, objects=120)
-    warning = validation_lines({"origin": "retrained", "validation": validation})[-1]
-    assert warning == "Warning: it lost clean accuracy, with a lower mAP50-95 than its parent."
-
-
-def test_field_cases_come_before_robustness_but_not_before_clean_accuracy():
-    curves = curves_of((0, 0.9), (0, 0.5), (-1, 0.9))
-    assert kept_row([row | {"cases_right": row["epoch"]} for row in curves])["epoch"] == 2
+def test_the_most_robust_epoch_that_loses_nothing_is_the_best(epochs, kept):
+    assert best_of(curves_of(*epochs)).epoch == kept
 
 
 @pytest.mark.parametrize(
-    ("share_change", "rare_map", "loss"), [(0.1, 0.49, 0), (-0.02, 0.9, 0.02), (0.1, 0.3, 0.09)]
+    "figures",
+    [
+        [{"case_objects_right": count} for count in (1, 2, 3)],
+        [{"disagreement": share} for share in (0.3, 0.2, 0.1)],
+        [{"collapse": "it finds nothing"}, {}, {}],
+    ],
+)
+def test_the_new_camera_comes_before_robustness_but_not_before_clean_accuracy(figures):
+    _, *epochs = curves_of((0, 0.9), (-1, 0.5), (-2, 0.9))
+    curves = [one.model_copy(update=more) for one, more in zip(epochs, figures, strict=True)]
+    assert best_of(curves).epoch == 2
+
+
+@pytest.mark.parametrize(
+    ("share_change", "rare_map", "loss"),
+    [(0.1, 0.49, 0), (-0.005, 0.9, 0), (-0.03, 0.9, 0.02), (0.1, 0.3, 0.09)],
 )
 def test_a_fall_in_the_old_classes_map_is_a_clean_loss_too(share_change, rare_map, loss):
     def accuracy(**maps):
-        return {"by_class": {name: {"objects": 5, "map50_95": one} for name, one in maps.items()}}
+        by_class = {name: Figures.model_construct(map50_95=one) for name, one in maps.items()}
+        return Accuracy.model_construct(by_class=by_class)
 
     before, after = accuracy(common=0.8, rare=0.5), accuracy(common=0.8, rare=rare_map, new=0.1)
     assert clean_loss(share_change, before, after) == pytest.approx(loss)
 
 
-def test_validation_sees_no_test_image_nor_its_kin(dataset):
+@pytest.mark.parametrize(
+    ("recipe", "given", "one_pass", "epochs", "steps"),
+    [
+        ("harden", {}, 160, 8, 160),
+        ("harden", {}, 10_000, 8, 480),
+        ("adapt", {}, 10, 4, 120),
+        ("adapt", {}, 10_000, 4, 120),
+        ("plain", {}, 10_000, 8, 10_000),
+        ("harden", {"epochs": 2}, 10_000, 2, 2500),
+        ("harden", {"steps": 3}, 10_000, 3, 3),
+        ("adapt", {"steps": 50, "epochs": 2}, 10_000, 2, 50),
+    ],
+)
+def test_a_retrains_effort_does_not_grow_with_the_dataset(recipe, given, one_pass, epochs, steps):
+    effort = effort_of(TrainingSettings(**given), recipe, one_pass)
+    assert (effort.epochs, effort.epochs * effort.images / 8) == (epochs, steps)
+
+
+@pytest.mark.parametrize(
+    ("cores", "workers", "variable", "used"),
+    [(64, None, "", 64), (64, 3, "", 3), (64, None, "2", 2), (64, 4, "8", 4), (2, 16, "16", 2)],
+)
+def test_threads_keep_to_every_limit(monkeypatch, cores, workers, variable, used):
+    monkeypatch.setattr(threads, "cpu_count", lambda: cores)
+    monkeypatch.setattr(threads, "_ASKED_FOR", variable)
+    assert threads.training_threads(workers) == used
+
+
+def test_validation_sees_no_test_image_nor_its_scene(dataset):
     (free, mate), test = dataset.in_split("val"), dataset.in_split("test")[0]
     samples = [replace(s, group=test.group) if s is mate else s for s in dataset.samples]
-    learnt = with_cases(replace(dataset, samples=samples), read_cases([], dataset, Progress()))
+    learnt = training_set(replace(dataset, samples=samples), read_cases([], dataset, Progress()))
     assert learnt.validation == [free]
 
 
 class Scores:
     """Stands in for validation: gives each epoch its figures, and can end the run like Ctrl-C."""
 
+    objects, new_camera = 120, None
+
     def __init__(self, *epochs):
         self.curves, self.seen = iter(curves_of(*epochs)), []
-
-    def of_start(self):
-        return next(self.curves)
+        self.of_start = next(self.curves)
 
     def __call__(self, weights):
         if not (row := next(self.curves, None)):
             raise KeyboardInterrupt
         self.seen.append(weights.read_bytes())
-        return {key: value for key, value in row.items() if key != "epoch"}
+        return row
 
 
 def tiny_job(dataset, validator=None, start=STARTER, **settings):
@@ -109,7 +144,7 @@ def test_a_stopped_training_resumes_to_the_same_weights_and_the_best_are_kept(da
         job = tiny_job(dataset, validator, epochs=9, patience=2, mosaic=0.5, separation=1)
         return train(job, tmp_path / "w.pt", Progress(), tmp_path / kept)
 
-    averages = (0, 0.7), (-1, 0.9)
+    averages = (0, 0.7), (-2, 0.9)
     whole, first, rest = (
         Scores((0, 0.8), (-1, 0.9), (0, 0.7), *averages),
         Scores((0, 0.8)),
@@ -127,22 +162,28 @@ def test_a_stopped_training_resumes_to_the_same_weights_and_the_best_are_kept(da
     assert len([*(tmp_path / "b").iterdir()]) == 4
 
 
-def test_an_average_with_the_parent_is_kept_when_it_wins_back_clean_accuracy(dataset, tmp_path):
-    scores = Scores((-3, 0.9), (-1, 0.85), (0, 0.8))
+def test_more_of_the_parent_is_averaged_in_until_nothing_is_lost(dataset, tmp_path):
+    scores = Scores((-5, 0.9), (-4, 0.85), (-3, 0.8), (0, 0.7))
     trained = train(tiny_job(dataset, scores), tmp_path / "w.pt", Progress(), tmp_path / "kept")
-    assert {"epoch": 1, "parent_share": 0.4, "clean_change": 0}.items() <= trained.kept.items()
+    assert (trained.best.epoch, trained.best.parent_share, trained.best.is_sound) == (1, 0.6, True)
     parent, child, kept = (
         load_network(file, trust=False, origin="").model[3].conv.weight
         for file in (STARTER, tmp_path / "kept/weights-1.pt", tmp_path / "w.pt")
     )
-    assert (kept - parent).norm() / (child - parent).norm() == pytest.approx(0.6, abs=0.02)
+    assert (kept - parent).norm() / (child - parent).norm() == pytest.approx(0.4, abs=0.02)
 
 
-def test_a_child_whose_classes_differ_is_not_averaged():
-    parent, child = (load_network(STARTER, trust=False, origin="") for _ in range(2))
-    assert can_average(child, parent)
-    child.names = dict(enumerate(reversed(parent.names.values())))
-    assert not can_average(child, parent)
+def test_a_batch_that_ultralytics_halves_is_recorded(dataset, tmp_path, monkeypatch):
+    preprocess = EpochTrainer.preprocess_batch
+
+    def on_a_small_gpu(trainer, batch):
+        if len(batch["img"]) > 2:
+            raise RuntimeError("CUDA out of memory")
+        return preprocess(trainer, batch)
+
+    monkeypatch.setattr(EpochTrainer, "preprocess_batch", on_a_small_gpu)
+    trained = train(tiny_job(dataset, batch=4, steps=1), tmp_path / "w.pt", Progress())
+    assert (trained.best.batch, trained.steps) == (2, 2)
 
 
 @pytest.mark.parametrize(
@@ -152,9 +193,9 @@ def test_a_child_whose_classes_differ_is_not_averaged():
 def test_groups_share_an_epoch_equally_but_no_image_fills_it(sizes, shown):
     groups = np.repeat(range(len(sizes)), sizes)
     samples, rng = [replace(sample_of(), group=str(g)) for g in groups], np.random.default_rng(0)
-    epochs = [balanced_epoch(samples, rng) for _ in range(30)]
-    assert all(np.bincount(groups[epoch]).tolist() == shown for epoch in epochs)
-    assert len(np.unique(epochs)) == len(samples)
+    epochs = [draw_by_group(samples, len(samples), rng) for _ in range(30)]
+    assert all([*Counter(one.group for one in epoch).values()] == shown for epoch in epochs)
+    assert {one for epoch in epochs for one in epoch} == set(samples)
 
 
 def test_a_child_keeps_its_parents_augmentation_and_frozen_layers(dataset, tmp_path):
@@ -184,5 +225,5 @@ def test_a_child_keeps_its_parents_augmentation_and_frozen_layers(dataset, tmp_p
     ],
 )
 def test_the_user_beats_the_parent_which_beats_the_recipe(stored, chosen, used):
-    arguments = learning_arguments(TrainingSettings(**chosen), None, stored)
+    arguments = learning_arguments(TrainingSettings(**chosen), "plain", 8, None, stored)
     assert (used | {"mosaic": 0, "lr0": 0.001}).items() <= arguments.items()

@@ -14,7 +14,7 @@ EFFORT = {
         "learning_rate": 0.001,
         "controls": "no_patches",
     },
-    "search": {"images": 4, "evaluations": 96},
+    "search": {"faults": "patch", "images": 4, "evaluations": 96},
     "compute": {"workers": 1},
 }
 

@@ -70,6 +70,6 @@ def test_the_torchvision_example_trains_a_model_and_then_its_child(scenes, probe
     command = f"{PYTHON} train_ssdlite.py {{data}} {{out}}/weights.onnx --epochs 1"
     first = retrain(STARTER, scenes, "first", command)
     second = retrain("first/weights.onnx", scenes, "second", f"{command} --parent {{parent}}")
-    assert first["failures"] and first["validation"]["loses_clean_accuracy"]
+    assert first["failures"] and first["finding"]["label"] == "Lost clean accuracy"
     assert first["sha256"] == second["start_sha256"] != second["sha256"]
     assert second["model"]["classes"] == first["model"]["classes"]

@@ -2,19 +2,19 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-import torch
 
 from probe_assets import judge
 from probe_assets.catalogue.columns import FAILURES
 from probe_assets.core.progress import Progress
-from probe_assets.detectors.checkpoint import load_network
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.lineage import Lineage
 from probe_assets.settings.measuring import PatchBounds
 from probe_assets.settings.model import ModelSettings
 from probe_assets.settings.project import TrainingSettings
 from probe_assets.training.patchers import FailurePatcher
-from probe_assets.training.trainer import Retraining, TrainingJob, train
+from probe_assets.training.recipe import Retraining
+from probe_assets.training.trainer import TrainingJob
+from probe_assets.training.with_ultralytics import train
 from tests.support import PROBE, STARTER, run, sample_of
 
 
@@ -78,53 +78,13 @@ def test_other_architectures_are_retrained_on_a_dataset_with_new_classes(
     assert "clip" in find_model(tmp_path / "w.pt", ModelSettings()).open().names.values()
 
 
-def test_a_class_keeps_its_weights_under_the_name_that_it_is_mapped_to(dataset, tmp_path):
-    names = {i: "bolt" if name == "screw" else name for i, name in dataset.names.items()}
-    job = replace(tiny_retrain(dataset, learning_rate=1e-9), names=names)
-    train(
-        replace(job, model=ModelSettings(classes={"Screw": "bolt"})), tmp_path / "w.pt", Progress()
-    )
-    old, new = (
-        load_network(path, trust=False, origin="").model[-1].cv3[0][-1].weight
-        for path in (STARTER, tmp_path / "w.pt")
-    )
-    assert old.allclose(new, atol=1e-3)
-
-
-def class_weights(path):
-    network = load_network(path, trust=False, origin="")
-    return dict(zip(network.names.values(), network.model[-1].cv3[0][-1].weight, strict=True))
-
-
-def renamed_starter(path, names):
-    network = load_network(STARTER, trust=False, origin="")
-    network.names = dict(enumerate(names))
-    torch.save({"model": network, "train_args": network.args}, path)
-    return path
-
-
-@pytest.mark.parametrize(("old", "new"), [("012", "201"), ("210", "0123")])
-def test_classes_named_by_digits_keep_their_weights_in_any_folder(dataset, tmp_path, old, new):
-    (folder := tmp_path / "Bob's [new] runs").mkdir()
-    parent = renamed_starter(folder / "yolov5s.pt", old)
-    job = replace(tiny_retrain(dataset, parent, learning_rate=1e-9), names=dict(enumerate(new)))
-    trained(job, folder)
-    before, after = class_weights(parent), class_weights(folder / "w.pt")
-    assert list(after) == list(new)
-    assert all(after[name].allclose(before[name], atol=1e-3) for name in old)
-
-
-def test_the_child_of_a_single_class_model_has_a_single_class(dataset, tmp_path):
-    parent = renamed_starter(tmp_path / "parent.pt", ["item"] * 3)
-    trained(tiny_retrain(dataset, parent, learning_rate=1e-9), tmp_path)
-    first = load_network(parent, trust=False, origin="").model[-1].cv3[0][-1].weight[0]
-    ((name, weights),) = class_weights(tmp_path / "w.pt").items()
-    assert name == "item" and weights.allclose(first, atol=1e-3)
-
-
 def test_controls_train_as_long_without_the_failures_and_are_audited(project):
     params = project / "params.yaml"
-    params.write_text(params.read_text().replace("parent: v1", "parent: v1\n    controls: true"))
+    params.write_text(
+        params.read_text().replace(
+            "parent: v1", "parent: v1\n    controls: [no_patches, random_patches]"
+        )
+    )
     child = (project / "models/v2/weights.pt").read_bytes()
     for stage in ("model", "audit"):
         said = run(*PROBE, "stage", stage, "v2", cwd=project).stdout
@@ -133,7 +93,7 @@ def test_controls_train_as_long_without_the_failures_and_are_audited(project):
     assert "with no patches scores" in said and "with random patches scores" in said
 
 
-def test_kin_of_a_models_training_images_are_not_held_out():
+def test_the_scenes_of_a_models_training_images_are_not_held_out():
     lineage = Lineage(
         pd.DataFrame({"sha256": ["a"], "source": ["photo"], "group": ["scene"]}), True
     )

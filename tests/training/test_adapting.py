@@ -1,0 +1,139 @@
+"""A retrain for a new camera, and what happens when a retrain goes wrong."""
+
+import json
+
+import numpy as np
+import pytest
+
+from probe_assets import run_accuracy, run_retrain
+from probe_assets.core.progress import Progress
+from probe_assets.datasets.cases import Case, Cases
+from probe_assets.datasets.reader import read_dataset
+from probe_assets.demo.scenes import render_dataset
+from probe_assets.drift.causes import Cause
+from probe_assets.storage.results import read_table
+from probe_assets.training.mixture import with_new_camera
+from probe_assets.training.new_camera import collapse, fuse
+from probe_assets.training.restyling import Colours, Restyler
+from probe_assets.training.training_set import training_set
+from tests.support import STARTER, sample_of
+
+LITTLE_SEARCH = {"faults": "patch,sticker", "images": 1, "evaluations": 8}
+NOISE = np.random.default_rng(0).normal(size=(60, 80, 3))
+
+
+@pytest.fixture(scope="module")
+def new_camera(tmp_path_factory):
+    folder, counts = tmp_path_factory.mktemp("new-camera"), {"train": 12, "test": 8}
+    return render_dataset(folder, counts, holders=True, seed=3, new_camera=True)
+
+
+def test_frames_alone_mend_a_new_camera(scenes, new_camera, tmp_path):
+    frames, out = new_camera.parent / "train/images", tmp_path / "child"
+    settings = {"retrain": LITTLE_SEARCH | {"steps": 24, "epochs": 2, "batch": 4}}
+    result = run_retrain(STARTER, scenes, out=out, frames=frames, settings=settings)
+    parent, child = (
+        run_accuracy(model, new_camera, out=tmp_path / name)["map50_95"]
+        for name, model in (("before", STARTER), ("after", out / "weights.pt"))
+    )
+    assert child > parent + 0.1
+    assert result["finding"]["label"] == "Gain unproven"
+    assert result["next_steps"][0]["title"] == "Prove the gain"
+
+    to_label, seen = result["adaptation"]["to_label"], set(read_table(out, "seen")["sha256"])
+    is_seen = {one.name: one.sha256 in seen for one in read_dataset(frames, Progress()).samples}
+    assert len(to_label) == 3 and sum(is_seen.values()) == result["adaptation"]["frames"] > 0
+    for name in to_label:
+        assert (out / "to_label" / name).read_bytes() == (frames / name).read_bytes()
+        assert not any(is_seen[one] for one in is_seen if one.endswith(name))
+
+
+def test_a_ruinous_retrain_keeps_its_parent_and_replaces_nothing_unasked(scenes, probe, tmp_path):
+    ruinous = LITTLE_SEARCH | {"steps": 2, "epochs": 1, "batch": 2, "learning_rate": 0.3}
+    (settings := tmp_path / "ruinous.json").write_text(json.dumps({"retrain": ruinous}))
+    command = (
+        "retrain",
+        STARTER,
+        scenes,
+        "--out",
+        (out := tmp_path / "child"),
+        "--settings",
+        settings,
+    )
+    status, printed, errors = probe(*command)
+    assert status == 1 and "rejected.pt, lost clean accuracy" in printed, errors
+    rejected = (out / "rejected.pt").read_bytes()
+    assert (out / "weights.pt").read_bytes() == STARTER.read_bytes() != rejected
+    assert read_table(out, "seen").empty
+
+    status, _, errors = probe(*command)
+    assert status == 2 and "--replace" in errors
+    assert (out / "rejected.pt").read_bytes() == rejected
+
+
+def test_a_gpu_that_is_not_there_is_named_before_any_work(scenes, probe):
+    status, _, errors = probe("retrain", STARTER, scenes, "--device", "cuda:99")
+    assert status == 2 and "PyTorch finds no `cuda:99`" in errors
+
+
+def test_no_frame_that_shows_a_held_out_image_is_learnt(dataset):
+    test, held_out, labelled = dataset.in_split("test")[0], *(sample_of(name=n) for n in "ab")
+    free = sample_of(name="c", picture="c")
+    cases = Cases(dataset.names, (Case(held_out, "", True, None), Case(labelled, "", False, None)))
+    assert training_set(dataset, cases, [test, held_out, labelled, free]).frames == [free]
+
+
+@pytest.mark.parametrize("is_grey", [False, True])
+def test_a_restyled_image_has_a_frames_colours_and_its_objects_their_size(is_grey):
+    mixing = np.ones((3, 3)) * 8 if is_grey else [[20, 5, 0], [0, 10, 0], [0, 8, 25]]
+    old, new = (np.uint8(level + NOISE @ mixing * k) for level, k in ((100, 1), (150, 0.6)))
+    truth, rng = np.array([[30.0, 20, 50, 40, 1], [0, 0, 8, 8, 0]]), np.random.default_rng(0)
+    image, same = Restyler([Colours.of(new)])(old, truth, rng)
+    assert np.abs(image.astype(int) - new).mean() < 1 and same is truth
+
+    old[20:40, 30:50] = 255
+    image, zoomed = Restyler([Colours.of(old)], [Cause("scale", 2, "times", "")])(old, truth, rng)
+    assert zoomed.tolist() == [[20, 10, 60, 50, 1]]
+    assert image[11:49, 21:59].min() > 250 > image[8, 21:59].max()
+
+
+@pytest.mark.parametrize(
+    ("cases", "frames", "shown"),
+    [(0, 0, [0, 0, 120]), (10, 0, [90, 0, 30]), (1, 0, [20, 0, 100]), (10, 50, [45, 45, 30])],
+)
+def test_half_of_an_epoch_is_of_the_new_camera(cases, frames, shown):
+    images, cases, frames = (
+        [sample_of(name=f"{kind}{n}") for n in range(count)]
+        for kind, count in (("i", 1000), ("c", cases), ("f", frames))
+    )
+    epoch = with_new_camera(images, cases, frames, Restyler([]), 240, np.random.default_rng(0))
+    new = [one.sample.name[0] for one in epoch if one.is_new]
+    assert len(epoch) == 240 and [*map(new.count, "cfi")] == shown
+    assert sum(bool(one.restyler) for one in epoch) == shown[-1]
+
+
+def test_fused_views_average_a_box_and_doubt_one_that_a_single_view_has():
+    views = [
+        np.array([[0, 0, 10, 10, 0.9, 0], [50, 50, 60, 60, 0.6, 0]]),
+        np.array([[2, 0, 12, 10, 0.3, 0], [0, 0, 10, 10, 0.3, 1]]),
+        np.empty((0, 6)),
+    ]
+    expected = [[0.5, 0, 10.5, 10, 0.4, 0], [50, 50, 60, 60, 0.2, 0], [0, 0, 10, 10, 0.1, 1]]
+    assert fuse(views) == pytest.approx(np.array(expected))
+    assert fuse(views[2:]).shape == (0, 6)
+
+
+@pytest.mark.parametrize(
+    ("parent", "child", "old_camera", "has_collapsed"),
+    [
+        pytest.param(60, 50, 70, False, id="about as many"),
+        pytest.param(60, 15, 70, True, id="a class fades"),
+        pytest.param(60, 400, 70, True, id="boxes everywhere"),
+        pytest.param(3, 90, 70, False, id="the parent was nearly blind"),
+        pytest.param(500, 60, 70, False, id="the parent saw things"),
+        pytest.param(6, 0, 5, False, id="too few to tell"),
+    ],
+)
+def test_a_collapse_is_far_fewer_or_far_more_boxes(parent, child, old_camera, has_collapsed):
+    said = collapse({"nut": parent}, {"nut": child}, {"nut": old_camera})
+    assert (said is not None) == has_collapsed
