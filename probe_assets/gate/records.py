@@ -4,6 +4,7 @@ from typing import Final, Literal, NamedTuple
 
 from pydantic import Field
 
+from probe_assets.catalogue.failure import NO_CHANGE
 from probe_assets.storage.records import DataRecord, Interval, Record, Tone
 
 PASSED: Final = "passed"
@@ -24,6 +25,7 @@ TONES: dict[str, Tone] = {
     WARNING: "warning",
     PASSED: "good",
 }
+_OPENINGS = {"cases": "In a field case", "fixed": "An earlier failure is back"}
 
 
 class Scope(NamedTuple):
@@ -167,11 +169,9 @@ class Regression(Record):
 
     @property
     def sentence(self) -> str:
-        opening = {
-            "cases": "In a field case",
-            "fixed": "An earlier failure is back",
-            **dict.fromkeys(("clean", "spurious"), "On the clean image"),
-        }.get(self.check, f"Under {self.description or 'a perturbation'}")
+        is_clean = self.description == NO_CHANGE or self.check in ("clean", "spurious")
+        where = "On the clean image" if is_clean else f"Under {self.description or 'a fault'}"
+        opening = _OPENINGS.get(self.check, where)
         if self.object is None and self.verdict == "spurious":
             return f"{opening}: a false {self.class_name} appears in {self.image}."
         place = self.image if self.object is None else f"{self.image}, object {self.object}"

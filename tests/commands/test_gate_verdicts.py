@@ -1,8 +1,10 @@
 """Each way to each verdict, on blocks, where hundreds of passes take no time."""
 
 import json
+import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +16,7 @@ from probe_assets.gate.result import GateResult
 from probe_assets.storage.results import load_result
 from tests.projects import settings_file
 from tests.released.blocks import write_dataset
+from tests.support import REPOSITORY, fenced_blocks, run
 
 EFFORT = {
     "patch": {"radius": [4, 40]},
@@ -270,3 +273,25 @@ def test_a_restored_cache_spares_the_baseline_its_passes(blocks, probe, tmp_path
     assert passes((tmp_path / "cache").rename(tmp_path / "restored")) < first / 10
     monkeypatch.setattr(engine, "REVISION", engine.REVISION + 1)
     assert passes(tmp_path / "restored") > first / 2, "revised work must be done again"
+
+
+def test_the_manuals_recipe_adds_a_check_with_one_file_and_one_line(blocks, tmp_path):
+    manual = REPOSITORY / "docs/gate.md"
+    package = shutil.copytree(REPOSITORY / "probe_assets", tmp_path / "probe_assets")
+    (package / "gate/checks/recall.py").write_text(*fenced_blocks(manual, "py"))
+    line, opening = (
+        re.search(r"add `(.+?)` to `ALLOWANCES`", manual.read_text())[1],
+        "ALLOWANCES = {",
+    )
+    settings = package / "settings/gate.py"
+    settings.write_text(settings.read_text().replace(opening, opening + line))
+
+    own = settings_file(tmp_path, EFFORT | {"gate": {"limits": {"recall": 0.2}}})
+    command = "env", f"PYTHONPATH={REPOSITORY}", sys.executable, "-m", "probe_assets", "gate"
+    models = model("blind_to_blue"), model("plain")
+    run(*command, *models, blocks[12], "--settings", own, cwd=tmp_path, status=1)
+    result = load_result(tmp_path / "probe-gate", GateResult)
+    recall = result.whole("recall")
+    assert (recall.status, recall.limit, recall.title) == ("failed", 0.2, "Recall")
+    named = next(one for one in result.regressions if one.check == "recall")
+    assert named.sentence.startswith("On the clean image: blue is missed")
