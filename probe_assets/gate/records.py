@@ -64,9 +64,9 @@ class CheckOutcome(Record):
     images: int | None = 0
     groups: int = 0
     pairs: int = 0
-    worse: int = 0
+    worse: int | None = None
     """How many pairs the candidate is worse on."""
-    better: int = 0
+    better: int | None = None
     baseline: float | None = None
     candidate: float | None = None
     loss: float | None = None

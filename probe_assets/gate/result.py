@@ -34,6 +34,16 @@ _BROKEN = {
     "lost_case": "gets a field case wrong that the baseline gets right",
     "open_case": "leaves a field case open",
 }
+_COLUMNS = {
+    "baseline": "baseline",
+    "candidate": "candidate",
+    "loss_interval": "loss",
+    "limit": "limit",
+    "tolerance": "tolerance",
+    "worse": "pairs worse",
+    "images": "images",
+    "groups": "scenes",
+}
 _MOST_NAMED, _MOST_FINDINGS = 6, 8
 
 
@@ -163,22 +173,14 @@ class GateResult(Result):
 
 def checks_rows(checks: list[CheckOutcome]) -> TextTable:
     """What failed comes first."""
-    header = ["status", "check", "baseline", "candidate", "loss between", "tolerance", "limit"]
     rows = [
-        [
-            one.status.replace("_", " "),
-            one.full_title,
-            *(_figure(value) for value in (one.baseline, one.candidate)),
-            " and ".join(map(_figure, one.loss_interval or [None])),
-            *(
-                "n/a" if value is None else f"{value:g}"
-                for value in (one.tolerance, one.limit, one.images, one.groups)
-            ),
-        ]
+        [one.status.replace("_", " "), one.full_title, *(_cell(vars(one)[key]) for key in _COLUMNS)]
         for one in sorted(checks, key=lambda one: one.rank)
     ]
-    return TextTable([*header, "images", "groups"], rows)
+    return TextTable(["status", "check", *_COLUMNS.values()], rows)
 
 
-def _figure(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:z.3f}"
+def _cell(value: float | tuple[float, float] | None) -> str:
+    if isinstance(value, tuple):
+        return " to ".join(map(_cell, value))
+    return "n/a" if value is None else f"{round(value, 3):zg}"

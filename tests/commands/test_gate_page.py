@@ -23,13 +23,18 @@ def gated(folder, candidate, baseline):
     return run_gate(*models, folder / "data.yaml", out=folder / "gated", settings=effort)
 
 
-def test_a_passed_gate_shows_and_replays_the_objects_that_were_lost(page, probe, tmp_path):
-    summary = gated(tmp_path, "without_the_widest", "plain")
-    lost = summary["checks"][0]["worse"]
-    assert visit(page, tmp_path / "gated/report.html") == []
-    assert summary["verdict"] == "passed" and page.locator(".worst img").count() == 2
+@pytest.fixture(scope="module")
+def passed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("passed")
+    assert gated(folder, "without_the_widest", "plain")["verdict"] == "passed"
+    return folder / "gated/report.html"
+
+
+def test_a_passed_gate_shows_and_replays_the_objects_that_were_lost(passed, page, probe):
+    assert visit(page, passed) == []
+    assert page.locator(".worst img").count() == 2
     figure = page.locator(".figures > div").filter(has_text="Objects lost")
-    assert figure.locator(".value").inner_text() == str(lost) != "0"
+    assert figure.locator(".value").inner_text() == "3"
 
     command = page.locator(".steps code").first.text_content()
     replayed = json.loads(probe(*shlex.split(command)[1:], "--json")[1])
@@ -55,8 +60,9 @@ def test_a_failed_gate_leads_with_what_failed_in_its_own_colour(failed, page):
     assert "Unfinished: the candidate had failed" in page.locator("section").first.inner_text()
 
 
-def test_the_figures_never_overprint_and_a_phone_shows_each_status(failed, page):
-    visit(page, failed)
+def test_the_figures_never_overprint_and_a_phone_shows_each_status(passed, page):
+    visit(page, passed)
+    assert page.locator(".figures .value").count() == 5
     for width in (1280, 1100, 980, 870, 390):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.locator(".figures .value").evaluate_all(OVERFLOWING) == 0, width

@@ -78,7 +78,7 @@ def checks_section(title: str, result: GateResult) -> Section:
     return Section(
         title,
         "A check fails when the interval of its loss lies above the tolerance. It passes when the "
-        "interval lies below the limit, or when the candidate lost nothing at all. "
+        "interval lies below the limit, or when the candidate is worse on no pair. "
         + " ".join(said for status, said in _MEANINGS.items() if status in statuses),
         lines=[
             *(rule.message for rule in result.rules),
@@ -104,7 +104,7 @@ def _figures(result: GateResult) -> list[Figure]:
     if (clean := result.whole("clean")) and clean.pairs:
         basis = f"of {clean.pairs} on clean images; {clean.better} gained"
         figures.insert(1, Figure(str(clean.worse), "Objects lost", basis))
-    return figures[:_FIGURES]
+    return [*figures, Figure(str(result.images), "Held-out images", "that it may use")][:_FIGURES]
 
 
 def _comparison_sections(
