@@ -15,7 +15,7 @@ from probe_assets.core.arrays import (
     Integers,
     Truth,
 )
-from probe_assets.core.boxes import pairwise_iou
+from probe_assets.core.boxes import pairwise_iou, sides
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.evaluation.matching import IGNORED, MATCH_IOU, match, same_class
 from probe_assets.evaluation.predictions import ImagePredictions, Predictions
@@ -34,6 +34,8 @@ STRONG = 0.5
 _LEAST_SCORE = 0.1
 _MOST_LISTED = 100
 _NEAR_IOU = 0.1
+_MISSING_WEIGHT = 0.85
+"""With no label beside it, a detection may be of nothing at all."""
 _LOOSE_IOUS = (0.5, 0.75)
 """A box is wholly in doubt up to the first, and not at all from the second."""
 _REPEATED_IOUS = (0.7, 0.9)
@@ -88,12 +90,17 @@ def _doubts(image: ImagePredictions) -> Iterator[Row]:
         detection, sure = found[row], found[row, CONFIDENCE]
         if column < 0:
             unexplained = np.interp(explained[row], (0.2, 0.7), (1, 0))
-            yield _row(image, DoubtKind.MISSING, sure * unexplained, None, detection)
+            yield _row(
+                image, DoubtKind.MISSING, _MISSING_WEIGHT * sure * unexplained, None, detection
+            )
         elif is_same[row, column]:
             looseness = np.interp(overlaps[row, column], _LOOSE_IOUS, (1, 0))
-            yield _row(image, DoubtKind.BOX, sure * looseness, labels[column], detection)
+            # Where the sizes differ too, the model has often joined two objects or split one.
+            smaller, larger = np.sort(sides(np.array([detection[:4], labels[column, :4]])))
+            score = sure * looseness * smaller / larger
+            yield _row(image, DoubtKind.BOX, score, labels[column], detection)
         elif is_known[column]:
-            score = sure * (1 - support[column])
+            score = np.sqrt(sure) * (1 - support[column])  # Models seldom mistake a class.
             yield _row(image, DoubtKind.CLASS, score, labels[column], detection)
 
 

@@ -80,11 +80,13 @@ def safe_share(hits: Floats, trials: Floats, certainty: float) -> Floats:
     scenes are a sample too.
     """
     total, scenes = np.maximum(trials.sum(axis=0), 1), np.count_nonzero(trials, axis=0)
-    share, freedom = hits.sum(axis=0) / total, np.maximum(scenes - 1, 1)
+    share = hits.sum(axis=0) / total
     conformal = hits.sum(axis=0) / (total + trials.max(axis=0))
 
-    spread = ((hits - share * trials) ** 2).sum(axis=0) * scenes / freedom
-    design_effect = np.maximum(spread / np.maximum(share * (1 - share) * total, 1e-9), 1)
+    # By the jackknife and Kish's count of scenes, since a few long videos may hold most trials.
+    variance = (((hits - share * trials) / np.maximum(total - trials, 1)) ** 2).sum(axis=0)
+    freedom = np.maximum(total**2 / np.maximum((trials**2).sum(axis=0), 1) - 1, 1)
+    design_effect = np.maximum(variance * total / np.maximum(share * (1 - share), 1e-9), 1)
     few_scenes = (stdtrit(np.maximum(total - 1, 1), certainty) / stdtrit(freedom, certainty)) ** 2
     size = total / design_effect * few_scenes / 2
     likely = np.nan_to_num(betaincinv(size * share, size * (1 - share) + 1, 1 - certainty))

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure as Drawing
 
 from probe_assets.catalogue.failure import StoredRow
 from probe_assets.core.arrays import CLASS, CONFIDENCE, Floats
-from probe_assets.core.boxes import pairwise_iou
+from probe_assets.core.boxes import areas, pairwise_iou
 from probe_assets.core.errors import printable
 from probe_assets.core.phrases import percent
 from probe_assets.core.verdicts import Thresholds
@@ -73,7 +73,12 @@ def write_accuracy_page(
     costliest = max(errors, key=lambda kind: result.errors[kind].map50_cost or 0, default=None)
     exhibit = None
     if costliest:
-        exhibit = Exhibit(ERROR_NAMES[costliest].capitalize(), errors[costliest][:2], _LEGEND)
+        exhibit = Exhibit(
+            "The costliest errors",
+            errors[costliest][:2],
+            f"{ERROR_NAMES[costliest].capitalize()}: {result.errors[costliest].count}.",
+            legend=_LEGEND,
+        )
     write_page(writer, result, f"Accuracy of {result.model.name}", sections, figures, exhibit)
 
 
@@ -221,9 +226,9 @@ def _confusion(confusion: Confusion) -> Table:
 
 
 def _error_pictures(images: Mapping[str, ImagePredictions]) -> dict[ErrorKind, list[Panel]]:
-    """The surest of each kind, one a scene before any scene has a second."""
+    """The surest or largest of each kind, one a scene before any scene has a second."""
     found = [(image, error) for image in images.values() for error in find_errors(image)]
-    found.sort(key=lambda pair: -_confidence(*pair))
+    found.sort(key=lambda pair: -_plainness(*pair))
     pictures = {}
     for kind in ErrorKind:
         own = [pair for pair in found if pair[1].kind is kind]
@@ -237,8 +242,10 @@ def _error_pictures(images: Mapping[str, ImagePredictions]) -> dict[ErrorKind, l
     return pictures
 
 
-def _confidence(image: ImagePredictions, error: Error) -> float:
-    return 0.0 if error.detection is None else float(image.clean[error.detection, CONFIDENCE])
+def _plainness(image: ImagePredictions, error: Error) -> float:
+    if error.detection is None:
+        return float(areas(image.truth)[error.label])
+    return float(image.clean[error.detection, CONFIDENCE])
 
 
 def _error_picture(image: ImagePredictions, error: Error) -> Panel:
@@ -255,7 +262,7 @@ def _doubts(doubts: pd.DataFrame, images: Mapping[str, ImagePredictions]) -> Ite
         return
     how_to_read = (
         "Where the model is sure and the label differs, either may be at fault. These are the "
-        f"first of the {len(doubts)} in label_doubts.parquet. {_LEGEND}"
+        f"first of the {len(doubts)} in label_doubts.parquet, each with its score. {_LEGEND}"
     )
     rows = [
         PictureRow(title, [_doubt_picture(images[row["image"]], row) for row in first])
@@ -267,7 +274,7 @@ def _doubts(doubts: pd.DataFrame, images: Mapping[str, ImagePredictions]) -> Ite
 
 def _doubt_picture(image: ImagePredictions, row: StoredRow) -> Panel:
     classes = dict.fromkeys(row[side] for side in ("labelled_class", "suggested_class"))
-    title = f"{' → '.join(filter(pd.notna, classes))}, score {row['score']:.2f}"
+    title = f"{' → '.join(filter(pd.notna, classes))} {row['score']:.2f}"
     suggested = np.array([[row[edge] for edge in SUGGESTED_BOX]])
     return _picture(image, _box(row), title, found=suggested[np.isfinite(suggested[:, 0])])
 
