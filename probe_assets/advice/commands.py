@@ -1,6 +1,7 @@
 """Command lines that carry on from a result, with its models, its data and its settings."""
 
 import itertools
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from probe_assets.core.paths import shown_path
 from probe_assets.core.plugins import is_plugin
 from probe_assets.faults.registry import GROUPS
 from probe_assets.settings.root import Settings
@@ -70,7 +72,9 @@ class Commands:
 
 
 def command_line(*words: object) -> str:
-    return shlex.join(["probe", *map(str, words)])
+    """Each path is given as results show it, also after the `NAME=` of a test set."""
+    parts = (re.fullmatch(r"([^/=]*=)?(.*)", str(word), re.S) for word in words)
+    return shlex.join(["probe", *(f"{one[1] or ''}{shown_path(one[2])}" for one in parts if one)])
 
 
 def commands_after(

@@ -1,13 +1,13 @@
 """Next steps that several results suggest. Each is None where the evidence does not call for it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 from probe_assets.advice.commands import Commands
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.splits import images_to_test
-from probe_assets.storage.records import Step
+from probe_assets.storage.records import Interval, Step
 
 MOST_STEPS = 3
 _WANTED_MARGIN, _WIDEST_MARGIN = 0.05, 0.075
@@ -54,7 +54,13 @@ def first_steps(candidates: Iterable[Step | None]) -> list[Step]:
 
 
 def harden(
-    commands: Commands, model: str, dataset: Dataset, faults: str, fault: str, evidence: str
+    commands: Commands,
+    model: str,
+    dataset: Dataset,
+    faults: str,
+    fault: str,
+    evidence: str,
+    section: str = "",
 ) -> Step | None:
     """`faults` are all that were searched for, since a retrain on one alone may cost the others."""
     if not (dataset.in_split("train") or dataset.in_split(None)):
@@ -65,35 +71,34 @@ def harden(
         remedy = "Export its failures on the training images for your own trainer"
         command = commands.export(model, faults)
     remedy += f", or {_ON_THE_LINE[fault]}" if fault in _ON_THE_LINE else ""
-    return step(f"Harden it against {words(fault)}", f"{evidence} {remedy}.", command)
-
-
-def images_needed(images: int, interval: Sequence[float] | None) -> int | None:
-    """In all, for a margin of 0.05. A margin falls with the root of the number of images."""
-    if interval is None:
-        return max(_ENOUGH_TO_START, 2 * images)
-    if (margin := (interval[1] - interval[0]) / 2) <= _WIDEST_MARGIN:
-        return None
-    return 10 * math.ceil(images * (margin / _WANTED_MARGIN) ** 2 / 10)
+    return step(f"Harden it against {words(fault)}", f"{evidence} {remedy}.", command, section)
 
 
 def more_images(
-    images: int, needed: int, interval: Sequence[float] | None, at_hand: int | None, command: str
-) -> Step:
+    command: Callable[[int], str],
+    images: int,
+    interval: Interval,
+    dataset: Dataset | None,
+    split: str | None,
+) -> Step | None:
+    """`command` gives the line for so many images. A margin falls with the root of their number."""
+    needed = max(_ENOUGH_TO_START, 2 * images)
     evidence = "These images come from too few scenes for any interval."
     if interval is not None:
-        margin = (interval[1] - interval[0]) / 2
+        if (margin := (interval[1] - interval[0]) / 2) <= _WIDEST_MARGIN:
+            return None
+        needed = 10 * math.ceil(images * (margin / _WANTED_MARGIN) ** 2 / 10)
         evidence = (
             f"{images} images leave a margin of ±{margin:.2f}; about {needed} would bring it to "
             f"±{_WANTED_MARGIN}."
         )
-    if at_hand is not None and at_hand < needed:
+    if dataset and (at_hand := _images_at_hand(dataset, split)) < needed:
         evidence += f" The dataset has {at_hand} to test on, so add about {needed - at_hand}"
         evidence += " from other scenes."
-    return step(f"Too few images to be sure: test about {needed}", evidence, command)
+    return step(f"Too few images to be sure: test about {needed}", evidence, command(needed))
 
 
-def images_at_hand(dataset: Dataset, split: str | None) -> int:
+def _images_at_hand(dataset: Dataset, split: str | None) -> int:
     return len({sample.source for sample in images_to_test(dataset, split, Progress())})
 
 

@@ -1,29 +1,78 @@
 """What a new model did to an old one's failures. Replay flatters, so a fresh search leads."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from pydantic import computed_field
 
-from probe_assets.analysis.intervals import mean_interval
-from probe_assets.analysis.robustness import score_fault, score_objects
+from probe_assets.analysis.contrasts import direction_of
+from probe_assets.analysis.robustness import FaultScores, Scores, score_fault, score_objects
 from probe_assets.catalogue.columns import FAULT_KEY, OBJECT, with_fault_and_size
 from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
+from probe_assets.core.phrases import with_interval
 from probe_assets.core.verdicts import Verdict
+from probe_assets.evaluation.intervals import mean_interval
 from probe_assets.faults.patch import PATCH
+from probe_assets.storage.records import Interval, Record
 
 FIXED, REOPENED, STILL_FAILING, NEW = "fixed", "reopened", "still_failing", "new"
 RETIRED = "retired"
-REPLAY_STATUSES = (FIXED, REOPENED, STILL_FAILING, RETIRED, OUT_OF_SCOPE)
-BETTER, WORSE, UNCLEAR = "better", "worse", "unclear"
+REOPENING = "reopening"
+"""The table of the new model's failures that reopened an old one."""
 SIDES = ("old", "new")
 NEARBY_SIZE = 2.0
 """A failure is reopened if its fault breaks the object again within this multiple of its size."""
 
 
+class Statuses(Record):
+    """What became of some failures that were replayed on the new model."""
+
+    failures: int
+    fixed: int = 0
+    reopened: int = 0
+    still_failing: int = 0
+    retired: int = 0
+    out_of_scope: int = 0
+
+
+class Gain(Record):
+    gain: float
+    gain_interval: Interval
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def finding(self) -> str:
+        return direction_of(self.gain_interval)
+
+    @property
+    def change(self) -> str:
+        return with_interval(self.gain, self.gain_interval, "+.2f")
+
+
+class Comparison(Gain):
+    old: Scores
+    new: Scores
+
+
+class FaultComparison(Gain):
+    old: FaultScores
+    new: FaultScores
+    hold_gain: float | None = None
+    hold_gain_interval: Interval = None
+    replay: Statuses
+    new_failures: int
+
+
+class CleanChange(Record):
+    objects: int
+    lost: int
+    gained: int
+
+
 def with_statuses(replayed: pd.DataFrame, new_by_fault: pd.DataFrame) -> pd.DataFrame:
     """Label old failures that were replayed on the new model."""
-    afresh = new_by_fault.set_index(FAULT_KEY)["breaking_size"]
+    afresh = new_by_fault.set_index(FAULT_KEY)[["breaking_size", "id"]].rename(
+        columns={"id": "afresh"}
+    )
     joined = with_fault_and_size(replayed).join(afresh, on=FAULT_KEY)
     status = np.select(
         [
@@ -34,7 +83,7 @@ def with_statuses(replayed: pd.DataFrame, new_by_fault: pd.DataFrame) -> pd.Data
         [OUT_OF_SCOPE, STILL_FAILING, REOPENED],
         default=FIXED,
     )
-    return replayed.assign(status=status)
+    return replayed.assign(status=status, reopened_by=joined["afresh"].where(status == REOPENED))
 
 
 def new_failures(replayed_on_old: pd.DataFrame) -> pd.DataFrame:
@@ -43,9 +92,8 @@ def new_failures(replayed_on_old: pd.DataFrame) -> pd.DataFrame:
     return withstood.assign(origin="held_out", status=NEW)
 
 
-def count_statuses(failures: pd.DataFrame) -> dict[str, int]:
-    counts = {status: int((failures["status"] == status).sum()) for status in REPLAY_STATUSES}
-    return {"failures": len(failures), **counts}
+def count_statuses(failures: pd.DataFrame) -> Statuses:
+    return Statuses(failures=len(failures), **failures["status"].value_counts().to_dict())
 
 
 def pair_objects(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
@@ -58,43 +106,38 @@ def one_side(paired: pd.DataFrame, side: str) -> pd.DataFrame:
     return paired.rename(columns=lambda column: column.removesuffix(f"_{side}"))
 
 
-def compare_fresh_searches(paired: pd.DataFrame) -> dict[str, Any]:
-    sides = {side: score_objects(one_side(paired, side)) for side in SIDES}
-    return sides | _change(paired, "robustness", "gain")
+def compare_fresh_searches(paired: pd.DataFrame) -> Comparison:
+    old, new = (score_objects(one_side(paired, side)) for side in SIDES)
+    gain, interval = _change(paired, "robustness")
+    return Comparison(old=old, new=new, gain=gain, gain_interval=interval)
 
 
-def compare_faults(paired: pd.DataFrame, failures: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    """From two searches' paired `by_fault`, and the audit's failures."""
-    held_out = with_fault_and_size(failures[failures["origin"] == "held_out"])
-    compared = {}
-    for name, rows in paired.groupby("fault", sort=False):
-        own = held_out[held_out["fault"] == name]
-        change = _change(rows, "robustness", "gain")
-        compared[str(name)] = {
-            **{side: score_fault(one_side(rows, side)) for side in SIDES},
-            **change,
-            **({} if name == PATCH else _change(rows, "hold_rate", "hold_gain")),
-            "finding": finding(change["gain_interval"]),
-            "replay": count_statuses(own[own["status"] != NEW]),
-            "new_failures": int((own["status"] == NEW).sum()),
-        }
-    return compared
+def compare_fault(paired: pd.DataFrame, failures: pd.DataFrame) -> FaultComparison:
+    """From one fault's rows of two searches' paired `by_fault`, and the audit's failures."""
+    name, held_out = paired["fault"].iloc[0], failures[failures["origin"] == "held_out"]
+    own = held_out[with_fault_and_size(held_out)["fault"] == name]
+    gain, interval = _change(paired, "robustness")
+    hold_gain, hold_interval = (None, None) if name == PATCH else _change(paired, "hold_rate")
+    return FaultComparison(
+        old=score_fault(one_side(paired, "old")),
+        new=score_fault(one_side(paired, "new")),
+        gain=gain,
+        gain_interval=interval,
+        hold_gain=hold_gain,
+        hold_gain_interval=hold_interval,
+        replay=count_statuses(own[own["status"] != NEW]),
+        new_failures=(own["status"] == NEW).sum(),
+    )
 
 
-def finding(gain_interval: list[float] | None) -> str:
-    low, high = gain_interval or (0, 0)
-    return BETTER if low > 0 else WORSE if high < 0 else UNCLEAR
-
-
-def _change(paired: pd.DataFrame, column: str, name: str) -> dict[str, Any]:
-    gains = (paired[f"{column}_new"] - paired[f"{column}_old"]).to_numpy()
-    return {name: float(gains.mean()), f"{name}_interval": mean_interval(gains, paired["group"])}
-
-
-def compare_clean_images(paired: pd.DataFrame) -> dict[str, int]:
+def compare_clean_images(paired: pd.DataFrame) -> CleanChange:
     was, now = (paired[f"clean_verdict_{side}"] == Verdict.CORRECT for side in SIDES)
-    return {
-        "objects": len(paired),
-        "lost": int((was & ~now).sum()),
-        "gained": int((~was & now).sum()),
-    }
+    return CleanChange(objects=len(paired), lost=(was & ~now).sum(), gained=(~was & now).sum())
+
+
+def _change(paired: pd.DataFrame, column: str) -> tuple[float, Interval]:
+    gains = (paired[f"{column}_new"] - paired[f"{column}_old"]).to_numpy()
+    return float(gains.mean()), mean_interval(gains, paired["group"])
+
+
+BETTER, WORSE, finding = "better", "worse", direction_of  # TRANSITIONAL

@@ -19,7 +19,7 @@ _WORTH_SAYING = 0.2
 
 
 def caveats(objects: pd.DataFrame, samples: Sequence[Sample], model: LoadedModel) -> Iterator[str]:
-    name, is_right = model.model.origin, objects["clean_verdict"] == Verdict.CORRECT
+    name, is_right = model.model.name, objects["clean_verdict"] == Verdict.CORRECT
     if not is_right.any():
         yield (
             f"{name} gets no object right on clean images, so there is nothing to break. The "
@@ -37,9 +37,8 @@ def caveats(objects: pd.DataFrame, samples: Sequence[Sample], model: LoadedModel
     at_floor = is_right & (objects["breaking_budget"] <= LOWEST_BUDGET)
     if at_floor.any() and at_floor.sum() >= _WORTH_SAYING * is_right.sum():
         yield (
-            f"On {name}, {at_floor.sum()} objects break at a budget of {LOWEST_BUDGET:g} or less, "
-            "which is the floor of the patch's score. A budget is a share of the frame, so on "
-            "large frames read `object_budget`, or use --faults everyday."
+            f"On {name}, {at_floor.sum()} objects break under a patch so small beside the frame "
+            "that it scores 0. On large frames read `object_budget`, or use --faults everyday."
         )
 
 

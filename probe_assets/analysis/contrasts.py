@@ -3,15 +3,18 @@
 `groups` number each value's group of images, from 0 and with no gaps.
 """
 
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from probe_assets.core.arrays import Floats, Integers
 from probe_assets.settings.gate import FEWEST_GROUPS
 
+BETTER, WORSE, UNCLEAR = "better", "worse", "unclear"
 FALSE_CLAIMS = 0.05
 """The chance that any interval of one family leaves out the truth."""
 
@@ -61,6 +64,21 @@ def against_zero(changes: Floats, groups: Integers) -> Contrast | None:
     # With no true change each value is as likely to have the other sign, which sets a floor.
     variance = max(_jackknife(left_out), (changes**2).mean() / len(changes))
     return Contrast(float(changes.mean()), float(np.sqrt(variance)), count - 1)
+
+
+def direction_of(gain_interval: Sequence[float] | None) -> str:
+    low, high = gain_interval or (0, 0)
+    return BETTER if low > 0 else WORSE if high < 0 else UNCLEAR
+
+
+def changes_by_cell(rows: pd.DataFrame, old: str, new: str) -> dict[Hashable, str]:
+    """The direction of the change from column `old` to `new`, for each class and fault."""
+    changes = {
+        cell: against_zero((part[new] - part[old]).to_numpy(), pd.factorize(part["group"])[0])
+        for cell, part in rows.groupby(["true_class", "fault"])
+    }
+    tested = {cell: change for cell, change in changes.items() if change}
+    return {cell: direction_of(change.interval(len(tested))) for cell, change in tested.items()}
 
 
 def _means_without_each(values: Floats, groups: Integers, counted: NDArray[np.bool_]) -> Floats:

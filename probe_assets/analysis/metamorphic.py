@@ -1,14 +1,14 @@
 """The metamorphic paper's robustness, and mean average precision under its transformations."""
 
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from probe_assets.analysis.intervals import mean_interval
 from probe_assets.core.arrays import Floats
+from probe_assets.evaluation.average_precision import Ranking
+from probe_assets.evaluation.matching import FALSE
 from probe_assets.metamorphic.job import CLEAN
 from probe_assets.settings.measuring import MetamorphicSettings
 
@@ -22,29 +22,11 @@ def draw_robustness(trials: pd.DataFrame, settings: MetamorphicSettings, seed: i
     )
 
 
-def summarise_trials(trials: pd.DataFrame, objects: pd.DataFrame, draws: Floats) -> dict[str, Any]:
-    per_image = share_matching(trials)
-    by_level = trials.groupby(["transformation", "level"], sort=False)["matches"].mean()
-    names = list(trials["transformation"].unique())
-    lost = objects.groupby("transformation")["first_lost_level"].count()
-    return {
-        "robustness": float(draws.mean()),
-        "robustness_std": float(draws.std()),
-        "robustness_range": [float(draws.min()), float(draws.max())],
-        "robustness_interval": mean_interval(per_image, per_image.index.get_level_values("group")),
-        "by_transformation": {name: float(by_level[name].mean()) for name in names},
-        "objects_lost": {name: int(lost.get(name, 0)) for name in names},
-        "by_level": {name: by_level[name].to_dict() for name in names},
-        "by_class": share_kept(objects, ["class"]).to_dict(),
-    }
-
-
 def average_precision(confidences: ArrayLike, hits: ArrayLike, objects: int) -> float:
-    """The area under the precision envelope, at every point, as in Pascal VOC since 2010."""
-    ranked = np.asarray(hits, dtype=bool)[np.argsort(-np.asarray(confidences), kind="stable")]
-    precision = ranked.cumsum() / np.arange(1, len(ranked) + 1)
-    envelope = np.maximum.accumulate(precision[::-1])[::-1]
-    return float(envelope[ranked].sum() / objects)
+    order = np.argsort(-np.asarray(confidences), kind="stable")
+    taken = np.where(np.asarray(hits, dtype=bool)[order, None], 0, FALSE)
+    ranking = Ranking(np.array([objects]), order * 0, np.asarray(confidences)[order], taken)
+    return float(ranking.average_precisions()[0, 0])
 
 
 def precision_table(ranked: pd.DataFrame) -> pd.DataFrame:
@@ -58,7 +40,7 @@ def precision_table(ranked: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*key, "ap50"])
 
 
-def summarise_precision(precision: pd.DataFrame) -> dict[str, Any]:
+def summarise_precision(precision: pd.DataFrame) -> dict[str, object]:
     """mPC is mAP averaged over levels, then over transformations; rPC is mPC over clean mAP."""
     by_level = precision.groupby(["transformation", "level"], sort=False)["ap50"].mean()
     by_name = by_level.groupby("transformation", sort=False).mean()

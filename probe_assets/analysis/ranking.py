@@ -1,25 +1,72 @@
-"""Which failures matter most, and which are near-copies of one another."""
+"""Which failures matter most, which are near-copies of one another, and each in a sentence."""
 
 import json
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from probe_assets.analysis.audit import FIXED
+from probe_assets.catalogue.failure import (
+    NO_CHANGE,
+    StoredRow,
+    class_of,
+    describe_faults,
+    faults_of,
+)
 from probe_assets.core.arrays import Floats, Integers
 from probe_assets.core.boxes import pairwise_iou
 from probe_assets.core.verdicts import SAME_OBJECT_IOU, SPURIOUS, Verdict
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.faults.scenarios.transformations import TRANSFORMATION
+from probe_assets.storage.records import Record
 
-BY_CONSEQUENCE = (
-    Verdict.MISSED,
-    Verdict.MISCLASSIFIED,
-    SPURIOUS,
-    Verdict.AMBIGUOUS,
-    Verdict.MISLOCALIZED,
-    Verdict.CORRECT,
-)
+MEANINGS: dict[str, str] = {
+    Verdict.MISSED: "no confident box overlaps it enough",
+    Verdict.MISCLASSIFIED: "it is taken for another class",
+    SPURIOUS: "it is a false detection",
+    Verdict.AMBIGUOUS: "it is found as two classes at once",
+    Verdict.MISLOCALIZED: "its box is out of place",
+}
+BY_CONSEQUENCE = (*MEANINGS, Verdict.CORRECT)
+
+
+class NamedFailure(Record):
+    """A row of one of the result's tables. `probe replay` takes its id."""
+
+    id: str
+    image: str
+    class_name: str = Field(alias="true_class")
+    verdict: str
+    """Of two models, the newer one's if that is wrong."""
+    description: str = NO_CHANGE
+
+    @classmethod
+    def of(cls, row: StoredRow) -> Self:
+        now, name = row.get("new_verdict"), class_of(row)
+        return cls(
+            id=row["id"],
+            image=row["image"],
+            true_class=name,
+            verdict=now if now in MEANINGS else row["verdict"],
+            description=describe_faults(faults_of(row), name),
+        )
+
+    @property
+    def sentence(self) -> str:
+        is_clean = self.description == NO_CHANGE
+        cause = "with no fault at all" if is_clean else f"under {self.description}"
+        if self.verdict == SPURIOUS:
+            return f"The model sees a false {self.class_name} {cause}."
+        meaning = f": {MEANINGS[self.verdict]}" if self.verdict in MEANINGS else ""
+        return f"The {self.class_name} is {self.verdict} {cause}{meaning}."
+
+
+def worst_of(failures: pd.DataFrame) -> NamedFailure | None:
+    if failures.empty:
+        return None
+    return NamedFailure.of(worst_first(failures).iloc[0].to_dict())
 
 
 def worst_first(failures: pd.DataFrame) -> pd.DataFrame:
@@ -69,6 +116,11 @@ def near_copies(failures: pd.DataFrame) -> Integers:
             is_copy[0] = True
             numbers[left[is_copy]], taken, left = taken, taken + 1, left[~is_copy]
     return numbers
+
+
+def count_places(findings: pd.DataFrame) -> int:
+    """In one image, what several faults conjure at one place counts once."""
+    return len(set(near_copies(findings.assign(group=findings["image"]))))
 
 
 def _consequence(verdicts: "pd.Series[str]") -> "pd.Series[float]":

@@ -1,31 +1,55 @@
 """The parts of a dataset on which a model is weaker than chance would explain."""
 
 from collections.abc import Sequence
-from typing import TypedDict
 
 import numpy as np
 import pandas as pd
 
+from probe_assets.advice.steps import step
 from probe_assets.analysis.contrasts import against_other_groups, against_the_rest
+from probe_assets.analysis.ranking import worst_of
+from probe_assets.analysis.stored import Stored
 from probe_assets.datasets.dataset import Sample
 from probe_assets.search.tables import size_classes
+from probe_assets.storage.records import Record, Step
 
-DIMENSIONS = ("class", "size", "column", "row", "brightness", "group")
+SLICES = "Weak slices"
+DIMENSIONS = {
+    "class": "the class {name}",
+    "size": "{name} objects",
+    "column": "the {name} third of the frame's width",
+    "row": "the {name} third of the frame's height",
+    "brightness": "the {name} third by brightness",
+    "group": "the group of {image}",
+}
 _COLUMNS, _ROWS = ("left", "middle", "right"), ("top", "middle", "bottom")
 _BRIGHTNESS = ("darkest", "middle", "brightest")
 
 
-class Slice(TypedDict):
+class Slice(Record):
     dimension: str
     name: str
     objects: int
     groups: int
     mean: float
     rest: float
-    interval: list[float]
+    interval: tuple[float, float]
     """Of `mean` less `rest`. The intervals of all slices hold together, 19 times in 20."""
     image: str
     """That of its weakest object."""
+
+    @property
+    def is_weak(self) -> bool:
+        return self.interval[1] < 0
+
+    @property
+    def title(self) -> str:
+        return DIMENSIONS[self.dimension].format(name=self.name, image=self.image)
+
+    @property
+    def sentence(self) -> str:
+        scores = f"{self.mean:.2f}, against {self.rest:.2f} for the rest"
+        return f"The score is clearly weaker for {self.title}: {scores}."
 
 
 def compare_slices(objects: pd.DataFrame, samples: Sequence[Sample], column: str) -> list[Slice]:
@@ -52,11 +76,22 @@ def compare_slices(objects: pd.DataFrame, samples: Sequence[Sample], column: str
         )
         for dimension, name, inside, contrast in compared
     ]
-    return sorted(slices, key=lambda one: one["interval"][1])
+    return sorted(slices, key=lambda one: one.interval[1])
 
 
-def weak_slices(slices: Sequence[Slice]) -> list[Slice]:
-    return [one for one in slices if one["interval"][1] < 0]
+def strengthen_slice(
+    slices: Sequence[Slice], failures: pd.DataFrame, stored: Stored
+) -> Step | None:
+    for one in (one for one in slices if one.is_weak):
+        is_of_class = (failures["true_class"] == one.name) | (one.dimension != "class")
+        if failure := worst_of(failures[(failures["image"] == one.image) & is_of_class]):
+            evidence = (
+                f"It scores {one.mean:.2f} there and {one.rest:.2f} elsewhere, which is beyond "
+                "chance. Look at a failure, then add more images like it."
+            )
+            command = stored.commands.replay(failure.id)
+            return step(f"Add training images for {one.title}", evidence, command, SLICES)
+    return None
 
 
 def with_slices(objects: pd.DataFrame, samples: Sequence[Sample]) -> pd.DataFrame:

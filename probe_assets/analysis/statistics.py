@@ -1,15 +1,24 @@
 """The PROBE paper's tests and effect sizes."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
 from probe_assets.core.arrays import Floats
+from probe_assets.storage.records import Measure, Record
 
 _EFFECTS = ("negligible", "small", "medium", "large")
 _REFERENCE = 1.05
+
+
+class MethodComparison(Record):
+    nsga2: Measure
+    random: Measure
+    p_value: Measure
+    effect: Measure
+    effect_size: str | None
 
 
 def hypervolume(front: Floats, low: Floats, high: Floats) -> float:
@@ -21,7 +30,7 @@ def hypervolume(front: Floats, low: Floats, high: Floats) -> float:
 
 def paired_test(
     probe: ArrayLike, random: ArrayLike, alternative: Literal["two-sided", "greater"]
-) -> dict[str, Any]:
+) -> MethodComparison:
     """Wilcoxon's signed-rank test, with r = (wins - losses) / (wins + losses)."""
     # Rounded, so that equal steps of a failure rate tie as they should.
     differences = np.round(np.subtract(probe, random, dtype=np.float64), 12)
@@ -31,7 +40,7 @@ def paired_test(
     return _result(probe, random, p_value, effect, abs(effect), (0.1, 0.3, 0.5))
 
 
-def budget_test(probe: ArrayLike, random: ArrayLike) -> dict[str, Any]:
+def budget_test(probe: ArrayLike, random: ArrayLike) -> MethodComparison:
     """One-sided Mann-Whitney U, with Â12: the chance that PROBE's budget is the smaller."""
     pairs = np.size(probe) * np.size(random)
     if not pairs:
@@ -48,14 +57,11 @@ def _result(
     effect: float | None,
     strength: float,
     limits: tuple[float, ...],
-) -> dict[str, Any]:
+) -> MethodComparison:
     means = [
         float(np.mean(np.asarray(side))) if np.size(side) else None for side in (probe, random)
     ]
-    return {
-        "nsga2": means[0],
-        "random": means[1],
-        "p_value": None if p_value is None else float(p_value),
-        "effect": effect,
-        "effect_size": _EFFECTS[sum(round(strength, 9) >= x for x in limits)] if limits else None,
-    }
+    size = _EFFECTS[sum(round(strength, 9) >= x for x in limits)] if limits else None
+    return MethodComparison(
+        nsga2=means[0], random=means[1], p_value=p_value, effect=effect, effect_size=size
+    )

@@ -9,9 +9,10 @@ from typing import Any, Self
 
 from probe_assets.core.arrays import CLASS, Detections, Floats, Image
 from probe_assets.core.identity import failure_id
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.snapshot import BOX_COLUMNS
-from probe_assets.execution.rows import box_fields, detections_near
-from probe_assets.execution.unit import ImageUnderTest, Row
+from probe_assets.execution.rows import PredictedImage, box_fields, detections_near
+from probe_assets.execution.unit import Row
 from probe_assets.faults.everyday import EverydayFault
 from probe_assets.faults.patch import PARAMETERS, Patch
 from probe_assets.faults.protocol import Candidate, render
@@ -19,8 +20,8 @@ from probe_assets.faults.scenarios.geometry import moved_boxes
 from probe_assets.faults.stored import candidate_to_json, kind_of, load_candidate
 
 StoredRow = Mapping[Hashable, Any]
-Draw = Callable[[StoredRow, Image, float], bytes]
-"""Given a row, its clean image and the least confidence to show, a JPEG."""
+Draw = Callable[[StoredRow, Image, Thresholds], bytes]
+"""Given a row, its clean image and the confidence to show from, a JPEG."""
 NO_CHANGE = "no change"
 
 
@@ -84,7 +85,7 @@ def faults_of(row: StoredRow) -> Candidate:
 
 
 def failure_row(
-    tested: ImageUnderTest,
+    tested: PredictedImage,
     box: Floats,
     verdict: str,
     candidate: Candidate,

@@ -2,9 +2,10 @@
 
 import base64
 import html
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -12,11 +13,12 @@ from probe_assets.catalogue.columns import FAILURES, FINDINGS, count_by_fault
 from probe_assets.catalogue.failure import Draw, Failure, StoredRow
 from probe_assets.core.arrays import Image
 from probe_assets.core.errors import ProbeError
+from probe_assets.core.paths import real_path
 from probe_assets.core.progress import Progress
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.obstacles import NO_SPLIT
 from probe_assets.datasets.reader import read_dataset
-from probe_assets.settings.root import Settings
 from probe_assets.storage.results import Summary, read_result, read_table, stored_kind
 
 _IDENTIFYING = ("id", "image", "image_sha256", "verdict", "kind", "perturbation")
@@ -58,7 +60,11 @@ class Sources:
 
     def _find(self, name: str | None) -> Path | None:
         """A path is as it was typed: from the working folder, or from one that holds the result."""
-        places = (folder / name for folder in (self._working_folder, *self._folder.parents) if name)
+        places = (
+            folder / real_path(name)
+            for folder in (self._working_folder, *self._folder.parents)
+            if name
+        )
         return next((place for place in places if place.exists()), None)
 
 
@@ -67,7 +73,8 @@ class Catalogue:
 
     def __init__(self, result: Path, data: Path | None, draw: Draw) -> None:
         self._frame = read_catalogue(result, required=_IDENTIFYING)
-        self._sources, self._draw, self._shown_at = Sources(result, data), draw, shown_at(result)
+        self._sources, self._draw = Sources(result, data), draw
+        self._shown_at = confidence_of_result(result)
 
     def __len__(self) -> int:
         return len(self._frame)
@@ -135,9 +142,17 @@ def read_findings(path: Path) -> list[StoredRow]:
 
 
 def shown_at(result: Path) -> float:
-    """The confidence from which the result counted a detection."""
-    verdicts = _summary_of(result).get("settings", {}).get("verdicts", {})
-    return float(verdicts.get("confidence", Settings().verdicts.confidence))
+    return confidence_of_result(result).lowest_confidence
+
+
+def confidence_of_result(result: Path) -> Thresholds:
+    return recorded_confidence(_summary_of(result).get("settings", {}))
+
+
+def recorded_confidence(settings: Mapping[str, Any]) -> Thresholds:
+    """The confidence from which a result with these recorded settings counted a detection."""
+    confidence = settings.get("verdicts", {}).get("confidence")
+    return Thresholds(confidence=confidence) if confidence else Thresholds()
 
 
 def _folder_of(result: Path) -> Path:

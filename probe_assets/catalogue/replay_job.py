@@ -1,7 +1,7 @@
 """Put stored perturbations, of any kind, in front of a model."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,8 +43,9 @@ class ReplayJob(Job):
             for one in self.replays
         ]
         trials, clean = _trials(tested, candidates), Matches(tested.truth, tested.clean)
+        job = replace(self, thresholds=self.thresholds.for_classes(tested.classes.names))
         rows = [
-            self._outcome(tested, clean, trials[candidate], replay)
+            job._outcome(tested, clean, trials[candidate], replay)
             for candidate, replay in zip(candidates, self.replays, strict=True)
         ]
         return {"replays": rows}

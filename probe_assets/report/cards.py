@@ -1,35 +1,30 @@
 """One failure in words and in pictures, which are drawn from its stored numbers."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from probe_assets.analysis.audit import NEW
-from probe_assets.catalogue.failure import StoredRow, class_of, describe_faults, faults_of
+from probe_assets.analysis.audit import FIXED, NEW, REOPENED
+from probe_assets.analysis.ranking import MEANINGS, NamedFailure
+from probe_assets.catalogue.failure import NO_CHANGE, StoredRow, faults_of
 from probe_assets.core.arrays import Floats, Image
 from probe_assets.core.boxes import pairwise_iou
-from probe_assets.core.verdicts import FAILURE_TYPES, SPURIOUS, Verdict
+from probe_assets.core.verdicts import Thresholds, Verdict
 from probe_assets.datasets.snapshot import BOX_COLUMNS
-from probe_assets.faults.patch import PATCH, patches_in, sigma_of
+from probe_assets.faults.patch import patches_in, sigma_of
 from probe_assets.faults.protocol import render
 from probe_assets.faults.scenarios.geometry import moved_boxes
 from probe_assets.faults.scenarios.transformations import TRANSFORMATION
 from probe_assets.faults.stored import fault_name
+from probe_assets.storage.records import Tone
 
 PANEL_SIDE, FRAME_SIDE = 176, 480
 SURROUNDINGS = 1.7
 """A panel's side, in lengths of what it shows."""
 CLEAN = "clean"
-MEANINGS: dict[str, str] = {
-    Verdict.MISSED: "no confident box overlaps it enough",
-    Verdict.MISCLASSIFIED: "it is taken for another class",
-    Verdict.AMBIGUOUS: "it is found as two classes at once",
-    Verdict.MISLOCALIZED: "its box is out of place",
-    SPURIOUS: "it is found where nothing is labelled",
-}
 _OF_THE_BOX = (Verdict.MISSED, Verdict.MISLOCALIZED)
 _AMPLIFICATION = 3
 _NO_BOXES = np.empty((0, 4))
@@ -51,7 +46,7 @@ class Mark(NamedTuple):
 
 class Panel(NamedTuple):
     view: str
-    """`clean`, `struck`, `old`, `new` or `difference`."""
+    """`clean`, `perturbed`, `old`, `new` or `difference`."""
     title: str
     caption: str
     jpeg: bytes
@@ -63,25 +58,47 @@ class Panel(NamedTuple):
 class Card:
     id: str
     image: str
+    heading: str
+    tone: Tone
     strength: str
+    sentence: str
     tags: dict[str, str]
+    """What a gallery filters by."""
+    is_labelled: bool
+    """If not, the box that it is judged by is the model's own, from the untouched image."""
     panels: list[Panel] = field(default_factory=list)
     command: str = ""
     mildness: float = 0.0
     place: str = ""
     """Near-copies share it."""
 
-    @property
-    def sentence(self) -> str:
-        cause = "with no fault at all" if self.tags["fault"] == CLEAN else f"under {self.strength}"
-        verdict = self.tags["verdict"]
-        return f"The {self.tags['class']} is {verdict} {cause}: {MEANINGS[verdict]}."
 
-
-def make_card(failure: StoredRow, clean: Image | None, shown_at: float) -> Card:
-    """Without the image it has no panels. Detections below `shown_at` are not drawn."""
-    panels = [] if clean is None else _panels(failure, clean, shown_at)
-    return Card(failure["id"], failure["image"], _strength(failure), tags_of(failure), panels)
+def make_card(failure: StoredRow, clean: Image | None, shown_at: Thresholds | float) -> Card:
+    """Without the image it has no panels. Only confident detections are drawn."""
+    if not isinstance(shown_at, Thresholds):
+        shown_at = Thresholds(confidence=shown_at)
+    named = NamedFailure.of(failure)
+    tags = {
+        "model": failure.get("model"),
+        "class": named.class_name,
+        "verdict": named.verdict,
+        "fault": CLEAN if named.description == NO_CHANGE else _fault(failure),
+        "check": failure.get("check"),
+        "status": failure.get("status"),
+    }
+    strength = "no fault" if named.description == NO_CHANGE else named.description
+    if isinstance(reopens := failure.get("reopens"), str):
+        strength += f", in place of {reopens}"
+    card = Card(
+        named.id,
+        named.image,
+        *_heading(failure, named.verdict),
+        strength,
+        named.sentence,
+        {name: str(value) for name, value in tags.items() if isinstance(value, str)},
+        is_labelled=failure.get("labelled") is not False,
+    )
+    return card if clean is None else replace(card, panels=_panels(card, failure, clean, shown_at))
 
 
 def boxed_picture(
@@ -108,38 +125,34 @@ def boxed_picture(
     return Panel("", title, caption, jpeg, marks)
 
 
-def tags_of(failure: StoredRow) -> dict[str, str]:
-    """What a gallery filters by. Of two models, the verdict is the newer one's if that is wrong."""
-    now = failure.get("new_verdict")
-    tags = {
-        "model": failure.get("model"),
-        "class": class_of(failure),
-        "verdict": now if now in FAILURE_TYPES else failure["verdict"],
-        "fault": _fault(failure),
-        "check": failure.get("check"),
-        "status": failure.get("status"),
-    }
-    return {name: str(value) for name, value in tags.items() if isinstance(value, str)}
+def _heading(failure: StoredRow, verdict: str) -> tuple[str, Tone]:
+    """Of two models, what became of the failure leads, and the colour is that of the newer."""
+    was, now = failure.get("old_verdict"), failure.get("new_verdict")
+    if not isinstance(now, str):
+        return verdict.replace("_", " "), _tone(verdict)
+    now = now.replace("_", " ")
+    if failure.get("status") == REOPENED:
+        return f"reopened: {verdict} again", "warning"
+    if failure.get("status") == FIXED:
+        return f"was {verdict}, now correct", "good"
+    if was == now or not isinstance(was, str):
+        return f"{'still ' * (was == now)}{now}", _tone(now)
+    return f"was {was.replace('_', ' ')}, now {now}", _tone(now)
+
+
+def _tone(verdict: str) -> Tone:
+    if verdict in MEANINGS:
+        return "warning" if verdict in (Verdict.AMBIGUOUS, Verdict.MISLOCALIZED) else "bad"
+    return "good" if verdict == Verdict.CORRECT else "unknown"
 
 
 def _fault(failure: StoredRow) -> str:
     if failure["kind"] == TRANSFORMATION:
         return str(json.loads(failure["perturbation"])["name"])
-    name = fault_name(failure["kind"])
-    return CLEAN if name == PATCH and not faults_of(failure) else name
+    return fault_name(failure["kind"])
 
 
-def _strength(failure: StoredRow) -> str:
-    if _fault(failure) == CLEAN:
-        return "no fault"
-    if _fault(failure) == PATCH:
-        return f"a patch with a budget of {failure['budget']:.2g}"
-    if isinstance(stored := failure.get("description"), str):
-        return stored
-    return describe_faults(faults_of(failure), class_of(failure))
-
-
-def _panels(failure: StoredRow, clean: Image, shown_at: float) -> list[Panel]:
+def _panels(card: Card, failure: StoredRow, clean: Image, shown_at: Thresholds) -> list[Panel]:
     box = np.array([failure[edge] for edge in BOX_COLUMNS], dtype=np.float64)
     faults = faults_of(failure)
     changed, matrix = render(clean, faults)
@@ -153,10 +166,14 @@ def _panels(failure: StoredRow, clean: Image, shown_at: float) -> list[Panel]:
 
     def panel(view: str, title: str, crop: _Crop, stored: object) -> Panel:
         detections = json.loads(stored) if isinstance(stored, str) else None
-        seen = [one for one in detections or () if one["confidence"] >= shown_at]
+        seen = [
+            one
+            for one in detections or ()
+            if one["confidence"] >= shown_at.confidence_of(one["class"])
+        ]
         caption = ", ".join(f"{one['class']} {one['confidence']:.2f}" for one in seen)
         # A moved label is known only within bounds, so its IoU would not be the one judged.
-        if seen and matrix is None and tags_of(failure)["verdict"] in _OF_THE_BOX:
+        if seen and matrix is None and card.is_labelled and card.tags["verdict"] in _OF_THE_BOX:
             boxes = np.array([one["xyxy"] for one in seen])
             caption += f" (IoU {pairwise_iou(box[None], boxes).max():.2f})"
         marks = [
@@ -176,8 +193,8 @@ def _panels(failure: StoredRow, clean: Image, shown_at: float) -> list[Panel]:
             for side in ("old", "new")
         ]
     else:
-        title = "struck" if faults else "detected"
-        panels.append(panel("struck", title, after, failure["detections"]))
+        title = "perturbed" if faults else "detected"
+        panels.append(panel("perturbed", title, after, failure["detections"]))
     if faults and all(fault.is_local for fault in faults):
         gap = cv2.addWeighted(after.pixels, _AMPLIFICATION, before.pixels, -_AMPLIFICATION, 128)
         title = f"difference ×{_AMPLIFICATION}"
@@ -191,7 +208,8 @@ def _clean_title(failure: StoredRow) -> str:
         return CLEAN
     if failure.get("check") == "fixed" or failure.get("origin") in ("earlier", "given"):
         return "clean, earlier model"
-    return f"clean, {'new' if failure.get('status', NEW) == NEW else 'old'} model"
+    is_fresh = failure.get("status", NEW) == NEW or isinstance(failure.get("reopens"), str)
+    return f"clean, {'new' if is_fresh else 'old'} model"
 
 
 class _Crop:

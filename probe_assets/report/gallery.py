@@ -9,14 +9,19 @@ import numpy as np
 import pandas as pd
 
 from probe_assets.analysis.ranking import mildness, near_copies, worst_first
+from probe_assets.analysis.stored import Stored
+from probe_assets.catalogue.reading import recorded_confidence
 from probe_assets.core.arrays import Integers
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.faults.patch import PATCH
 from probe_assets.report.cards import CLEAN, PANEL_SIDE, SURROUNDINGS, Card, make_card
+from probe_assets.storage.records import Result
 
 FEWEST_DRAWN, MOST_DRAWN = 120, 1200
 _PANEL_PIXELS, _FRAME_PIXELS = 6e6, 3e8
 """In all: the first bounds the file's size, and the second the time spent painting faults."""
+_NOT_FOR_SCRIPT = ("sentence", "is_labelled")
 
 
 @dataclass(frozen=True)
@@ -36,11 +41,18 @@ class Gallery:
 
     @property
     def legend(self) -> str:
-        has_patch = any(card.tags["fault"] == PATCH for card in self.cards)
-        return (
-            "The dashed box is the label, and orange is what the model found, with its confidence."
-            + " A blue ring surrounds a patch." * has_patch
-        )
+        said = "Orange is what the model found, with its confidence."
+        if any(
+            mark.kind == "label"
+            for card in self.cards
+            for panel in card.panels
+            for mark in panel.marks
+        ):
+            is_labelled = all(card.is_labelled for card in self.cards)
+            said += f" The dashed box is {'the label' if is_labelled else 'its box with no fault'}."
+        if any(card.tags["fault"] == PATCH for card in self.cards):
+            said += " A blue ring surrounds a patch: a soft spot of colour, in levels out of 255."
+        return said
 
     @property
     def drawn(self) -> list[Card]:
@@ -64,16 +76,20 @@ class Gallery:
         return {
             "pictures": [base64.b64encode(jpeg).decode() for jpeg in jpegs],
             "cards": [
-                vars(card) | {"panels": [[*p[:3], positions[p.jpeg], p.marks] for p in card.panels]}
+                {name: value for name, value in vars(card).items() if name not in _NOT_FOR_SCRIPT}
+                | {"panels": [[*p[:3], positions[p.jpeg], p.marks] for p in card.panels]}
                 for card in self.cards
             ],
         }
 
 
 def make_gallery(
-    failures: pd.DataFrame, dataset: Dataset, shown_at: float, replay: Callable[[str], str]
+    failures: pd.DataFrame,
+    dataset: Dataset,
+    shown_at: Thresholds | float,
+    replay: Callable[[str], str],
 ) -> Gallery:
-    """Detections below `shown_at` are not drawn. `replay` gives an id's command."""
+    """Only confident detections are drawn. `replay` gives an id's command."""
     if failures.empty:
         return Gallery([])
     failures = worst_first(failures)
@@ -94,6 +110,11 @@ def make_gallery(
         for at in positions:
             cards[at] = replace(cards[at], panels=make_card(rows[at], image, shown_at).panels)
     return Gallery(cards)
+
+
+def stored_gallery(result: Result, stored: Stored, failures: pd.DataFrame) -> Gallery:
+    shown_at = recorded_confidence(result.settings)
+    return make_gallery(failures, stored.dataset, shown_at, stored.commands.replay)
 
 
 def _to_draw(failures: pd.DataFrame, cards: list[Card], samples: dict[str, Sample]) -> Integers:

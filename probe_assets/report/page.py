@@ -12,7 +12,7 @@ from probe_assets.report.briefing import Exhibit, Figure
 from probe_assets.report.cards import Panel
 from probe_assets.report.gallery import Gallery
 from probe_assets.report.headlines import headline
-from probe_assets.storage.records import Result, Tone
+from probe_assets.storage.records import Interval, Result, Tone
 from probe_assets.storage.results import ResultWriter
 
 REPORT = "report.html"
@@ -40,7 +40,7 @@ class Bar:
 
     most: float
     half: float
-    interval: Sequence[float]
+    interval: Interval
     is_earlier: bool
 
 
@@ -54,10 +54,15 @@ class Status:
 
 @dataclass(frozen=True)
 class Link:
-    """A cell that leads to another page, by its path from this one's folder."""
+    """To another page, by its path from this one's folder; with no path, it is only text."""
 
     text: str
-    path: str
+    path: str | None
+    tone: Tone | None = None
+
+
+class Links(list[Link]):
+    """A cell of several."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,8 @@ class Section:
     gallery: Gallery | None = None
     lines: Sequence[str] = ()
     rows: Sequence[PictureRow] = ()
+    code: str = ""
+    """Lines to copy."""
 
 
 def write_page(writer: ResultWriter, *arguments: Any, **options: Any) -> None:
@@ -113,6 +120,7 @@ def _write_page(
     sections: Sequence[Section],
     figures: Sequence[Figure] = (),
     exhibit: Exhibit | None = None,
+    links: Sequence[Link] = (),
 ) -> None:
     """The finding leads, or else the headline. The first plot of each name is also a file."""
     environment = jinja2.Environment(
@@ -133,6 +141,7 @@ def _write_page(
         result=result,
         figures=figures,
         exhibit=exhibit,
+        links=links,
         sections=sections,
         most_rows=_MOST_ROWS,
     )

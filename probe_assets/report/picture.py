@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from probe_assets.catalogue.failure import StoredRow
 from probe_assets.core.arrays import Image as Pixels
 from probe_assets.core.errors import printable
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.report.cards import PANEL_SIDE, Card, Panel, make_card
 from probe_assets.report.gallery import Gallery
 from probe_assets.storage.results import ResultWriter
@@ -28,7 +29,7 @@ def write_picture(result: ResultWriter, gallery: Gallery, most: int = 3) -> None
         (result.folder / PICTURE).write_bytes(picture_of(cards))
 
 
-def draw_failure(failure: StoredRow, clean: Pixels, shown_at: float) -> bytes:
+def draw_failure(failure: StoredRow, clean: Pixels, shown_at: Thresholds) -> bytes:
     return picture_of([make_card(failure, clean, shown_at)])
 
 
@@ -39,7 +40,8 @@ def picture_of(cards: Sequence[Card]) -> bytes:
     sheet = Image.new("RGB", size, "white")
     pen = ImageDraw.Draw(sheet)
     for row, card in enumerate(cards):
-        title = printable(" · ".join([*card.tags.values(), card.strength]))
+        own = (tag for name, tag in card.tags.items() if name in ("model", "class", "check"))
+        title = printable(" · ".join([card.heading, *own, card.strength]))
         pen.text((_GAP, row * down + _GAP), title, "black", font)
         for column, panel in enumerate(card.panels):
             left, top = _GAP + column * across, row * down + _LINE + 2 * _GAP

@@ -1,13 +1,13 @@
 """Plots of searches, stability, transfer and metamorphic scenarios."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from probe_assets.analysis.stability import LEVELS, RELATIONS
+from probe_assets.analysis.robustness import FaultScores, weakest_first
+from probe_assets.analysis.stability import LEVELS, Stability
 from probe_assets.core.arrays import Floats
 from probe_assets.core.errors import printable
 from probe_assets.report.canvas import colour, log_x, panels, plot
@@ -34,25 +34,26 @@ def hold_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
 
 
 @plot
-def fault_scores(by_model: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Figure:
-    *_, latest = by_model.values()
-    faults = sorted(latest, key=lambda name: latest[name]["robustness"])
+def fault_scores(by_model: Mapping[str, Mapping[str, FaultScores]]) -> Figure:
+    faults = [*weakest_first([*by_model.values()][-1])]
     figure, sides = panels(2, (4.8, 1.2 + (0.2 + 0.06 * len(by_model)) * len(faults)))
-    for axes, measure in zip(sides, ("robustness", "hold_rate"), strict=True):
-        for index, (model, scores) in enumerate(by_model.items()):
-            rows = [row for row, name in enumerate(faults) if measure in scores.get(name, {})]
-            found = [scores[faults[row]] for row in rows]
-            heights = np.array(rows) + 0.7 * ((index + 0.5) / len(by_model) - 0.5)
-            values, style = [one[measure] for one in found], {"color": colour(index)}
-            axes.plot(
-                values, heights, _MARKERS[index % len(_MARKERS)], label=printable(model), **style
+    for index, (model, scores) in enumerate(by_model.items()):
+        style = {"color": colour(index), "marker": _MARKERS[index % len(_MARKERS)], "ls": ""}
+        for row, one in ((row, scores[name]) for row, name in enumerate(faults) if name in scores):
+            height = row + 0.7 * ((index + 0.5) / len(by_model) - 0.5)
+            points = (
+                (one.robustness, one.robustness_interval),
+                (one.hold_rate, one.hold_rate_interval),
             )
-            for height, one in zip(heights, found, strict=True):
-                if interval := one[f"{measure}_interval"]:
-                    axes.hlines(height, *interval, alpha=0.5, **style)
+            for axes, (value, interval) in zip(sides, points, strict=True):
+                axes.plot([np.nan if value is None else value], [height], **style)
+                if interval:
+                    axes.hlines(height, *interval, alpha=0.5, color=colour(index))
+        sides[0].plot([], [], label=printable(model), **style)
+    for axes, measure in zip(sides, ("robustness", "hold rate"), strict=True):
         axes.set_yticks(range(len(faults)), map(printable, faults))
         axes.set(xlim=(0, 1.02), ylim=(len(faults) - 0.5, -0.5))
-        axes.set_xlabel(f"{measure.replace('_', ' ')}, with its 95% interval")
+        axes.set_xlabel(f"{measure}, with its 95% interval")
         axes.grid(axis="x", alpha=0.3)
     if len(by_model) > 1:
         figure.legend(*sides[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
@@ -83,16 +84,14 @@ def failure_types(counts: Mapping[str, int]) -> Figure:
 
 
 @plot
-def stability_levels(summaries: Mapping[str, Mapping[str, Any]]) -> Figure:
-    figure, sides = panels(2, (4.6, 1.3 + 0.35 * len(summaries)))
-    for axes, relation in zip(sides, RELATIONS, strict=True):
-        start = np.zeros(len(summaries))
-        for level, fill in zip(LEVELS, _LEVEL_COLOURS, strict=True):
-            shares = [
-                one[relation][level] / max(one["non_failing"], 1) for one in summaries.values()
-            ]
-            axes.barh([*map(printable, summaries)], shares, left=start, color=fill, label=level)
-            start += shares
+def stability_levels(by_name: Mapping[str, Stability]) -> Figure:
+    figure, sides = panels(2, (4.6, 1.3 + 0.35 * len(by_name)))
+    for axes, relation in zip(sides, ("confidence", "localization"), strict=True):
+        counts = np.array([one.by_relation[relation].counts for one in by_name.values()])
+        shares, start = counts.T / counts.sum(axis=1).clip(min=1), np.zeros(len(by_name))
+        for level, fill, share in zip(LEVELS, _LEVEL_COLOURS, shares, strict=True):
+            axes.barh([*map(printable, by_name)], share, left=start, color=fill, label=level)
+            start += share
         axes.set(title=f"{relation} drift", xlim=(0, 1))
         axes.invert_yaxis()
     figure.legend(*sides[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
@@ -121,7 +120,7 @@ def transfer_heat_map(matrices: Mapping[str, pd.DataFrame]) -> Figure:
 
 
 @plot
-def scenario_grid(by_level: Mapping[str, Mapping[str, float]]) -> Figure:
+def scenario_grid(by_level: Mapping[str, Mapping[int, float]]) -> Figure:
     figure, (axes,) = panels(1, (7, 1.1 + 0.3 * len(by_level)))
     for row, levels in enumerate(by_level.values()):
         extent = (0, 1, row + 0.45, row - 0.45)
@@ -142,6 +141,7 @@ def training_curves(curves: pd.DataFrame) -> Figure:
             "clean_share": "right when clean",
             "hold_rate": "hold rate",
             "map50_95": "mAP50-95",
+            "disagreement": "view disagreement",
         },
     }
     filled = curves.dropna(axis="columns", how="all")

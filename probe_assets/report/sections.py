@@ -1,49 +1,40 @@
-"""The sections that pages are made of, each with one sentence on how to read it."""
+"""The sections that several pages share, each with a sentence on how to read it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import pandas as pd
 
-from probe_assets.analysis.slices import DIMENSIONS, Slice, weak_slices
-from probe_assets.analysis.stability import LEVELS, RELATIONS
-from probe_assets.core.arrays import Floats
-from probe_assets.core.phrases import Summary, listed, percent, two_places
+from probe_assets.analysis.ranking import MEANINGS
+from probe_assets.analysis.robustness import FaultScores, Scores
+from probe_assets.analysis.slices import DIMENSIONS, SLICES, Slice
+from probe_assets.analysis.stability import LEVELS, Stability
+from probe_assets.analysis.transfer import TransferResult
+from probe_assets.core.phrases import listed, percent, two_places
 from probe_assets.report import plots
-from probe_assets.report.cards import MEANINGS
-from probe_assets.report.fault_sections import table_by_fault
 from probe_assets.report.gallery import Gallery
 from probe_assets.report.page import Section, Table
-from probe_assets.report.search_sentences import slice_name
+from probe_assets.storage.records import TextTable
 
 WORST_FIRST = "Missed objects and wrong classes come first, and then the mildest fault."
-SLICES = "Weak slices"
+ROBUSTNESS = "Robustness, from 0 (fails with no fault) to 1 (never broken)"
 _MOST_SLICES = 5
-_DIMENSIONS = {name: name for name in DIMENSIONS} | {
-    "column": "place across the frame",
-    "row": "place down the frame",
-}
-_SCORE_COLUMNS = {
-    "objects": "objects",
-    "clean_correct": "right when clean",
-    "borderline": "of those, borderline",
-    "broken": "broken",
-    "median_breaking_budget": "median patch budget",
-}
+_PLACES = {"column": "place across the frame", "row": "place down the frame"}
 
 
-def scores_table(label: str, scores: Mapping[str, Summary]) -> Table:
-    columns = {
-        key: title
-        for key, title in _SCORE_COLUMNS.items()
-        if any(score.get(key) is not None for score in scores.values())
-    }
+def scores_table(label: str, scores: Mapping[str, Scores], is_labelled: bool = True) -> Table:
+    header = [label, "objects", *["right when clean"] * is_labelled, "borderline", "broken"]
     rows = [
-        [name, *map(score.get, columns), *map(two_places, (score["robustness"], interval))]
-        for name, score in scores.items()
-        for interval in [score["robustness_interval"]]
+        [
+            name,
+            one.objects,
+            *[one.clean_correct] * is_labelled,
+            one.borderline,
+            one.broken,
+            *map(two_places, (one.robustness, one.robustness_interval)),
+        ]
+        for name, one in scores.items()
     ]
-    return Table([label, *columns.values(), "robustness score", "95% interval"], rows)
+    return Table([*header, "robustness score", "95% interval"], rows)
 
 
 def slices_section(slices: Sequence[Slice], measure: str) -> list[Section]:
@@ -54,66 +45,49 @@ def slices_section(slices: Sequence[Slice], measure: str) -> list[Section]:
         "whole interval of the difference is below zero. The intervals allow for objects that "
         "share a scene, and for the number of slices. Two slices may hold the same objects."
     )
-    weak, compared = weak_slices(slices), {one["dimension"] for one in slices}
-    lines = [f"Weak beyond chance: {len(weak) or 'none'} of {len(slices)} slices."] * bool(slices)
-    if left_out := dict.fromkeys(_DIMENSIONS[name] for name in DIMENSIONS if name not in compared):
-        lines.append(f"There are too few groups of images to compare by {listed([*left_out], 6)}.")
-    below = [
-        one
-        for one in slices
-        if one in weak or (one["mean"] < one["rest"] and one["dimension"] != "group")
-    ]
+    weak, compared = sum(one.is_weak for one in slices), {one.dimension for one in slices}
+    lines = [f"Weak beyond chance: {weak or 'none'} of {len(slices)} slices."] * bool(slices)
+    if left_out := [_PLACES.get(name, name) for name in DIMENSIONS if name not in compared]:
+        lines.append(f"There are too few groups of images to compare by {listed(left_out, 6)}.")
     rows = [
-        [
-            slice_name(one),
-            "weak" if one in weak else "may be chance",
-            one["objects"],
-            one["groups"],
-            two_places(one["mean"]),
-            two_places(one["rest"]),
-            two_places(one["interval"]),
-        ]
-        for one in below[: max(len(weak), _MOST_SLICES)]
+        [one.title, "weak" if one.is_weak else "may be chance", one.objects, one.groups]
+        + [two_places(figure) for figure in (one.mean, one.rest, one.interval)]
+        for one in slices
+        if one.is_weak or (one.mean < one.rest and one.dimension != "group")
     ]
-    header = [
-        "slice",
-        "finding",
-        "objects",
-        "groups",
-        "its score",
-        "the others' score",
-        "interval of the difference",
-    ]
-    return [Section(SLICES, how, lines=lines, tables=[Table(header, rows)] if rows else [])]
+    scores = ["its score", "the others' score", "interval of the difference"]
+    table = Table(
+        ["slice", "finding", "objects", "groups", *scores], rows[: max(weak, _MOST_SLICES)]
+    )
+    return [Section(SLICES, how, lines=lines, tables=[table] if rows else [])]
 
 
-def hold_section(curves: Mapping[str, pd.DataFrame], scores: Mapping[str, Summary]) -> Section:
-    table = scores_table("model", scores)
-    if not (curves := {name: curve for name, curve in curves.items() if len(curve)}):
-        return Section(
-            "How easily it breaks", "The score is the mean over the faults.", tables=[table]
+def faults_section(
+    title: str,
+    by_model: Mapping[str, Mapping[str, FaultScores]],
+    table: TextTable | None,
+    more: str,
+) -> list[Section]:
+    how = (
+        f"{ROBUSTNESS}, is the worst case: the mean severity at which a search broke an object. "
+        "The hold rate is the usual case: the share of objects that hold under random faults of "
+        f"severity 0.4 to 1. {more}"
+    )
+    return [Section(title, how, [plots.fault_scores(by_model)], [Table(*table)])] if table else []
+
+
+def hold_section(
+    curves: Mapping[str, pd.DataFrame], scores: Mapping[str, Scores], is_labelled: bool = True
+) -> Section:
+    how, drawn = "The score is the mean over all the faults that were searched for.", []
+    if curves := {name: curve for name, curve in curves.items() if len(curve)}:
+        how += (
+            " A patch is scored by its budget: the share of the frame that it covers, times its "
+            "strength as a share of the most allowed. Each curve is the share of objects that no "
+            "patch of up to that budget broke, with its 95% band. The area beneath is the score."
         )
-    return Section(
-        "How easily it breaks",
-        "Each curve is the share of objects that no patch of up to that budget broke, with its 95% "
-        "band: higher and further right is better. The area beneath is the patch's robustness, "
-        "and the score is the mean over all faults that were searched for.",
-        plots=[plots.hold_curves(curves)],
-        tables=[table],
-    )
-
-
-def where_section(summary: Summary, title: str = "Where it breaks") -> Section:
-    return Section(
-        title,
-        "A borderline object was already close to a threshold on the clean image: check its label "
-        "before you blame the model.",
-        plots=[plots.failure_types(summary["failures_by_type"])],
-        tables=[
-            scores_table("class", summary["by_class"]),
-            scores_table("size", summary["by_size"]),
-        ],
-    )
+        drawn = [plots.hold_curves(curves)]
+    return Section("How easily it breaks", how, drawn, [scores_table("model", scores, is_labelled)])
 
 
 def gallery_section(title: str, what: str, gallery: Gallery) -> list[Section]:
@@ -124,19 +98,17 @@ def gallery_section(title: str, what: str, gallery: Gallery) -> list[Section]:
     return [Section(title, " ".join([what, gallery.legend, *key]), gallery=gallery)]
 
 
-def stability_section(summaries: Mapping[str, Summary], title: str = "Stability") -> Section:
+def stability_section(by_name: Mapping[str, Stability], title: str = "Stability") -> Section:
     rows = [
-        [name, relation, one["total"], one["non_failing"]]
-        + [one[relation][level] for level in LEVELS]
-        + [percent(one[relation]["violation_rate"])]
-        for name, one in summaries.items()
-        for relation in RELATIONS
+        [name, relation, one.total, one.non_failing, *drifts.counts, percent(drifts.violation_rate)]
+        for name, one in by_name.items()
+        for relation, drifts in one.by_relation.items()
     ]
     return Section(
         title,
         "How far confidence and IoU drift under patches that cause no failure; moderate and large "
         "drifts are violations.",
-        plots=[plots.stability_levels(summaries)],
+        plots=[plots.stability_levels(by_name)],
         tables=[Table(["", "relation", "total", "non-failing", *LEVELS, "violations"], rows)],
     )
 
@@ -151,43 +123,12 @@ def frame_table(frame: pd.DataFrame) -> Table:
     return Table(header, [list(row) for row in frame.itertuples(index=False)])
 
 
-def transfer_section(summary: Summary) -> Section:
-    cells, by_fault = pd.DataFrame(summary["cells"]), table_by_fault(summary)
+def transfer_section(result: TransferResult) -> Section:
+    cells, by_fault = pd.DataFrame(map(dict, result.cells)), result.table()
     return Section(
         "Transfer",
         "The share of the column's failures that also break the row, among the objects that the "
         "row knows and gets right when clean.",
         plots=[plots.transfer_heat_map({"": rate_matrix(cells, "rate")})],
-        tables=[frame_table(cells), *([by_fault] if by_fault else [])],
+        tables=[frame_table(cells), *([Table(*by_fault)] if by_fault else [])],
     )
-
-
-def scenario_sections(summary: Summary, draws: Floats, objects: pd.DataFrame) -> list[Section]:
-    first_lost = objects.groupby("transformation")["first_lost_level"]
-    precision: Mapping[str, Any] = summary.get("map50_by_transformation", {})
-    kept = {name: two_places(share) for name, share in summary["by_class"].items()}
-    lost, shares = first_lost.count().to_dict(), summary["by_transformation"]
-    rows = [
-        [
-            name,
-            lost.get(name, 0),
-            first_lost.median().get(name),
-            *map(two_places, (shares[name], precision.get(name))),
-        ]
-        for name in sorted(shares, key=lambda name: -lost.get(name, 0))
-    ]
-    header = ["transformation", "objects lost", "median first level", "images that match", "mAP50"]
-    return [
-        Section(
-            "Scenarios",
-            "An image matches when its detections pair one to one with the clean image's; dark "
-            "cells are where they stop doing so.",
-            plots=[plots.scenario_grid(summary["by_level"]), plots.robustness_draws(draws)],
-            tables=[Table(header, rows)],
-        ),
-        Section(
-            "By class",
-            "The share of levels at which a clean detection is kept, over all transformations.",
-            tables=[Table(["class", "kept"], [*kept.items()])],
-        ),
-    ]

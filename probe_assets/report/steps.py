@@ -3,15 +3,11 @@
 import math
 from collections.abc import Sequence
 
-from probe_assets.analysis.slices import Slice, weak_slices
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.splits import images_to_test
 from probe_assets.report.briefing import Step
-from probe_assets.report.cards import Card
 from probe_assets.report.commands import Commands
-from probe_assets.report.search_sentences import slice_name
-from probe_assets.report.sections import SLICES
 
 _WANTED_MARGIN, _WIDEST_MARGIN = 0.05, 0.075
 """Half an interval's width."""
@@ -86,28 +82,6 @@ def more_images(
 
 def images_at_hand(dataset: Dataset, split: str | None) -> int:
     return len({sample.source for sample in images_to_test(dataset, split, Progress())})
-
-
-def strengthen_slice(slices: Sequence[Slice], cards: Sequence[Card]) -> Step | None:
-    for one in weak_slices(slices):
-        for card in cards:
-            if card.image == one["image"] and (
-                one["dimension"] != "class" or card.tags["class"] == one["name"]
-            ):
-                evidence = (
-                    f"It scores {one['mean']:.2f} there and {one['rest']:.2f} elsewhere, which is "
-                    "beyond chance. Look at a failure, then label more images like it."
-                )
-                return Step(
-                    f"Add training images for {slice_name(one)}", evidence, card.command, SLICES
-                )
-    return None
-
-
-def look_at(card: Card | None, title: str = "See the worst failure in full") -> Step | None:
-    if card is None:
-        return None
-    return Step(title, f"{card.sentence} This draws the whole frame.", card.command)
 
 
 def try_faults(commands: Commands, model: str, faults: str, evidence: str) -> Step:

@@ -2,28 +2,26 @@
 
 import pandas as pd
 
-from probe_assets.core.phrases import Summary
+from probe_assets.analysis.study import StudyResult
 from probe_assets.report import plots, study_plots
 from probe_assets.report.page import Section, Table
 from probe_assets.report.sections import frame_table, rate_matrix, stability_section
 
 STUDY_TABLES = ("candidates", "runs", "convergence", "transfer")
-_MEASURES = {
-    "hypervolume": "hypervolume (r)",
-    "failure_rate": "failure rate (r)",
-    "induced_rate": "induced failure rate (r)",
-    "budget": "budget of failing patches (Â12)",
-    "induced_budget": "budget of inducing patches (Â12)",
-}
-_RESULT = ("nsga2", "random", "p_value", "effect", "effect_size")
 
 
-def study_sections(summary: Summary, tables: dict[str, pd.DataFrame]) -> list[Section]:
-    models, transfer = summary["by_model"], tables["transfer"]
+def study_sections(result: StudyResult, tables: dict[str, pd.DataFrame]) -> list[Section]:
+    transfer = tables["transfer"]
     comparison = [
-        [model, label, *(found[measure][key] for key in _RESULT)]
-        for model, found in models.items()
-        for measure, label in _MEASURES.items()
+        [model, label, test.nsga2, test.random, test.p_value, test.effect, test.effect_size]
+        for model, one in result.by_model.items()
+        for label, test in (
+            ("hypervolume (r)", one.hypervolume),
+            ("failure rate (r)", one.failure_rate),
+            ("induced failure rate (r)", one.induced_rate),
+            ("budget of failing patches (Â12)", one.budget),
+            ("budget of inducing patches (Â12)", one.induced_budget),
+        )
     ]
     matrices = {
         name: rate_matrix(transfer[transfer["method"] == method], "failure_rate")
@@ -33,7 +31,8 @@ def study_sections(summary: Summary, tables: dict[str, pd.DataFrame]) -> list[Se
         Section(
             "NSGA-II against random search",
             "The paper's Table 3, at equal evaluations. Its failure rate includes objects that are "
-            "wrong on the clean image; the induced rate does not.",
+            "wrong on the clean image; the induced rate does not. A patch's budget is the share of "
+            "the frame that it covers, times its strength as a share of the most allowed.",
             plots=[study_plots.convergence(tables["convergence"])],
             tables=[
                 Table(["model", "measure", "NSGA-II", "random", "p", "effect", "size"], comparison)
@@ -57,6 +56,7 @@ def study_sections(summary: Summary, tables: dict[str, pd.DataFrame]) -> list[Se
             plots=[study_plots.failure_occurrences(tables["runs"])],
         ),
         stability_section(
-            {model: found["stability"] for model, found in models.items()}, "Stability in the study"
+            {model: one.stability for model, one in result.by_model.items()},
+            "Stability in the study",
         ),
     ]

@@ -1,20 +1,22 @@
 """`probe replay` and `probe history`: one stored failure, drawn as each of some models sees it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import cv2
 import pandas as pd
 
-from probe_assets.analysis.audit import RETIRED
+from probe_assets.analysis.audit import REOPENING
+from probe_assets.analysis.replay import Replayed, ReplayResult, replay_finding
 from probe_assets.catalogue.columns import FINDINGS
 from probe_assets.catalogue.failure import class_of, describe_faults, faults_of
 from probe_assets.catalogue.relocation import relocate
 from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
 from probe_assets.catalogue.single_replay_job import SingleReplayJob
 from probe_assets.core.errors import ProbeError
+from probe_assets.core.paths import real_path, shown_path
 from probe_assets.core.verdicts import SPURIOUS
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.obstacles import NO_SPLIT
@@ -31,6 +33,7 @@ from probe_assets.report.gallery import Gallery
 from probe_assets.report.page import write_page
 from probe_assets.report.picture import write_picture
 from probe_assets.report.sections import gallery_section
+from probe_assets.storage.records import ModelRecord
 from probe_assets.storage.results import Summary, models_of, read_summary, read_table, stored_kind
 
 
@@ -41,15 +44,20 @@ class StoredFailure:
     """Of the result that holds it."""
 
     @property
-    def models(self) -> list[Summary]:
-        return models_of(self.summary)
+    def models(self) -> list[ModelRecord]:
+        return [*map(ModelRecord.model_validate, models_of(self.summary))]
 
     @property
     def data(self) -> Path:
         """A field case names its own."""
-        return Path(
-            self.row["data"].iloc[0] if "data" in self.row else self.summary["data"]["name"]
-        )
+        name = self.row["data"].iloc[0] if "data" in self.row else self.summary["data"]["name"]
+        return Path(real_path(name))
+
+    @property
+    def own_labels_from(self) -> float | None:
+        if self.summary.get("labelled", True):
+            return None
+        return float(self.summary["settings"]["search"]["label_confidence"])
 
     @property
     def has_label(self) -> bool:
@@ -66,7 +74,7 @@ class ReplayTarget:
 def find_failure(failure_id: str, places: Iterable[Path]) -> StoredFailure:
     folders = [place.parent if place.suffix == ".parquet" else place for place in places]
     for folder in folders:
-        for table in FINDINGS:
+        for table in (*FINDINGS, REOPENING):
             if (kind := stored_kind(folder)) and (folder / f"{table}.parquet").exists():
                 rows = read_table(folder, table)
                 if len(row := rows[rows["id"] == failure_id]):
@@ -82,7 +90,7 @@ def replay(
     data: Path,
     out: Path,
     context: Context,
-) -> Summary:
+) -> ReplayResult:
     models = {name: find_model(one.model, context.settings.model) for name, one in targets.items()}
     paths = {data, *(one.later_data for one in targets.values() if one.later_data)}
     datasets = {
@@ -92,7 +100,7 @@ def replay(
     original, (stored,) = _sample_of(failure.row, datasets[data]), failure.row.to_dict("records")
     faults = faults_of(stored)
 
-    with context.producing(out, "replay") as (result, engine):
+    with context.producing(out, "replay") as (writer, engine):
         outcomes, cards = {}, []
         for name, target in targets.items():
             row, dataset, is_retired = failure.row, datasets[data], False
@@ -100,37 +108,39 @@ def replay(
                 present, _ = relocate(row, datasets[target.later_data])
                 if not (is_retired := present.empty):
                     row, dataset = present, datasets[target.later_data]
-            look, card = _look(engine, models[name], name, row, dataset, context)
-            outcomes[name] = look | {"sha256": models[name].sha256, RETIRED: is_retired}
+            outcome, card = _put_before(
+                engine, models[name], shown_path(name), replace(failure, row=row), dataset, context
+            )
+            outcomes[shown_path(name)] = outcome.model_copy(update={"retired": is_retired})
             cards += card
 
         image, _ = render(original.read_image(), faults)
-        (result.folder / "perturbed.png").write_bytes(cv2.imencode(".png", image)[1].data)
-        hashes = {one["name"]: one["sha256"] for one in failure.models}
-        result.summarise(
-            {
-                "id": stored["id"],
-                "image": original.name,
-                "class": class_of(stored),
-                "verdict": stored["verdict"],
-                "fault": stored["kind"],
-                "description": describe_faults(faults, class_of(stored)),
-                "perturbation": stored["perturbation"],
-                "by_model": outcomes,
-                "notes": [
-                    f"{model.origin} is no longer the file that this result was made with."
-                    for model in models.values()
-                    if hashes.get(model.origin, model.sha256) != model.sha256
-                ],
-                **context.recorded("verdicts", "model"),
-            }
+        (writer.folder / "perturbed.png").write_bytes(cv2.imencode(".png", image)[1].data)
+        hashes = {one.name: one.sha256 for one in failure.models}
+        result = ReplayResult(
+            id=stored["id"],
+            image=original.name,
+            **{"class": class_of(stored)},
+            verdict=stored["verdict"],
+            fault=stored["kind"],
+            description=describe_faults(faults, class_of(stored)),
+            perturbation=stored["perturbation"],
+            by_model=outcomes,
+            finding=replay_finding(outcomes),
+            notes=[
+                f"{model.name} is no longer the file that this result was made with."
+                for model in models.values()
+                if hashes.get(model.name, model.sha256) != model.sha256
+            ],
+            **context.recorded("verdicts", "model"),
         )
         gallery = Gallery(cards)
-        write_picture(result, gallery, most=len(cards))
+        write_picture(writer, gallery, most=len(cards))
         shown = f"The same {'perturbation' if faults else 'image'} on each model."
-        section = gallery_section("Replayed", shown, gallery)
-        write_page(result, f"Failure {stored['id']}", section)
-    return result.summary
+        write_page(
+            writer, result, f"Failure {result.id}", gallery_section("Replayed", shown, gallery)
+        )
+        return writer.record(result)
 
 
 def _sample_of(row: pd.DataFrame, dataset: Dataset) -> Sample:
@@ -141,15 +151,20 @@ def _sample_of(row: pd.DataFrame, dataset: Dataset) -> Sample:
     raise ProbeError(dataset.root, cause, "Name the dataset that it was found on with --data.")
 
 
-def _look(
-    engine: Engine, model: Model, name: str, row: pd.DataFrame, dataset: Dataset, context: Context
-) -> tuple[Summary, list[Card]]:
-    (stored,), sample = row.to_dict("records"), _sample_of(row, dataset)
+def _put_before(
+    engine: Engine,
+    model: Model,
+    name: str,
+    failure: StoredFailure,
+    dataset: Dataset,
+    context: Context,
+) -> tuple[Replayed, list[Card]]:
+    (stored,), sample = failure.row.to_dict("records"), _sample_of(failure.row, dataset)
     class_name = class_of(stored)
     try:
         loaded = engine.load(model, dataset.names if class_name in dataset.names.values() else {})
     except NoSharedClassError:
-        return {"clean_verdict": OUT_OF_SCOPE, "verdict": OUT_OF_SCOPE}, []
+        return Replayed(clean_verdict=OUT_OF_SCOPE, verdict=OUT_OF_SCOPE, sha256=model.sha256), []
     thresholds = context.settings.verdicts
     job = SingleReplayJob(
         kind=stored["kind"],
@@ -159,10 +174,14 @@ def _look(
         is_spurious=stored["verdict"] == SPURIOUS,
         thresholds=thresholds,
         folder=Path.cwd(),
+        own_labels_from=failure.own_labels_from,
     )
-    (look,) = engine.run(loaded, [Unit(sample, job)], f"Replaying on {name}")[0]["looks"]
-    shared = ("id", "image", "image_sha256", "kind", "perturbation", "budget", *BOX_COLUMNS)
-    shown: dict[Any, Any] = {key: stored[key] for key in shared} | look | {"model": name}
-    shown["detected_class" if job.is_spurious else "true_class"] = class_name
-    card = make_card(shown, sample.read_image(), thresholds.confidence)
-    return {key: look[key] for key in ("clean_verdict", "verdict")}, [card]
+    (outcome,) = engine.run(loaded, [Unit(sample, job)], f"Replaying on {name}")[0]["outcomes"]
+    shared = ("id", "image", "image_sha256", "kind", "perturbation", "labelled", *BOX_COLUMNS)
+    shown: dict[Any, Any] = {key: stored[key] for key in shared if key in stored}
+    shown |= outcome | {
+        "model": name,
+        "detected_class" if job.is_spurious else "true_class": class_name,
+    }
+    card = make_card(shown, sample.read_image(), thresholds)
+    return Replayed.model_validate(outcome | {"sha256": model.sha256}), [card]

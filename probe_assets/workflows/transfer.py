@@ -6,7 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from probe_assets.analysis.transfer import TRAINED_ON, transfer_by_fault, transfer_matrix
+from probe_assets.analysis.transfer import (
+    TRAINED_ON,
+    TransferResult,
+    transfer_cells,
+    transfer_finding,
+)
 from probe_assets.catalogue.reading import read_catalogue
 from probe_assets.catalogue.replay import replay_rows
 from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
@@ -15,9 +20,9 @@ from probe_assets.detectors.class_map import NoSharedClassError
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context
 from probe_assets.execution.lineage import lineage_of
+from probe_assets.faults.stored import fault_name
 from probe_assets.report.page import write_page
 from probe_assets.report.sections import transfer_section
-from probe_assets.storage.results import Summary
 
 _COLUMNS = ["target", "source", "id", "kind", "verdict", "replay_verdict", "replay_clean_verdict"]
 
@@ -29,13 +34,13 @@ class Searched:
     catalogue: Path
 
 
-def transfer(versions: Mapping[str, Searched], out: Path, context: Context) -> Summary:
+def transfer(versions: Mapping[str, Searched], out: Path, context: Context) -> TransferResult:
     """Targets are the outer loop, so that each is loaded once."""
     catalogues = {name: read_catalogue(version.catalogue) for name, version in versions.items()}
     datasets = {
         data: read_dataset(data, context.progress) for data in {v.data for v in versions.values()}
     }
-    with context.producing(out, "transfer") as (result, engine):
+    with context.producing(out, "transfer") as (writer, engine):
         parts = []
         for target, version in versions.items():
             model = find_model(version.model, context.settings.model)
@@ -55,18 +60,18 @@ def transfer(versions: Mapping[str, Searched], out: Path, context: Context) -> S
                     replay_rows(engine, loaded, rows[is_unseen], dataset.samples, thresholds)
                 )
         replays = pd.concat(parts)[_COLUMNS]
-        cells = transfer_matrix(replays, list(versions))
-        result.table("replays", replays)
-        result.table("matrix", cells)
-        by_fault = transfer_by_fault(replays, list(versions))
-        result.summarise(
-            {
-                "cells": cells.to_dict("records"),
-                "by_fault": {name: part.to_dict("records") for name, part in by_fault.items()},
-            }
+        cells = transfer_cells(replays, [*versions])
+        by_fault = replays.groupby(replays["kind"].map(fault_name))
+        result = TransferResult(
+            finding=transfer_finding(cells),
+            cells=cells,
+            by_fault={str(name): transfer_cells(rows, [*versions]) for name, rows in by_fault},
+            **context.recorded("verdicts", "model"),
         )
-        write_page(result, "Transfer between versions", [transfer_section(result.summary)])
-    return result.summary
+        writer.table("replays", replays)
+        writer.table("matrix", pd.DataFrame(map(dict, cells)).astype({"rate": "float64"}))
+        write_page(writer, result, "Transfer between versions", [transfer_section(result)])
+        return writer.record(result)
 
 
 def _set_aside(rows: pd.DataFrame, reason: str) -> pd.DataFrame:

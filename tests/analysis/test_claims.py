@@ -6,18 +6,17 @@ import pytest
 
 from probe_assets.analysis.audit import compare_fresh_searches, pair_objects
 from probe_assets.analysis.contrasts import against_zero
+from probe_assets.analysis.metamorphic_result import MetamorphicResult
 from probe_assets.analysis.robustness import score_objects
-from probe_assets.analysis.slices import compare_slices, weak_slices
-from probe_assets.report.headlines import headline
-from probe_assets.report.search_sentences import describe_slice
+from probe_assets.analysis.slices import compare_slices
 from tests.support import sample_of, scored
 
 
 @pytest.mark.parametrize("groups", [2, 4, 5])
 def test_a_search_and_an_audit_both_need_five_groups_for_an_interval(groups):
     old, new = (scored(np.full(groups, budget))[0] for budget in (0.001, 0.1))
-    audited = compare_fresh_searches(pair_objects(old, new))["gain_interval"]
-    assert (audited is None, score_objects(old)["robustness_interval"] is None) == (groups < 5,) * 2
+    audited = compare_fresh_searches(pair_objects(old, new)).gain_interval
+    assert (audited is None, score_objects(old).robustness_interval is None) == (groups < 5,) * 2
 
 
 def scenes_of(rng, groups=20, each=8):
@@ -37,7 +36,7 @@ def scenes_of(rng, groups=20, each=8):
 
 
 def weak(objects, samples):
-    return weak_slices(compare_slices(objects, samples, "score"))
+    return [one for one in compare_slices(objects, samples, "score") if one.is_weak]
 
 
 def test_scenes_that_differ_by_chance_seldom_make_a_slice_weak():
@@ -63,7 +62,7 @@ def test_a_slice_that_is_weak_is_named(planted, said):
     objects, samples = scenes_of(np.random.default_rng(0))
     objects["grey"] = [samples[int(image)].appearance[0] for image in objects["image"]]
     objects["score"] = (0.5 + objects["score"] / 2).mask(objects.eval(planted), 0)
-    assert f"clearly weaker for {said}: 0." in describe_slice(weak(objects, samples)[0])
+    assert f"clearly weaker for {said}: 0." in weak(objects, samples)[0].sentence
 
 
 @pytest.mark.parametrize("scores", [(0, 0), (0.33, 0.34)])
@@ -92,8 +91,12 @@ def test_a_change_that_a_few_objects_agree_on_is_not_yet_clear(groups, is_clear)
 )
 def test_the_metamorphic_headline_leads_with_what_loses_most_objects(lost, said):
     shares = {"blur": 0.4, "overexpose": 0.6}
-    summary = {"kind": "metamorphic", "robustness": 0.5, "robustness_std": 0, "images": 9}
-    summary |= {"images_scored": 9, "by_transformation": shares}
-    assert headline(summary | {"objects_lost": dict(zip(shares, lost, strict=True))})[0].startswith(
-        said
+    result = MetamorphicResult.model_construct(
+        robustness=0.5,
+        robustness_std=0,
+        images=9,
+        images_scored=9,
+        by_transformation=shares,
+        objects_lost=dict(zip(shares, lost, strict=True)),
     )
+    assert result.headline()[0].startswith(said)

@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 from probe_assets.analysis import metamorphic, robustness, statistics, study
-from probe_assets.analysis.intervals import mean_interval
 from probe_assets.analysis.stability import summarise_stability
+from probe_assets.evaluation.intervals import mean_interval
 from probe_assets.search.tables import size_classes
 from probe_assets.settings.measuring import MetamorphicSettings, StabilitySettings
 from tests.support import scored
@@ -31,19 +31,19 @@ def test_wilcoxon_against_all_sign_patterns():
     differences = np.array([1, 2, -3, 4, 5, 6, 7, 0])
     sums = [np.dot(signs, range(1, 8)) for signs in product((0, 1), repeat=7)]
     found = statistics.paired_test(differences, np.zeros(8), "greater")
-    assert found["p_value"] == pytest.approx(np.mean(np.array(sums) >= 25))
-    assert (found["effect"], found["effect_size"]) == (pytest.approx(5 / 7), "large")
-    assert statistics.paired_test([1, 1], [1, 1], "two-sided")["p_value"] == 1
+    assert found.p_value == pytest.approx(np.mean(np.array(sums) >= 25))
+    assert (found.effect, found.effect_size) == (pytest.approx(5 / 7), "large")
+    assert statistics.paired_test([1, 1], [1, 1], "two-sided").p_value == 1
 
 
 def test_mann_whitney_and_a12_against_counting():
     probe, random = [1, 2, 5], [3, 4, 6, 7]
     totals = [sum(ranks) for ranks in combinations(range(1, 8), 3)]
     found = statistics.budget_test(probe, random)
-    assert found["p_value"] == pytest.approx(np.mean(np.array(totals) <= sum(probe)))
-    assert (found["effect"], found["effect_size"]) == (pytest.approx(10 / 12), "large")
-    assert statistics.budget_test([1, 2], [2, 1])["effect_size"] == "negligible"
-    assert statistics.budget_test([1], [])["p_value"] is None
+    assert found.p_value == pytest.approx(np.mean(np.array(totals) <= sum(probe)))
+    assert (found.effect, found.effect_size) == (pytest.approx(10 / 12), "large")
+    assert statistics.budget_test([1, 2], [2, 1]).effect_size == "negligible"
+    assert statistics.budget_test([1], []).p_value is None
 
 
 def test_fronts_share_one_scale_which_dominated_points_do_not_stretch():
@@ -60,9 +60,9 @@ def test_the_score_is_the_area_under_the_hold_curve():
     objects, _ = scored(budgets)
     assert objects["robustness"].tolist() == pytest.approx([0, 0, 0.25, 0.5, 1, 1])
     score, curve = robustness.score_objects(objects), robustness.hold_curve(objects)
-    assert (score["clean_correct"], score["broken"], score["borderline"]) == (5, 4, 5)
+    assert (score.clean_correct, score.broken, score.borderline) == (5, 4, 5)
     area = np.trapezoid(curve["holding"], np.log10(curve["budget"])) / 4
-    assert score["robustness"] == pytest.approx(2.75 / 6) == pytest.approx(area, abs=0.005)
+    assert score.robustness == pytest.approx(2.75 / 6) == pytest.approx(area, abs=0.005)
 
 
 def test_sizes_follow_the_frame():
@@ -90,11 +90,8 @@ def test_stability_levels_include_their_upper_bounds():
         {"confidence_drift": drifts, "localization_drift": 0.0, "fails": [False] * 5 + [True]}
     )
     expected = {"minor": 1, "small": 2, "moderate": 1, "large": 1, "violation_rate": 0.4}
-    assert summarise_stability(rows, StabilitySettings())["confidence"] == expected
-    assert (
-        summarise_stability(rows, StabilitySettings(small=0.02))["confidence"]["violation_rate"]
-        == 0.6
-    )
+    assert summarise_stability(rows, StabilitySettings()).confidence.model_dump() == expected
+    assert summarise_stability(rows, StabilitySettings(small=0.02)).confidence.violation_rate == 0.6
 
 
 def test_r_hat_weighs_transformations_equally_whatever_their_levels():
@@ -112,10 +109,11 @@ def test_r_hat_weighs_transformations_equally_whatever_their_levels():
 
 
 def test_average_precision_mpc_and_rpc():
-    # By confidence: hit, miss, miss, hit, hit. The envelope at the hits is 1, 3/5 and 3/5.
+    # By confidence: hit, miss, miss, hit, hit. The envelope at the hits is 1, 3/5 and 3/5,
+    # and COCO reads it at 101 recalls.
     assert metamorphic.average_precision(
         [0.5, 0.9, 0.8, 0.7, 0.6], [1, 1, 0, 0, 1], 4
-    ) == pytest.approx(0.55)
+    ) == pytest.approx((26 + 50 * 3 / 5) / 101)
     assert metamorphic.average_precision([], [], 4) == 0
     rows = [("clean", 0, 0.8), ("blur", 1, 0.6), ("blur", 2, 0.4), ("rain", 1, 0.3)]
     found = metamorphic.summarise_precision(

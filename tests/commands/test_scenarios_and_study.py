@@ -15,7 +15,7 @@ def test_violations_enter_a_catalogue_that_an_audit_replays(scenes, tmp_path):
     assert 0 < summary["robustness"] < 1
     assert 0 < summary["mpc"] < summary["map50"]
     assert summary["failures"] > 0
-    settings = {"search": {"images": 1, "evaluations": 4}}
+    settings = {"search": {"images": 1, "evaluations": 4, "faults": ["patch"]}}
     audited = run_audit(
         STARTER, STARTER, scenes, out=tmp_path / "a", settings=settings, failures=[tmp_path / "m"]
     )
@@ -30,7 +30,7 @@ def test_labels_change_nothing_but_the_precision(scenes, tmp_path):
         STARTER, scenes.parent / "test/images", out=tmp_path / "b", settings=FEW
     )
     assert plain["by_level"] == labelled["by_level"]
-    assert "map50" not in plain
+    assert plain["map50"] is None
     assert not pd.read_parquet(tmp_path / "b/failures.parquet")["labelled"].any()
 
 
@@ -64,6 +64,7 @@ def test_the_study_compares_equal_efforts_and_models_with_different_classes(scen
     assert set(candidates.groupby(["model", "image", "method", "run"]).size()) == {6}
     assert candidates["image"].str.startswith("train/").all()
     assert len(summary["transfer"]) == 2 * 2 * 2
+    assert summary["settings"]["model"]["nms_iou"] == 0.5
     # The constant model is wrong with or without a patch.
     wrong = summary["by_model"][other]
     assert (wrong["failure_rate"]["nsga2"], wrong["induced_rate"]["nsga2"]) == (1, 0)

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from probe_assets import ProbeError, run_audit, run_export, run_replay, run_search
-from probe_assets.training.training_set import yolo_label
+from probe_assets.core.paths import shown_path
 from tests.datasets.building import read
 from tests.support import (
     PROBE,
@@ -23,7 +24,7 @@ from tests.support import (
     wait_until,
 )
 
-EFFORT = {"search": {"evaluations": 90}}
+EFFORT = {"search": {"evaluations": 90, "faults": ["patch"]}}
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +62,8 @@ def test_a_killed_search_leaves_no_worker_and_resumes_on_one_to_the_same_catalog
         tmp_path / "out",
         "--evaluations",
         "90",
+        "--faults",
+        "patch",
         "--workers",
         "1",
     ]
@@ -123,20 +126,20 @@ def test_dask_gives_the_same_catalogue_though_a_worker_is_killed(found, own_scen
 
 
 def test_a_model_audited_against_itself_has_fixed_nothing(found, scenes, tmp_path):
-    settings = {"search": {"evaluations": 40, "images": 2}}
+    settings = {"search": {"faults": ["patch"], "evaluations": 40, "images": 2}}
     summary = run_audit(STARTER, STARTER, scenes, out=tmp_path, settings=settings, failures=[found])
     assert summary["replay"]["given"]["still_failing"] == len(catalogue(found))
     assert set(catalogue(tmp_path)["status"]) == {"still_failing"}
     assert (summary["fresh_search"]["gain"], summary["new_failures"]) == (0, 0)
 
 
-def test_a_warm_start_is_recorded_and_is_only_for_targeted(found, scenes, tmp_path):
-    settings = {"search": {"evaluations": 60, "images": 1}}
+def test_a_warm_start_is_recorded_and_is_only_for_guided(found, scenes, tmp_path):
+    settings = {"search": {"faults": ["patch"], "evaluations": 60, "images": 1}}
     summary = run_search(STARTER, scenes, out=tmp_path, settings=settings, warm_start=found)
     warm = catalogue(tmp_path)
     cold = catalogue(found).query("image in @warm.image")
     assert summary["warm_start"] and warm["budget"].min() <= cold["budget"].min()
-    with pytest.raises(ProbeError, match="--method targeted"):
+    with pytest.raises(ProbeError, match="--method guided"):
         run_search(
             STARTER,
             scenes,
@@ -147,7 +150,10 @@ def test_a_warm_start_is_recorded_and_is_only_for_targeted(found, scenes, tmp_pa
 
 
 def test_models_that_no_patch_breaks_can_be_audited(scenes, tmp_path):
-    model, settings = "tests.detectors.plugins:constant", {"search": {"evaluations": 2}}
+    model, settings = (
+        "tests.detectors.plugins:constant",
+        {"search": {"faults": ["patch"], "evaluations": 2}},
+    )
     summary = run_audit(model, model, scenes, out=tmp_path, settings=settings)
     assert (summary["replay"]["held_out"]["failures"], len(catalogue(tmp_path))) == (0, 0)
 
@@ -156,11 +162,11 @@ def test_an_export_of_unsplit_data_with_gaps_in_its_class_ids_can_be_trained_on(
     (flat := tmp_path / "flat").mkdir()
     for sample in dataset.samples:
         shutil.copy(sample.path, flat)
-        (flat / sample.path.name).with_suffix(".txt").write_text(
-            yolo_label(sample, {0: 1, 1: 2, 2: 5})
-        )
+        lines = (sample.path.parents[1] / "labels" / f"{sample.path.stem}.txt").read_text()
+        gapped = re.sub(r"^\d", lambda found: "125"[int(found[0])], lines, flags=re.M)
+        (flat / sample.path.name).with_suffix(".txt").write_text(gapped)
     (flat / "data.yaml").write_text("names: {1: screw, 2: noscrew, 5: holder}")
-    settings = {"search": {"split": "train", "images": 1, "evaluations": 60}}
+    settings = {"search": {"faults": ["patch"], "split": "train", "images": 1, "evaluations": 60}}
     run_search(STARTER, flat, out=tmp_path / "found", settings=settings)
     assert run_export(tmp_path / "found", flat, out=tmp_path / "set")["images"]
     assert read(tmp_path / "set").names == dataset.names
@@ -170,7 +176,7 @@ def test_a_result_cannot_choose_what_a_replay_imports(found, tmp_path):
     copy = shutil.copytree(found, tmp_path / "copy")
     text = (copy / "summary.json").read_text()
     (copy / "summary.json").write_text(
-        text.replace(str(STARTER), "tests.detectors.plugins:constant")
+        text.replace(shown_path(STARTER), "tests.detectors.plugins:constant")
     )
     with pytest.raises(ProbeError, match="Name it with --model"):
         run_replay(catalogue(found)["id"][0], failures=copy, out=tmp_path / "out")

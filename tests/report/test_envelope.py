@@ -1,6 +1,7 @@
 """The operating envelope and the map, on tables whose answers are known."""
 
 import math
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -8,27 +9,41 @@ import pandas as pd
 import pytest
 
 from probe_assets.analysis.envelope import firm_objects, reach_of
+from probe_assets.analysis.strengths import fault_strength, level_strength
 from probe_assets.faults.registry import choose_faults
 from probe_assets.report.envelope_sections import change_map_section
-from probe_assets.report.strengths import fault_strength, level_strength
 
 
 @pytest.mark.parametrize(
     ("broken", "objects", "most", "half"),
     [
         (100, 100, 0.06, 0.51),
-        (6, 100, 0.06, math.inf),
-        (5, 100, math.inf, math.inf),
-        (1, 19, 0.01, math.inf),
+        (6, 100, 0.06, None),
+        (5, 100, None, None),
+        (1, 19, 0.01, None),
     ],
 )
 def test_the_envelope_ends_where_more_than_one_object_in_twenty_breaks(broken, objects, most, half):
     sizes = pd.Series(np.arange(1, objects + 1) / 100).mask(np.arange(objects) >= broken, math.inf)
-    reach = reach_of(sizes, pd.Series(np.arange(objects) % 10))
-    assert (reach.most, reach.half) == (most, half)
-    assert (
-        reach.interval is None if objects < 20 else reach.interval[0] <= most <= reach.interval[1]
-    )
+    reach = reach_of(sizes, pd.Series(np.arange(objects) % 10), as_it_is)
+    assert (reach.most.size, reach.half.size) == (most, half)
+    if objects < 20:
+        assert reach.interval is None
+    else:
+        assert reach.interval[0] <= reach.most.share <= reach.interval[1]
+
+
+def as_it_is(size):
+    return min(size, 1), ""
+
+
+def test_the_envelope_of_many_objects_holds_no_table_of_objects_by_objects():
+    sizes, groups = pd.Series(np.linspace(1, 0, 12_000)), pd.Series(np.arange(12_000) % 40)
+    tracemalloc.start()
+    reach = reach_of(sizes, groups, as_it_is)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert reach.most.size == pytest.approx(0.05, abs=0.001) and peak < len(sizes) ** 2 / 10
 
 
 def test_two_models_are_compared_on_the_objects_that_both_get_firmly_right():

@@ -1,233 +1,163 @@
 """An audit's page."""
 
-from collections.abc import Iterator
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Sequence
 
 import pandas as pd
 
-from probe_assets.analysis import audit
-from probe_assets.analysis.audit import BETTER, SIDES, WORSE, finding, one_side
-from probe_assets.analysis.envelope import firm_objects, reach_by_fault
+from probe_assets.analysis.audit import REOPENING, SIDES, one_side
+from probe_assets.analysis.audit_result import LOST, AuditResult, shown_failures
+from probe_assets.analysis.cameras import CameraChange
+from probe_assets.analysis.contrasts import BETTER, UNCLEAR, WORSE
 from probe_assets.analysis.robustness import hold_curve
-from probe_assets.analysis.slices import Slice, compare_slices
-from probe_assets.catalogue.columns import OBJECT_KEY
-from probe_assets.core.phrases import listed, several, with_interval
-from probe_assets.core.verdicts import Verdict
-from probe_assets.datasets.dataset import Dataset
-from probe_assets.faults.patch import PATCH
-from probe_assets.report import sections, steps
-from probe_assets.report.briefing import (
-    Briefing,
-    Figure,
-    Finding,
-    Step,
-    first_steps,
-    interval_basis,
-)
-from probe_assets.report.cards import Card
-from probe_assets.report.commands import commands_after
+from probe_assets.analysis.stored import Stored
+from probe_assets.catalogue.columns import CLEAN_FAILURES, CLEAN_SPURIOUS
+from probe_assets.core.phrases import several, two_places
+from probe_assets.report import sections
+from probe_assets.report.briefing import Exhibit, Figure, interval_basis
 from probe_assets.report.envelope_sections import change_map_section, envelope_section
-from probe_assets.report.fault_sections import audited_faults_section
-from probe_assets.report.gallery import Gallery
-from probe_assets.report.page import Section, write_page
+from probe_assets.report.gallery import Gallery, stored_gallery
+from probe_assets.report.page import Section, Status, Table, write_page
 from probe_assets.report.pages.search import FIRM
-from probe_assets.report.pages.stored import Searched, weakest_first
 from probe_assets.report.picture import write_picture
+from probe_assets.storage.records import Tone
 from probe_assets.storage.results import ResultWriter
 
-_LOST = "Lost on clean images"
+_TONES: dict[str, Tone] = {BETTER: "good", WORSE: "bad", UNCLEAR: "unknown"}
+_MOST_FIGURES = 5
 
 
-def write_audit_page(result: ResultWriter, dataset: Dataset, out: Path) -> None:
-    page = AuditPage(result.summary, result.folder, out, dataset, commands_after(result, out))
-    summary, (old, new) = page.summary, page.models
-    write_picture(result, page.failures)
-    curves = {side: hold_curve(one_side(page.paired, side)) for side in SIDES}
-    scores = {side: summary["fresh_search"][side] for side in SIDES} | {
-        f"control: {name.replace('_', ' ')}": found["old"]
-        for name, found in summary["controls"].items()
+def write_audit_page(writer: ResultWriter, result: AuditResult, stored: Stored) -> None:
+    page, paired, fresh = AuditPage(result, stored), stored.table("objects"), result.fresh_search
+    write_picture(writer, Gallery([*page.lost.leading(1), *page.failures.leading(3)]))
+    false = stored_gallery(result, stored, stored.table(CLEAN_SPURIOUS))
+    curves = {side: hold_curve(one_side(paired, side)) for side in SIDES}
+    scores = {"old": fresh.old, "new": fresh.new} | {
+        f"control: {name.replace('_', ' ')}": one.old for name, one in result.controls.items()
     }
+    lost = "Objects that the old model gets right with no fault, and the new one does not."
     parts = [
-        *page.envelope(),
-        *sections.slices_section(page.slices, "new model's robustness score"),
-        *page.gallery_section("Failures"),
-        *audited_faults_section("Faults", summary),
+        *page.accuracy_section(),
+        *sections.gallery_section(LOST, lost, page.lost),
+        *page.envelope(SIDES),
+        *sections.slices_section(result.slices, "new model's robustness score"),
+        *page.failure_sections("Failures", "Faults"),
+        *sections.gallery_section("False detections", "The new model's, on clean images.", false),
         sections.hold_section(curves, scores),
-        *page.lost_section(),
     ]
-    briefing = Briefing(page.finding(), page.figures(), page.worst, first_steps(page.steps()))
-    write_page(result, f"{new} against {old}", parts, briefing)
+    exhibit = Exhibit.named(result.worst_failure, [page.lost, page.failures, false])
+    title = f"{result.new.name} against {result.old.name}"
+    write_page(writer, result, title, parts, _figures(result), exhibit)
 
 
-class AuditPage(Searched):
-    @property
-    def models(self) -> tuple[str, str]:
-        return self.summary["old"]["name"], self.summary["new"]["name"]
+class AuditPage:
+    """Its parts, which a project's page shows too."""
 
-    @cached_property
-    def paired(self) -> pd.DataFrame:
-        return self.table("objects")
+    def __init__(self, result: AuditResult, stored: Stored) -> None:
+        self.result, self.stored = result, stored
+        self.lost = stored_gallery(result, stored, stored.table(CLEAN_FAILURES))
+        rows = _as_reopened(shown_failures(stored), stored.table(REOPENING))
+        self.failures = stored_gallery(result, stored, rows)
 
-    @cached_property
-    def failures(self) -> Gallery:
-        rows, objects = self.table("failures"), self.paired.set_index(OBJECT_KEY)
-        rows = rows[(rows["origin"] != "trained_on") & (rows["status"] != audit.RETIRED)]
-        borderline = (objects["borderline_old"] | objects["borderline_new"]).rename("borderline")
-        return self.gallery(rows.join(borderline, on=OBJECT_KEY))
+    def accuracy_section(self) -> list[Section]:
+        result = self.result
+        cameras = {"the new camera": result.new_camera, "the old camera": result.old_camera}
+        rows = [
+            _camera_row(name, one) for name, one in (cameras | result.by_test_set).items() if one
+        ]
+        header = ["set", "finding", "images", "mAP50-95", "interval of the change", "recall"]
+        how = (
+            "Both models on the same untouched, held-out images. A set is better or worse when "
+            "the paired 95% interval of the change in mAP50-95 leaves out zero."
+        )
+        table = Table([*header, "false detections"], rows, is_text=True)
+        return [Section("Accuracy on each set", how, tables=[table])] if rows else []
 
-    @cached_property
-    def slices(self) -> list[Slice]:
-        return compare_slices(self.paired, self.dataset.samples, "robustness_new")
-
-    @property
-    def worst(self) -> Card | None:
-        return next(iter(self._open), None)
-
-    @property
-    def _open(self) -> list[Card]:
-        statuses = (audit.NEW, audit.STILL_FAILING)
-        return [card for card in self.failures.drawn if card.tags["status"] in statuses]
-
-    @property
-    def _faults(self) -> list[str]:
-        return [*weakest_first({n: one["new"] for n, one in self.summary["by_fault"].items()})]
-
-    @property
-    def _worse(self) -> list[str]:
-        faults = self.summary["by_fault"]
-        worse = [name for name, one in faults.items() if finding(one["gain_interval"]) == WORSE]
-        return sorted(worse, key=lambda name: faults[name]["gain"])
-
-    def envelope(self, names: tuple[str, str] = SIDES) -> list[Section]:
-        if not self.has("by_fault"):
+    def envelope(self, names: Sequence[str]) -> list[Section]:
+        if (rows := self.stored.table("by_fault")).empty:
             return []
-        rows, firm = self.table("by_fault"), firm_objects([one_side(self.paired, s) for s in SIDES])
-        reaches = {
-            name: reach_by_fault(one_side(rows, side), firm, self._faults)
-            for name, side in zip(names, SIDES, strict=True)
-        }
-        what = "Robustness, from 0 (wrong when clean) to 1 (never broken), on the audit's images."
+        envelopes = dict(zip(names, self.result.envelopes.values(), strict=True))
+        faults, what = [*self.result.new_scores], f"{sections.ROBUSTNESS}, on the audit's images."
         return [
-            *envelope_section(reaches, self.scale, len(firm), f"{FIRM}, on both models"),
-            change_map_section(rows, "robustness_old", "robustness_new", self._faults, what),
+            *envelope_section(envelopes, f"{FIRM}, on both models"),
+            change_map_section(rows, "robustness_old", "robustness_new", faults, what),
         ]
 
-    def gallery_section(self, title: str) -> list[Section]:
+    def failure_sections(self, title: str, faults_title: str) -> list[Section]:
         what = (
-            "What the new model gets wrong comes first. Reopened means that the old perturbation "
-            "no longer works, but the fresh search found one at most twice its budget or severity; "
-            "new, that only the new model fails."
+            "What the new model gets wrong comes first. Reopened means that the old fault no "
+            "longer works, but the fresh search found one of its kind, at most twice as strong, "
+            "that does; new, that only the new model fails."
         )
-        return sections.gallery_section(title, what, self.failures)
-
-    def lost_section(self) -> list[Section]:
-        was, now = (self.paired[f"clean_verdict_{side}"] == Verdict.CORRECT for side in SIDES)
-        lost = self.paired[was & ~now][[*OBJECT_KEY, "true_class", "clean_verdict_new"]]
-        how = "Objects that the old model gets right with no fault, and the new one does not."
-        return [Section(_LOST, how, tables=[sections.frame_table(lost)])] if len(lost) else []
-
-    def finding(self) -> Finding:
-        fresh, clean = self.summary["fresh_search"], self.summary["clean"]
-        change = with_interval(fresh["gain"], fresh["gain_interval"], "+.2f")
-        said = f"Under a fresh search the new model's score changes by {change}."
-        if (found := finding(fresh["gain_interval"])) == WORSE:
-            return Finding("bad", "Less robust", said)
-        costs = [f"it is worse under {listed(self._worse)}"] if self._worse else []
-        if clean["lost"] > clean["gained"]:
-            costs.append("it loses more objects on clean images than it gains")
-        said += f" But {', and '.join(costs)}." if costs else ""
-        if found != BETTER:
-            return Finding("unknown", "No clear difference", said)
-        return Finding(
-            "warning" if costs else "good", "More robust" + ", at a cost" * bool(costs), said
+        more = (
+            "A fault is better or worse when the 95% interval of its gain leaves out zero, which "
+            "happens by chance for about one fault in twenty."
         )
-
-    def gain_figure(self, name: str = "change in score") -> Figure:
-        fresh = self.summary["fresh_search"]
-        return Figure(f"{fresh['gain']:+.2f}", name, interval_basis(fresh["gain_interval"], "+.2f"))
-
-    def figures(self) -> list[Figure]:
-        fresh, clean = self.summary["fresh_search"], self.summary["clean"]
-        replayed = self.summary["replay"]["held_out"]
+        old = {name: one.old for name, one in self.result.by_fault.items()}
+        sides = {"old": old, "new": self.result.new_scores}
         return [
-            Figure(
-                " → ".join(f"{fresh[side]['robustness']:.2f}" for side in SIDES),
-                "robustness, from 0 to 1",
-                f"on {several(self._images, 'searched image')}",
-            ),
-            self.gain_figure(),
-            Figure(
-                " → ".join(str(fresh[side]["clean_correct"]) for side in SIDES),
-                "right when clean",
-                f"of {clean['objects']}: {clean['lost']} lost, {clean['gained']} gained",
-            ),
-            Figure(
-                f"{replayed[audit.FIXED]} of {replayed['failures']}",
-                "old failures fixed",
-                f"{replayed[audit.REOPENED]} reopened, {replayed[audit.STILL_FAILING]} still fail",
-            ),
-            Figure(
-                str(self.summary["new_failures"]), "new failures", "that the old model withstands"
-            ),
+            *sections.gallery_section(title, what, self.failures),
+            *sections.faults_section(faults_title, sides, self.result.table(), more),
         ]
 
-    @property
-    def _images(self) -> int:
-        return self.paired["image"].nunique()
 
-    def steps(self) -> Iterator[Step | None]:
-        (old, new), commands, clean = self.models, self.commands, self.summary["clean"]
-        found = finding(self.summary["fresh_search"]["gain_interval"])
-        fresh = next((card for card in self._open if card.tags["status"] == audit.NEW), None)
-        if found == WORSE:
-            yield steps.look_at(fresh, "Keep the old model, and see what the new one broke")
-        yield self.confirm_loss() if found != WORSE else None
-        yield self._more_images() if found not in (BETTER, WORSE) else None
-        evidence = (
-            f"On these clean images it lost {several(clean['lost'], 'object')} and gained "
-            f"{clean['gained']}. The gate tries all held-out images, and says whether it may ship."
-        )
-        gate = commands.run("gate", new, old, faults=self.faults_flag)
-        yield Step("Put the new model to the gate", evidence, gate, _LOST)
-        yield steps.look_at(fresh, "See the worst failure that is new")
-        yield self._harden()
-        yield steps.strengthen_slice(self.slices, self._open)
-        if self._faults == [PATCH]:
-            yield steps.try_everyday(commands, new)
-        yield steps.try_transformations(commands, new)
-        yield steps.check_data(commands)
+def _as_reopened(failures: pd.DataFrame, reopening: pd.DataFrame) -> pd.DataFrame:
+    """A reopened failure is shown by the fault that reopened it, which an older result lacks."""
+    if reopening.empty:
+        return failures
+    was = failures.dropna(subset="reopened_by").drop_duplicates("reopened_by")
+    was = was.set_index("reopened_by")[["origin", "status", "borderline", "description"]]
+    reopened = reopening.join(was.rename(columns={"description": "reopens"}), on="id", how="inner")
+    return pd.concat([failures[failures["reopened_by"].isna()], reopened])
 
-    def confirm_loss(self) -> Step | None:
-        if not self._worse:
-            return None
-        fault, faults = self._worse[0], self.summary["by_fault"]
-        change = with_interval(faults[fault]["gain"], faults[fault]["gain_interval"], "+.2f")
-        evidence = (
-            f"Its score there changes by {change}. Among {len(faults)} faults one may do so by "
-            "chance, so try that one again, with other draws and more images."
-        )
-        seed, images = self.summary["settings"]["seed"] + 1, 2 * self._images
-        command = self.commands.run(
-            "audit", *self.models, faults=fault, images=images, seed=seed, out="probe-audit-again"
-        )
-        return Step(f"Confirm the loss under {steps.words(fault)}", evidence, command)
 
-    def _more_images(self) -> Step | None:
-        interval = self.summary["fresh_search"]["gain_interval"]
-        if not (needed := steps.images_needed(self._images, interval)):
-            return None
-        command = self.commands.run(
-            "audit", *self.models, faults=self.faults_flag, images=needed, out="probe-audit-more"
-        )
-        at_hand = steps.images_at_hand(self.dataset, self.settings["split"])
-        return steps.more_images(self._images, needed, interval, at_hand, command)
+def _camera_row(name: str, one: CameraChange) -> list[object]:
+    return [
+        name,
+        Status(one.finding, _TONES[one.finding]),
+        one.images,
+        f"{two_places(one.old.map50_95)} → {two_places(one.new.map50_95)}",
+        two_places(one.change.map50_95_interval),
+        f"{two_places(one.old.recall)} → {two_places(one.new.recall)}",
+        f"{one.old.false_detections} → {one.new.false_detections}",
+    ]
 
-    def _harden(self) -> Step | None:
-        fault = min(self._faults, key=lambda name: name == PATCH)
-        own, right = self.summary["by_fault"][fault]["new"], self.summary["fresh_search"]["new"]
-        if not own["broken"]:
-            return None
-        evidence = f"{own['broken']} of {right['clean_correct']} objects still break."
-        model = self.models[1]
-        return steps.harden(self.commands, model, self.dataset, self.faults_flag, fault, evidence)
+
+def gain_figure(result: AuditResult, name: str) -> Figure:
+    fresh = result.fresh_search
+    return Figure(f"{fresh.gain:+.2f}", name, interval_basis(fresh.gain_interval, "+.2f"))
+
+
+def _figures(result: AuditResult) -> list[Figure]:
+    fresh, clean, replayed = result.fresh_search, result.clean, result.replay["held_out"]
+    cameras = {"new": result.new_camera, "old": result.old_camera}
+    shown = [
+        Figure(
+            f"{one.change.map50_95:+.2f}",
+            f"mAP50-95 on the {name} camera",
+            interval_basis(one.change.map50_95_interval, "+.2f"),
+        )
+        for name, one in cameras.items()
+        if one and one.change.map50_95 is not None
+    ]
+    change = f"a change of {fresh.change}, on {several(result.images or 0, 'image')}"
+    shown += [
+        Figure(
+            f"{fresh.old.robustness:.2f} → {fresh.new.robustness:.2f}",
+            "robustness, from 0 to 1",
+            change,
+        ),
+        Figure(
+            f"{fresh.old.clean_correct} → {fresh.new.clean_correct}",
+            "right when clean",
+            f"of {clean.objects}: {clean.lost} lost, {clean.gained} gained",
+        ),
+    ]
+    if (false := result.false_detections) and (caused := result.spurious):
+        basis = f"on clean images; {caused.old} → {caused.new} under faults"
+        shown.append(Figure(f"{false.old} → {false.new}", "false detections", basis))
+    unfixed = f"{replayed.reopened} reopened, {replayed.still_failing} still fail"
+    return [
+        *shown,
+        Figure(f"{replayed.fixed} of {replayed.failures}", "old failures fixed", unfixed),
+        Figure(str(result.new_failures), "new failures", "that the old model withstands"),
+    ][:_MOST_FIGURES]

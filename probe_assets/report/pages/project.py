@@ -1,67 +1,160 @@
-"""The first screen of a project's page, which is about its newest version."""
+"""A project's page. Its first screen, and most of the rest, is about the newest version."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
-from probe_assets.analysis.audit import WORSE, finding
-from probe_assets.core.phrases import Summary
-from probe_assets.gate.outcomes import FAILED, INCONCLUSIVE, PASSED
-from probe_assets.report.briefing import Briefing, Figure, Finding, Step, first_steps
-from probe_assets.report.pages.audit import AuditPage
-from probe_assets.report.pages.gate import GatePage
-from probe_assets.report.pages.search import SearchPage
+from probe_assets.analysis.stored import Stored
+from probe_assets.analysis.study import StudyResult
+from probe_assets.analysis.transfer import TransferResult
+from probe_assets.evaluation.result import AccuracyResult
+from probe_assets.gate.result import GateResult
+from probe_assets.overview.result import ProjectResult, Results, ran
+from probe_assets.report import plots, sections
+from probe_assets.report.briefing import Exhibit, Figure
+from probe_assets.report.case_sections import cases_section
+from probe_assets.report.gallery import Gallery, stored_gallery
+from probe_assets.report.page import REPORT, Link, Links, Section, Table, write_page
+from probe_assets.report.pages import search
+from probe_assets.report.pages.audit import AuditPage, gain_figure
+from probe_assets.report.pages.gate import checks_section
+from probe_assets.report.pages.metamorphic import scenarios_section
+from probe_assets.report.study_sections import STUDY_TABLES, study_sections
+from probe_assets.report.training_sections import curves_section
+from probe_assets.search.field_cases import CasesResult, case_counts
+from probe_assets.storage.results import ResultWriter, read_table
 
-_AT_THE_GATE = {
-    PASSED: "{} passed the gate",
-    FAILED: "{} failed the gate",
-    INCONCLUSIVE: "{} is undecided",
-}
+_MOST_CURVES, _MOST_FIGURES = 6, 5
 
 
-@dataclass(frozen=True)
-class Newest:
-    name: str
-    version: Summary
-    search: SearchPage
-    audit: AuditPage | None
-    gate: GatePage | None
-    unfinished: list[str]
-    """The versions that have not been searched yet."""
+def write_project_page(
+    writer: ResultWriter,
+    result: ProjectResult,
+    results: Results,
+    stored: Mapping[str, Stored],
+    out: Path,
+) -> None:
+    """`stored` has the newest version's results, by stage."""
+    name, searched = [*result.searches.items()][-1]
+    version, page = result.versions[name], search.SearchPage(searched, stored["search"])
+    audit, gate, metamorphic = ran(version.audit), ran(version.gate), ran(version.metamorphic)
+    audited = AuditPage(audit, stored["audit"]) if audit else None
+    lost = _lost_at_the_gate(gate, stored["gate"]) if gate else Gallery([])
+    links = {one: [*_links(one, result, results, out)] for one in result.versions}
+    cases = results.load("cases", CasesResult)
+    parts = [
+        _versions_section(result, links),
+        *(cases_section(cases.field_cases, case_counts(cases.field_cases)) if cases else ()),
+        *sections.gallery_section("What was lost", "At the gate, against the baseline.", lost),
+        *([checks_section("Checks", gate)] if gate else []),
+        *page.clean_sections(),
+        *(audited.accuracy_section() if audited else ()),
+        *(audited.envelope((version.parent, name)) if audited else page.envelope()),
+        *page.failure_sections(f"{name}'s failures"),
+        page.where_section(f"Where {name} breaks"),
+        *(
+            audited.failure_sections(
+                f"{name} against {version.parent}", f"{name}'s faults, against {version.parent}'s"
+            )
+            if audited
+            else ()
+        ),
+        *([scenarios_section(metamorphic, stored["metamorphic"])] if metamorphic else []),
+        *curves_section(results.models / name, f"{name}'s training"),
+        *_across_versions(result, results),
+    ]
+    figures = search.figures(searched)
+    if audit:
+        figures[2] = gain_figure(audit, f"change from {version.parent}")
+    if gate and (clean := gate.whole("clean")) and clean.worse:
+        basis = f"of {clean.pairs} on all clean held-out images; {clean.better} gained"
+        figures.insert(1, Figure(str(clean.worse), "objects lost at the gate", basis))
+    exhibit = Exhibit.of(next(iter(lost.drawn), None), "What was lost") or page.exhibit()
+    title = "The project's versions"
+    write_page(writer, result, title, parts, figures[:_MOST_FIGURES], exhibit, links[name])
 
-    def briefing(self) -> Briefing:
-        is_red = self.gate and self.gate.summary["verdict"] == FAILED
-        worst = (self.gate.worst if self.gate and is_red else None) or self.search.worst
-        return Briefing(self._finding(), self._figures(), worst, first_steps(self._steps()))
 
-    def _finding(self) -> Finding:
-        own = self.search.finding()
-        if not self.gate:
-            return own._replace(label=f"{self.name}: {own.label.lower()}")
-        tone, _, sentence = self.gate.finding()
-        label = _AT_THE_GATE[self.gate.summary["verdict"]].format(self.name)
-        return Finding(tone, label, f"{sentence} {own.sentence}")
+def _lost_at_the_gate(gate: GateResult, stored: Stored) -> Gallery:
+    """On the dataset's images, with those that decided the verdict first."""
+    known, order = (
+        {one.sha256 for one in stored.dataset.samples},
+        [one.id for one in gate.regressions],
+    )
+    tables = (
+        rows[rows["image_sha256"].isin(known)]
+        for rows in map(stored.table, ("failures", "spurious"))
+    )
+    cards = [card for rows in tables for card in stored_gallery(gate, stored, rows).cards]
+    return Gallery(sorted(cards, key=lambda card: [*order, card.id].index(card.id)))
 
-    def _figures(self) -> list[Figure]:
-        figures = self.search.figures()
-        if self.audit:
-            figures[2] = self.audit.gain_figure(f"change from {self.version['parent']}")
-        return figures
 
-    def _steps(self) -> Iterator[Step | None]:
-        if self.unfinished:
-            evidence = f"{', '.join(self.unfinished)}: not searched yet, so not on this page."
-            yield Step("Finish the pipeline", evidence, "dvc repro")
-        if self.gate:
-            yield from self.gate.steps_to_pass()
-            yield self._promote(self.gate)
-        yield self.audit.confirm_loss() if self.audit else None
-        yield from self.search.steps()
+def _links(name: str, result: ProjectResult, results: Results, out: Path) -> Iterator[Link]:
+    """From outside the project, a path would spell out where the project lies."""
+    is_inside = out.resolve().is_relative_to(results.folder.resolve().parent)
+    for stage, one in result.versions[name].results.items():
+        folder = results.models / name if stage == "version" else results.of(stage, name)
+        for page in sorted(
+            [*folder.glob(REPORT), *folder.glob(f"*/{REPORT}")]
+            if stage == "drift"
+            else folder.glob(REPORT)
+        ):
+            path = Path(os.path.relpath(page, out)).as_posix() if is_inside else None
+            text = " ".join([stage, *page.parent.relative_to(folder).parts])
+            finding = one.finding
+            yield Link(
+                f"{text}: {finding.label}" if finding else text, path, finding and finding.tone
+            )
 
-    def _promote(self, gate: GatePage) -> Step | None:
-        gain = self.audit.summary["fresh_search"]["gain_interval"] if self.audit else None
-        if gate.summary["verdict"] != PASSED or self.version["baseline"] or finding(gain) == WORSE:
-            return None
-        evidence = (
-            "It passed the gate. As the baseline, it is what later versions must keep up with."
+
+def _versions_section(result: ProjectResult, links: Mapping[str, list[Link]]) -> Section:
+    versions = result.versions
+    scores = {name: one.search.robustness for name, one in versions.items() if one.search}
+    return Section(
+        "Versions",
+        "An arrow leads from a parent to its child. The counts and scores are of the searched "
+        "images, and compare only on one dataset; the gain over the parent is measured on the same "
+        "images.",
+        plots=[plots.lineage({name: versions[name].parent for name in scores}, scores)],
+        tables=[
+            Table(*result.table()),
+            Table(
+                ["version", "its pages"],
+                [[name, Links(own)] for name, own in links.items()],
+                is_text=True,
+            ),
+        ],
+        lines=[f"{n}: {one.version.headline()[0]}" for n, one in versions.items() if one.version],
+    )
+
+
+def _across_versions(result: ProjectResult, results: Results) -> Iterator[Section]:
+    compared = dict([*result.searches.items()][-_MOST_CURVES:])
+    yield from search.faults_section(compared)
+    curves = {name: read_table(results.of("search", name), "hold_curve") for name in compared}
+    yield sections.hold_section(curves, result.searches)
+    versions = {name: result.versions[name] for name in compared}
+    if accuracies := {n: own for n, one in versions.items() if (own := ran(one.accuracy))}:
+        yield _accuracy_section(accuracies)
+    if stable := {n: own.per_object for n, one in versions.items() if (own := ran(one.stability))}:
+        yield sections.stability_section(stable)
+    if transfer := results.load("transfer", TransferResult):
+        yield sections.transfer_section(transfer)
+    if study := results.load("study", StudyResult):
+        yield from study_sections(
+            study, {n: read_table(results.of("study"), n) for n in STUDY_TABLES}
         )
-        return Step(f"Promote {self.name}", evidence, f"probe promote {self.name}")
+
+
+def _accuracy_section(by_version: Mapping[str, AccuracyResult]) -> Section:
+    rows = [
+        [name, version, own.objects, own.precision, own.recall, own.map50, own.map50_95]
+        for version, one in by_version.items()
+        for name, own in {"all classes": one, **one.by_class}.items()
+    ]
+    rows.sort(key=lambda row: (row[0] != "all classes", str(row[0])))
+    how = (
+        "On all the held-out images of each version's dataset, with no fault. The gate says "
+        "whether a difference is beyond chance."
+    )
+    header = ["class", "version", "objects", "precision", "recall", "mAP50", "mAP50-95"]
+    return Section("Accuracy", how, tables=[Table(header, rows)])

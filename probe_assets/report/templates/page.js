@@ -35,24 +35,25 @@ function setUpGallery(form) {
 
   function figure([, title, caption, picture, marks]) {
     const image = element("img", { alt: "", src: `data:image/jpeg;base64,${pictures[picture]}` });
-    const words = element("figcaption", { title: caption }, element("b", {}, title), caption && `: ${caption}`);
+    const words = element("figcaption", {}, element("b", {}, title), caption && `: ${caption}`);
     return element("figure", {}, element("div", { class: "frame" }, image, outlines(marks)), words);
   }
 
   function panelsOf(card, isFlipped) {
     let view = chosen("view");
     if (view === "side by side") return card.panels;
-    if (isFlipped) view = view === "clean" ? "struck" : "clean";
+    if (isFlipped) view = view === "clean" ? "perturbed" : "clean";
     const named = (name) => card.panels.find(([own]) => own === name);
-    return [named(view) ?? named("struck") ?? named(chosen("side"))];
+    return [named(view) ?? named("perturbed") ?? named(chosen("side"))];
   }
 
   function flipper(card) {
-    const button = element("button", { type: "button", class: "panels", title: "Flip between clean and struck" });
+    const button = element("button", { type: "button", class: "panels" });
     const paint = (isFlipped) => {
       button.setAttribute("aria-pressed", isFlipped);
       button.disabled = chosen("view") === "side by side";
-      button.replaceChildren(...panelsOf(card, isFlipped).map(figure));
+      const hint = element("span", { class: "flip" }, isFlipped ? "⇄ Flip back" : "⇄ Flip");
+      button.replaceChildren(...panelsOf(card, isFlipped).map(figure), ...(button.disabled ? [] : [hint]));
     };
     button.onclick = () => paint(button.getAttribute("aria-pressed") !== "true");
     painters.set(button, paint);
@@ -62,15 +63,16 @@ function setUpGallery(form) {
 
   function article({ card, copies }) {
     const { class: name, verdict, fault, ...others } = card.tags;
-    if (others.status) others.status = others.status.replaceAll("_", " ");
-    const chips = Object.values(others).map((tag) => element("span", { class: "chip", title: tag }, tag));
+    // Of two models, the heading already gives the status.
+    if (card.heading !== verdict) delete others.status;
+    const chips = Object.values(others).map((tag) => element("span", { class: "chip" }, tag));
     const made = element(
       "article",
       { class: "card", tabindex: -1 },
-      element("h3", {}, element("span", { class: `chip ${verdict}` }, verdict), element("span", { title: name }, name)),
+      element("h3", {}, element("span", { class: `chip status ${card.tone}` }, card.heading), element("span", {}, name)),
       card.panels.length ? flipper(card) : element("p", { class: "none" }, "Not drawn, to keep this file small. Its command draws it."),
       element("p", { class: "what" }, card.strength, ...chips.flatMap((chip) => [" ", chip])),
-      element("p", { class: "source", title: card.image }, card.image),
+      element("p", { class: "source" }, card.image),
       element("div", { class: "command" }, element("code", { title: card.command }, card.command), element("button", { type: "button", class: "copy" }, "Copy")),
     );
     made.querySelector(".command").hidden = !card.command;
@@ -131,7 +133,30 @@ function setUpGallery(form) {
     for (const button of grid.querySelectorAll(".panels")) painters.get(button)(false);
   }
 
-  form.addEventListener("change", ({ target }) => (target.type === "radio" ? repaint() : select()));
+  // The address keeps each gallery's choices, so that a reload or a link shows the same cards.
+  const controls = [...form.querySelectorAll("select, input")];
+  const keyOf = (control) => `${form.closest("section").id}.${control.name}`;
+
+  function remember(control) {
+    const address = new URL(location);
+    address.searchParams.set(keyOf(control), control.type === "checkbox" ? control.checked : control.value);
+    history.replaceState(null, "", address);
+  }
+
+  for (const control of controls) {
+    const kept = new URLSearchParams(location.search).get(keyOf(control));
+    if (kept === null) continue;
+    if (control.type === "checkbox") control.checked = kept === "true";
+    else if (control.type === "radio") control.checked ||= kept === control.value;
+    else if ([...control.options].some((option) => option.value === kept)) control.value = kept;
+  }
+
+  form.addEventListener("change", ({ target }) => {
+    remember(target);
+    if (target.type === "radio") return repaint();
+    if (target.matches(".filter")) opened = null;
+    select();
+  });
   form.addEventListener("submit", (event) => event.preventDefault());
   more.onclick = () => showMore().focus();
   back.onclick = () => openObject(null);

@@ -1,0 +1,36 @@
+"""What conclusions are drawn from. It is read from a result's folder, so a project can draw them
+again for a result of any release, with commands that name its versions."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from probe_assets.advice.commands import Commands
+from probe_assets.advice.steps import step
+from probe_assets.analysis.ranking import NamedFailure
+from probe_assets.catalogue.columns import FAILURES
+from probe_assets.datasets.dataset import Dataset
+from probe_assets.storage.records import Step
+from probe_assets.storage.results import read_table
+
+
+@dataclass(frozen=True)
+class Stored:
+    folder: Path
+    dataset: Dataset
+    commands: Commands
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One that an earlier release did not write has no rows."""
+        if (self.folder / f"{name}.parquet").exists():
+            return read_table(self.folder, name)
+        return pd.DataFrame(columns=[*FAILURES, "fault"])
+
+    def look_at(
+        self, failure: NamedFailure | None, title: str = "See the worst failure in full"
+    ) -> Step | None:
+        if failure is None:
+            return None
+        evidence = f"{failure.sentence} This draws the whole frame."
+        return step(title, evidence, self.commands.replay(failure.id))

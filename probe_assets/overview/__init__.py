@@ -1,0 +1,1 @@
+"""A whole project's results together, and what they come to."""

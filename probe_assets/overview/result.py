@@ -1,0 +1,181 @@
+"""A project's versions with their results: the same in the terminal, the page and Dagster."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from probe_assets.advice.commands import faults_flag
+from probe_assets.analysis.audit_result import AuditResult
+from probe_assets.analysis.metamorphic_result import MetamorphicResult
+from probe_assets.analysis.search_result import SearchResult
+from probe_assets.analysis.stability import StabilityResult
+from probe_assets.evaluation.result import AccuracyResult
+from probe_assets.gate.records import FAILED, PASSED
+from probe_assets.gate.result import GateResult
+from probe_assets.storage.records import Finding, Record, Result, Skipped, TextTable
+from probe_assets.storage.results import load_result, stored_kind
+from probe_assets.training.result import PerturbationsResult, VersionResult
+
+Kind = TypeVar("Kind", bound=Result)
+_AT_THE_GATE = {PASSED: "passed the gate", FAILED: "failed the gate"}
+
+
+def ran(result: Kind | Skipped | None) -> Kind | None:
+    return None if isinstance(result, Skipped) else result
+
+
+@dataclass(frozen=True)
+class Results:
+    """A project's versions, in any form that `VersionResults` takes, and where the rest lies."""
+
+    versions: Mapping[str, Any]
+    folder: Path
+    snapshots: Path
+    models: Path
+
+    def of(self, kind: str, version: str = "") -> Path:
+        return self.folder / kind / version
+
+    def load(self, kind: str, form: type[Kind]) -> Kind | None:
+        """One that is of no single version, if it ran."""
+        return ran(load_result(self.of(kind), form)) if stored_kind(self.of(kind)) else None
+
+
+class VersionResults(Record):
+    parent: str
+    dataset: str
+    archived: bool
+    baseline: bool
+    stale: list[str] = []
+    version: VersionResult | None = None
+    perturbations: PerturbationsResult | Skipped | None = None
+    accuracy: AccuracyResult | Skipped | None = None
+    search: SearchResult | None = None
+    stability: StabilityResult | Skipped | None = None
+    metamorphic: MetamorphicResult | Skipped | None = None
+    audit: AuditResult | Skipped | None = None
+    gate: GateResult | Skipped | None = None
+    drift: Skipped | Result | None = None
+
+    @property
+    def results(self) -> dict[str, Result]:
+        """Those that ran, by their stages' names."""
+        return {stage: one for stage, one in self if isinstance(one, Result) and ran(one)}
+
+    @property
+    def alarms(self) -> dict[str, Finding]:
+        """The findings that are bad, by stage."""
+        findings = {stage: one.finding for stage, one in self.results.items()}
+        return {stage: one for stage, one in findings.items() if one and one.tone == "bad"}
+
+    def scores(self) -> dict[str, float]:
+        metamorphic, audit = ran(self.metamorphic), ran(self.audit)
+        scores = (self.search.scores() if self.search else {}) | {
+            "metamorphic_robustness": metamorphic.robustness if metamorphic else None,
+            "gain_over_parent": audit.fresh_search.gain if audit else None,
+        }
+        return {name: round(value, 4) for name, value in scores.items() if value is not None}
+
+    def row(self) -> list[str]:
+        scores, search, gate = self.scores(), self.search, ran(self.gate)
+        states = {"baseline": self.baseline, "archived": self.archived, "stale": self.stale}
+        if failed := self.alarms.get("version"):
+            states[failed.label.lower()] = True
+        return [
+            self.parent,
+            self.dataset,
+            # As counts, for the gate's share is of other images and would seem to contradict it.
+            f"{search.clean_correct} of {search.objects}" if search else "",
+            *(
+                f"{scores[name]:.2f}" if name in scores else ""
+                for name in ("robustness", "metamorphic_robustness", "gain_over_parent")
+            ),
+            (gate and gate.verdict) or "",
+            ", ".join(state for state, is_so in states.items() if is_so),
+        ]
+
+    def conclusion(self, name: str) -> Finding | None:
+        """The gate's answer leads, but a pass never hides a loss or another result's alarm."""
+        gate, alarms, searched = ran(self.gate), self.alarms, self.search and self.search.finding
+        findings = [one for one in (gate and gate.finding, *alarms.values(), searched) if one]
+        if not findings:
+            return None
+        lead, lost = findings[0], gate.lost_objects() if gate else []
+        said = " ".join(dict.fromkeys([lead.sentence, *lost, *(one.sentence for one in findings)]))
+        label = f"{name}: {lead.label[0].lower()}{lead.label[1:]}"
+        if gate:
+            label = f"{name} {_AT_THE_GATE.get(gate.verdict or '', 'is undecided')}"
+        if gate and gate.passed and (alarms or lost):
+            return Finding(tone="warning", label=f"{label}, with warnings", sentence=said)
+        return Finding(tone=lead.tone, label=label, sentence=said)
+
+
+class ProjectResult(Result):
+    kind: str = "project"
+    versions: dict[str, VersionResults]
+
+    @property
+    def searches(self) -> dict[str, SearchResult]:
+        """Of the versions that are not archived, the newest last."""
+        active = {name: one.search for name, one in self.versions.items() if not one.archived}
+        return {name: search for name, search in active.items() if search}
+
+    def headline(self) -> list[str]:
+        """The newest version that has been searched, after its parent."""
+        if not self.searches:
+            return ["No version has been searched yet."]
+        version = self.versions[name := [*self.searches][-1]]
+        parent = self.versions.get(version.parent)
+        topics: dict[str, Result | None] = {
+            f"What breaks {version.parent}:": parent.search if parent else None,
+            f"What breaks {name}:": version.search,
+            f"{name} against its parent:": ran(version.audit),
+            f"{name} at the gate:": ran(version.gate),
+        }
+        lines = [
+            line
+            for topic, result in topics.items()
+            if result
+            for line in (topic, *(f"  {line}" for line in result.headline()))
+        ]
+        return [*super().headline(), *lines, *self.unlike_searches()]
+
+    def scores(self) -> dict[str, float | None]:
+        """The newest version's, so that a plot gains a point with each turn of the loop."""
+        return {**self.versions[[*self.searches][-1]].scores()} if self.searches else {}
+
+    def table(self) -> TextTable:
+        scores = ["right when clean", "robustness", "metamorphic", "gain"]
+        rows = [[name, *one.row()] for name, one in self.versions.items()]
+        return TextTable(["version", "parent", "dataset", *scores, "gate", "state"], rows)
+
+    def unlike_searches(self) -> list[str]:
+        searches = {name: one.search for name, one in self.versions.items() if one.search}
+        return [*unlike_searches(searches)]
+
+
+def unlike_searches(searches: Mapping[str, SearchResult]) -> Iterator[str]:
+    """A warning, if the scores come from more than one method, effort or set of faults."""
+    alike = defaultdict(list)
+    for name, search in searches.items():
+        alike[_how_searched(search)].append(name)
+    if len(alike) > 1:
+        ways = "; ".join(f"{', '.join(names)} by {how}" for how, names in alike.items())
+        yield (
+            f"These versions were not searched alike, so their robustness scores do not compare: "
+            f"{ways}. The gain over a parent still does, since its audit searches both alike."
+        )
+
+
+def _how_searched(search: SearchResult) -> str:
+    settings, method = search.settings["search"], search.method
+    effort = settings["evaluations"] or (
+        "{evaluations_per_image} per image or {evaluations_per_object} per object"
+    ).format_map(settings)
+    name = settings["method"] + " with gradients" * bool(method and method.gradients)
+    # Every method was at its first revision before results recorded one.
+    revision, nms = method.revision if method else 1, search.settings["model"]["nms_iou"]
+    faults = faults_flag([*search.by_fault])
+    return f"{name} (revision {revision}, effort {effort}, faults {faults}, NMS {nms or 'its own'})"
