@@ -7,9 +7,10 @@ import pandas as pd
 
 from probe_assets.catalogue.columns import OBJECT_KEY
 from probe_assets.core.verdicts import FAILURE_TYPES
+from probe_assets.datasets.checks.boxes import RARE_CLASS_RATIO
 from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.leaks import leaks_between
 from probe_assets.datasets.quality import Rule, Suite
-from probe_assets.datasets.reader import RARE_CLASS_RATIO
 from probe_assets.datasets.snapshot import boxes_table
 from probe_assets.faults.patch import PATCH, PATCHES
 from probe_assets.faults.scenarios.transformations import TRANSFORMATION
@@ -20,7 +21,7 @@ def snapshot_suites(dataset: Dataset) -> list[Suite]:
         "leak_same_picture": ("No held-out picture is also a training picture", True),
         "leak_sibling": ("No held-out image is an augmented sibling of a training image", True),
         "leak_group": ("No group has both held-out and training images", False),
-        "leak_similar": ("No held-out image looks almost the same as a training image", False),
+        "leak_similar": ("No held-out image is a near-copy of a training image", False),
     }
     found = {(problem.code, problem.file) for problem in dataset.problems}
     flags = {code: [(code, str(s.path)) in found for s in dataset.samples] for code in leaks}
@@ -34,13 +35,15 @@ def snapshot_suites(dataset: Dataset) -> list[Suite]:
 def training_suites(
     samples: Sequence[Sample], dataset: Dataset, failures: pd.DataFrame
 ) -> list[Suite]:
-    held_out = {tie for s in dataset.samples if s.split in ("val", "test") for tie in s.ties}
-    images = pd.DataFrame({"held_out": [not held_out.isdisjoint(s.ties) for s in samples]})
+    related = leaks_between(samples, [s for s in dataset.samples if s.split in ("val", "test")])
+    images = pd.DataFrame({"held_out": [sample in related for sample in samples]})
     strays = pd.DataFrame({"stray": ~failures["image_sha256"].isin([s.sha256 for s in samples])})
     return [
         *_label_suites(samples, dataset.names),
         Suite(
-            "images", images, [_never("held_out", "No image is held out, or kin to one that is")]
+            "images",
+            images,
+            [_never("held_out", "No image is held out, or related to one that is")],
         ),
         Suite("perturbations", strays, [_never("stray", "Every failure is on a training image")]),
     ]

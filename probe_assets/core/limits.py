@@ -1,4 +1,4 @@
-"""Sizes past which input is refused at once. docs/inputs.md lists them."""
+"""Sizes past which input is refused at once. docs/datasets.md lists them."""
 
 MEGABYTE = 2**20
 

@@ -4,26 +4,27 @@ import logging
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from charset_normalizer import from_bytes
-from charset_normalizer.utils import any_specified_encoding
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 
-_NAMES = {"cp1252": "Windows-1252", "utf_16_le": "UTF-16 LE", "utf_16_be": "UTF-16 BE"}
-"""The encodings that a file does not announce, and that are therefore a guess."""
-_DECLARATION_BYTES = 100
+_DECODING: dict[str, Any] = {
+    # Few, because a file as short as a list of classes reads plausibly in most encodings.
+    "cp_isolation": ["utf_8", "utf_16", "utf_32", "cp1252"],
+    # Rated on more than one byte, a name such as `M3×10` seems too odd to be UTF-8.
+    "steps": 1,
+    "chunk_size": 1,
+    "threshold": math.inf,
+    "preemptive_behaviour": False,
+}
 _END_OF_FILE = "\x00\x1a"
 _NOT_TEXT = re.compile("[\x00-\x06]")
-_guesses: ContextVar[list[ProbeError] | None] = ContextVar("guesses", default=None)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -45,34 +46,14 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int) -> str:
-    """Decode Unicode, a declared encoding or Windows-1252, with `\\n` for every line end."""
-    content = read_bytes(path, limit)
-    # Rated on more than one byte, a name such as `M3×10` seems too odd to be UTF-8.
-    match = from_bytes(
-        content,
-        cp_isolation=_encodings(content),
-        steps=1,
-        chunk_size=1,
-        threshold=math.inf,
-        preemptive_behaviour=False,
-    ).best()
+    """Decode UTF-8, UTF-16 or UTF-32 with its mark, or Windows-1252, with `\\n` for line ends."""
+    match = from_bytes(read_bytes(path, limit), **_DECODING).best()
     if match is None or _NOT_TEXT.search(text := str(match).rstrip(_END_OF_FILE)):
         raise ProbeError(path, "is not text in a known encoding", "Save it as UTF-8.")
-    if match.encoding in _NAMES and not text.isascii():
-        cause = f"is not UTF-8, so its encoding was taken to be {_NAMES[match.encoding]}"
-        _report(ProbeError(path, cause, "If its names look wrong, save it as UTF-8."))
+    if match.encoding == "cp1252":
+        warning = ProbeError(path, "is not UTF-8, and is read as Windows-1252", "Save it as UTF-8.")
+        logging.getLogger(__name__).warning("warning: %s", warning)
     return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
-
-
-@contextmanager
-def collecting_guesses() -> Iterator[list[ProbeError]]:
-    """Gather the warnings about encodings that would otherwise be logged."""
-    guesses: list[ProbeError] = []
-    token = _guesses.set(guesses)
-    try:
-        yield guesses
-    finally:
-        _guesses.reset(token)
 
 
 def read_yaml_text(path: Path) -> str:
@@ -105,24 +86,6 @@ def read_yaml_map(path: Path, *, scalars_as_text: bool = False) -> dict[Any, Any
 def name_key(name: str) -> str:
     """Class names match whatever their case or Unicode form."""
     return unicodedata.normalize("NFKC", name).strip().casefold()
-
-
-def _encodings(content: bytes) -> list[str]:
-    """Few, because a file as short as a list of classes reads plausibly in most encodings."""
-    if 0 in content.rstrip(_END_OF_FILE.encode()):
-        # Without a mark, charset-normalizer and chardet misread a text as short as `car`, and
-        # `json.detect_encoding` one that does not start with a Latin letter.
-        is_big_endian = content[::2].count(0) > content[1::2].count(0)
-        return ["utf_16", "utf_32", "utf_16_be" if is_big_endian else "utf_16_le"]
-    declared = any_specified_encoding(content, _DECLARATION_BYTES) or "utf_8"
-    return ["utf_8", "utf_16", "cp1252" if declared.startswith(("utf", "ascii")) else declared]
-
-
-def _report(guess: ProbeError) -> None:
-    if (guesses := _guesses.get()) is None:
-        logging.getLogger(__name__).warning("warning: %s", guess)
-    else:
-        guesses.append(guess)
 
 
 def _refuse_oversized(path: Path, text: str) -> None:

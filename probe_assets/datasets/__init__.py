@@ -1,1 +1,1 @@
-"""Labelled images in, validated: YOLO, COCO and Pascal VOC behind one `Dataset`."""
+"""Labelled images in, straight through: find the files, parse one format, check, return."""

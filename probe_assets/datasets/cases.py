@@ -8,19 +8,16 @@ import pandas as pd
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
-from probe_assets.datasets.csv_files import read_columns
+from probe_assets.datasets.checks.lost_labels import missing_boxes
 from probe_assets.datasets.dataset import Dataset, Sample
-from probe_assets.datasets.file_names import file_key, portable_path
-from probe_assets.datasets.groups import by_path_or_name
 from probe_assets.datasets.leaks import LEAKS
-from probe_assets.datasets.lost_labels import missing_boxes
-from probe_assets.datasets.merging import refuse_new_classes, with_class_ids, with_kin
-from probe_assets.datasets.problems import one_line_a_kind, raise_first_error
+from probe_assets.datasets.merging import refuse_new_classes, with_class_ids, with_known_groups
+from probe_assets.datasets.problems import Problems, one_line_a_kind, raise_first_error
 from probe_assets.datasets.reader import inspect_dataset
+from probe_assets.datasets.side_files import find_tables, image_finder, read_columns
 from probe_assets.datasets.snapshot import write_snapshot
 from probe_assets.storage.results import ResultWriter, read_table
 
-SHEET = "cases.csv"
 _ABOUT_A_WHOLE_DATASET = (*LEAKS, "same_split", "no_split", "rare_class")
 _ANSWERS = {
     **dict.fromkeys(("yes", "y", "true", "1", "x"), True),
@@ -61,7 +58,7 @@ def read_cases(sources: Sequence[Path], beside: Dataset | None, progress: Progre
         names, (notes, held_out) = dataset.names, _remarks(data, dataset, progress)
         known = [*(beside.samples if beside else ()), *(case.sample for case in cases.values())]
         taken = {case.sample.name: picture for picture, case in cases.items()}
-        for sample in with_kin(dataset.samples, known):
+        for sample in with_known_groups(dataset.samples, known):
             name, earlier = sample.name, cases.get(sample.picture)
             note = notes.get(name) or (earlier.note if earlier else "")
             is_free = taken.get(name, sample.picture) == sample.picture
@@ -102,10 +99,20 @@ def _remarks(data: Path, dataset: Dataset, progress: Progress) -> tuple[dict[str
     if _is_stored(data):
         rows = read_table(data, "cases").set_index("image")
         return dict(zip(rows.index, rows["note"], strict=True)), set(rows.index[rows["held_out"]])
-    folders = dataset.root, data if data.is_dir() else data.parent
-    files = (file for folder in folders for file in sorted(folder.iterdir()))
-    if not (sheet := next((file for file in files if file.name.lower() == SHEET), None)):
+    found = Problems()
+    folders = dict.fromkeys(
+        (dataset.root, data.absolute() if data.is_dir() else data.absolute().parent)
+    )
+    sheets = next(filter(None, (find_tables("cases", folder, found) for folder in folders)), [])
+    for line in one_line_a_kind(found):
+        progress.note(line)
+    if not sheets and not found:
         return {}, set()
+    # A mark that is passed over would let a retrain learn from a held-out case.
+    if len(sheets) != 1:
+        twice = ProbeError(data, "holds more than one cases.csv", "Keep one of them.")
+        raise twice if sheets else found[0].as_error()
+    (sheet,) = sheets
     notes = _column(sheet, ("note", "notes"), dataset)
     marks = _column(sheet, ("heldout", "holdout"), dataset)
     if not notes and not marks:
@@ -120,10 +127,10 @@ def _remarks(data: Path, dataset: Dataset, progress: Progress) -> tuple[dict[str
 
 
 def _column(sheet: Path, titles: Sequence[str], dataset: Dataset) -> dict[str, str]:
-    known = by_path_or_name([sample.name for sample in dataset.samples])
+    images_named = image_finder(sample.name for sample in dataset.samples)
     values: dict[str, str] = {}
     for line, image, value in read_columns(sheet, ["image"], titles) or ():
-        matches = known.get(file_key(str(portable_path(image))), [])
+        matches = images_named(image)
         if len(matches) != 1:
             cause = f"{image!r} names {len(matches) or 'none'} of the images"
             raise ProbeError(f"{sheet}:{line}", cause, "Give its path from the root.")

@@ -42,6 +42,12 @@ def file_key(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def plain_name(path: Path) -> str:
+    """In lower case, and without what a download, a copy or an editor adds."""
+    name = re.sub(r"\s*(\(\d+\)|-? ?\bcopy\b( \d+)?)?\s*(?=\.|$)", "", path.name.lower())
+    return re.sub(r"(\.\w+)(\1|\.txt)+$", r"\1", name)
+
+
 def loose_stem(name: str) -> str:
     """Without what uploads and converters change: suffixes, percent-encoding and separators."""
     return re.sub(r"[\s_-]+", "_", _SUFFIXES.sub("", file_key(unquote(name))).strip())

@@ -37,7 +37,7 @@ def read_frames(frames: Path, progress: Progress, most: int = 300) -> Dataset:
         raise_first_error(problems)
     for line in one_line_a_kind(problems):
         progress.note(line)
-    return replace(dataset, problems=tuple(problems))
+    return dataset
 
 
 def _list_images(path: Path, most: int, problems: Problems) -> Listing:
@@ -47,5 +47,5 @@ def _list_images(path: Path, most: int, problems: Problems) -> Listing:
     if len(images) > most:
         cause = f"{most} evenly spaced frames of its {len(images):,} are used"
         problems.warn("sampled_frames", path, cause, "To use others, give a folder of those.")
-    entries = [Entry(images[row], None) for row in evenly_spaced(len(images), most)]
+    entries = [Entry(images[row]) for row in evenly_spaced(len(images), most)]
     return Listing(index.folder, "images", {}, entries)

@@ -9,12 +9,11 @@ from pathlib import Path, PurePosixPath
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key
 from probe_assets.datasets.appearance import Likeness
-from probe_assets.datasets.csv_files import read_columns
 from probe_assets.datasets.dataset import Sample
-from probe_assets.datasets.file_names import file_key, portable_path
+from probe_assets.datasets.file_names import file_key
 from probe_assets.datasets.problems import Problems
+from probe_assets.datasets.side_files import find_tables, image_finder, read_columns
 
-GROUPS_FILE = "groups.csv"
 _ROBOFLOW_COPY = re.compile(r"(.+)\.rf\.[0-9A-Za-z]+")
 _NUMBERED = re.compile(r"(.*?)(\d{1,20})(\D*)")
 
@@ -71,31 +70,26 @@ def _numbered_neighbours(samples: Sequence[Sample]) -> Iterator[tuple[int, int]]
 
 
 def by_path_or_name(names: Sequence[str]) -> dict[str, list[str]]:
-    """A table's row names an image by its path from the root, or by its file name alone."""
-    known: dict[str, list[str]] = {}
-    for name in names:
-        for key in {file_key(name), file_key(PurePosixPath(name).name)}:
-            known.setdefault(key, []).append(name)
-    return known
+    """Goes once its users call `image_finder`."""
+    return {file_key(key): image_finder(names)(key) for n in names for key in (n, Path(n).name)}
 
 
-def read_groups(path: Path, names: Sequence[str], problems: Problems) -> dict[str, str]:
-    if not path.exists():
-        return {}
-    if (rows := read_columns(path, ["image"], ["group"])) is None:
-        remedy = "Write a header `image,group`, then a row for each image."
-        raise ProbeError(path, "has no `image` and `group` columns", remedy)
-    known = by_path_or_name(names)
+def read_groups(folder: Path, samples: Sequence[Sample], problems: Problems) -> dict[str, str]:
+    """What the user's `groups.csv` says, by the image's name."""
     groups: dict[str, str] = {}
-    for line, image, group in rows:
-        matches = known.get(file_key(str(portable_path(image))), [])
-        if not matches:
-            cause = f"{image!r} is not an image of this dataset"
-            problems.warn("unknown_image", path, cause, "Give its path from the root.", line)
-        elif not group:
-            problems.warn("no_group", path, f"{image!r} has no group", "Fill it in.", line)
-        for name in matches if group else []:
-            if groups.setdefault(name, name_key(group)) != name_key(group):
-                cause = f"{image!r} is in two groups"
-                problems.fail("bad_group", path, cause, "Keep one of its rows.", line)
+    images_named = image_finder(sample.name for sample in samples)
+    for path in find_tables("groups", folder, problems):
+        if (rows := read_columns(path, ["image"], ["group"])) is None:
+            remedy = "Write a header `image,group`, then a row for each image."
+            raise ProbeError(path, "has no `image` and `group` columns", remedy)
+        for line, image, group in rows:
+            if not (matches := images_named(image)):
+                cause = f"{image!r} is not an image of this dataset"
+                problems.warn("unknown_image", path, cause, "Give its path from the root.", line)
+            elif not group:
+                problems.warn("no_group", path, f"{image!r} has no group", "Fill it in.", line)
+            for name in matches if group else []:
+                if groups.setdefault(name, name_key(group)) != name_key(group):
+                    cause = f"{image!r} is in two groups"
+                    problems.fail("bad_group", path, cause, "Keep one of its rows.", line)
     return groups

@@ -8,9 +8,11 @@ import numpy as np
 
 from probe_assets.core.arrays import ANY_CLASS, CLASS
 from probe_assets.core.errors import ProbeError
+from probe_assets.core.progress import Progress
 from probe_assets.core.text_files import name_key
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reexport import same_pictures
+from probe_assets.datasets.splits import with_some_split
 
 
 def with_class_ids(dataset: Dataset, names: dict[int, str]) -> Dataset:
@@ -44,17 +46,53 @@ def refuse_new_classes(fitted: Dataset, names: dict[int, str], place: Path, or_e
         raise ProbeError(place, cause, f"Spell it as the dataset does or, if it is new, {or_else}.")
 
 
-def with_kin(samples: Sequence[Sample], known: Sequence[Sample]) -> list[Sample]:
+def with_known_groups(samples: Sequence[Sample], known: Sequence[Sample]) -> list[Sample]:
     """A copy or sibling of a known image takes its source and group, and brings its own along."""
     if not known:
         return list(samples)
     twins = zip(samples, same_pictures(samples, known), strict=True)
-    kin = {image.source: image for image in known}
-    kin |= {sample.source: known[row] for sample, row in twins if row is not None}
-    groups = {s.group: kin[s.source].group for s in samples if s.source in kin}
+    originals = {image.source: image for image in known}
+    originals |= {sample.source: known[row] for sample, row in twins if row is not None}
+    groups = {s.group: originals[s.source].group for s in samples if s.source in originals}
     return [
-        replace(s, source=kin[s.source].source, group=kin[s.source].group)
-        if s.source in kin
+        replace(s, source=originals[s.source].source, group=originals[s.source].group)
+        if s.source in originals
         else replace(s, group=groups.get(s.group, s.group))
         for s in samples
     ]
+
+
+def appended(previous: Dataset, new: Dataset, folder: str, progress: Progress) -> Dataset:
+    """New images go under `folder`. A picture that comes again only brings its new labels."""
+    new = in_classes_of(previous, new)
+    if added := new_classes(new, previous.names):
+        progress.note(f"New classes, which the earlier images must not show: {', '.join(added)}.")
+    known = {sample.picture for sample in previous.samples}
+    again = {sample.picture: sample for sample in new.samples if sample.picture in known}
+    earlier = [
+        replace(sample, truth=twin.truth, objects=twin.objects, crowds=twin.crowds)
+        if (twin := again.get(sample.picture))
+        else sample
+        for sample in previous.samples
+    ]
+    unknown = [
+        s for s in with_known_groups(new.samples, previous.samples) if s.picture not in known
+    ]
+    placed = with_some_split(replace(new, samples=tuple(unknown)), progress).samples
+    progress.note(
+        f"Images that join the {len(earlier)} earlier ones: {len(placed)}. "
+        f"Earlier ones that take new labels: {len(again)}."
+    )
+    return replace(
+        new,
+        samples=(*earlier, *(replace(s, name=f"{folder}/{s.name}") for s in placed)),
+        problems=(*previous.problems, *new.problems),
+    )
+
+
+def in_classes_of(previous: Dataset, new: Dataset) -> Dataset:
+    """A new class is believed only beside all the old ones; otherwise it may be one, misspelt."""
+    fitted, listed = with_class_ids(new, previous.names), set(map(name_key, new.names.values()))
+    if any(name_key(name) not in listed for name in previous.names.values()):
+        refuse_new_classes(fitted, previous.names, new.root, "list the dataset's classes too")
+    return fitted

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from probe_assets.core.errors import ProbeError, printable
 
@@ -21,7 +23,7 @@ class Problem:
     line: int | None
     cause: str
     remedy: str
-    split: str | None = field(default=None, compare=False)
+    split: Annotated[str | None, Field(exclude=True)] = field(default=None, compare=False)
     """The only split that it concerns, if there is one. It is neither stored nor printed."""
 
     def as_row(self) -> dict[str, Any]:

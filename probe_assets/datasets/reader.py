@@ -1,10 +1,10 @@
-"""Read any supported dataset, and check every image and box of it."""
+"""Read any supported dataset: find the files, parse one format, check, return."""
 
 import os
 import warnings
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,62 +12,74 @@ from PIL.Image import DecompressionBombWarning
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
-from probe_assets.core.text_files import collecting_guesses
-from probe_assets.datasets.box_checks import checked_boxes, checked_crowds
-from probe_assets.datasets.dataset import Dataset, Sample
-from probe_assets.datasets.entry_checks import without_repeats
-from probe_assets.datasets.formats.recognition import list_dataset, without_images
-from probe_assets.datasets.groups import GROUPS_FILE, read_groups, source_of, with_groups
-from probe_assets.datasets.image_facts import ImageFacts, inspect_image
-from probe_assets.datasets.leaks import report_leaks
-from probe_assets.datasets.listing import Entry, Listing, RawLabels
-from probe_assets.datasets.lost_labels import (
+from probe_assets.core.text_files import name_key
+from probe_assets.datasets.checks.boxes import check_classes, checked_boxes, checked_crowds
+from probe_assets.datasets.checks.entries import checked_entries
+from probe_assets.datasets.checks.images import ImageFacts, inspect_image
+from probe_assets.datasets.checks.lost_labels import (
     FORMATS,
     LOST_LABELS,
     UNLABELLED,
-    find_labels_outside,
     find_unread_labels,
     missing_boxes,
     with_way_round,
 )
-from probe_assets.datasets.obstacles import (
-    EVERY_SPLIT,
-    NO_SPLIT,
-    obstacles,
-    refuse_unlabelled_split,
+from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.formats.archive import is_archive
+from probe_assets.datasets.formats.recognition import list_dataset, without_images
+from probe_assets.datasets.groups import read_groups, source_of, with_groups
+from probe_assets.datasets.leaks import LEAKS, report_leaks
+from probe_assets.datasets.listing import Entry, Labels, Listing
+from probe_assets.datasets.problems import (
+    UNSPLIT,
+    Problem,
+    Problems,
+    one_line_a_kind,
+    raise_first_error,
 )
-from probe_assets.datasets.problems import UNSPLIT, Problems, one_line_a_kind, raise_first_error
 from probe_assets.datasets.snapshot import read_snapshot
+from probe_assets.datasets.splits import images_to_test
 from probe_assets.storage.results import stored_kind
 
-RARE_CLASS_RATIO = 50
+EVERY_SPLIT = "all"
+NO_SPLIT = "none"
+"""For a command that looks up one image, and says so itself if that is gone."""
 
 
 def read_dataset(
     data: Path,
     progress: Progress,
     *,
-    need_labels: bool | Literal["if_any"] = True,
+    need_labels: bool | Literal["if_any", "even_empty"] = True,
     split: str | None = EVERY_SPLIT,
 ) -> Dataset:
     """A dataset fit for testing a model on, with a note for each kind of problem.
 
     A command that uses one `split` (None for the default one) is stopped only by errors there.
     With `need_labels="if_any"`, images that never had labels pass, but lost labels do not.
+    With `"even_empty"`, images whose labels all say that they show nothing pass too.
     """
     dataset = inspect_dataset(data, progress)
     if not dataset.samples:
         raise_first_error(dataset.problems)
-    problems = [*dataset.problems, *missing_boxes(dataset)]
+    if need_labels == "even_empty" and _are_backgrounds(dataset, split):
+        problems, need_labels = [*dataset.problems], False
+    else:
+        problems = [*dataset.problems, *missing_boxes(dataset)]
     if need_labels == "if_any":
         problems = [with_way_round(problem) for problem in problems]
-    raise_first_error(obstacles(problems, dataset, split, need_labels=bool(need_labels)))
+    spared = LEAKS if need_labels else (*LEAKS, *LOST_LABELS)
+    raise_first_error(_errors_in(split, [p for p in problems if p.code not in spared], dataset))
     if need_labels and not any(len(sample.truth) for sample in dataset.samples):
         raise_first_error(problem for problem in problems if problem.code in LOST_LABELS)
-        if need_labels is True:
-            raise ProbeError(data, "holds no labelled box", f"Add labels in {FORMATS} format.")
+        if need_labels != "if_any":
+            remedy = f"Add labels in {FORMATS} format; a background's label file is empty."
+            raise ProbeError(data, "holds no labelled box", remedy)
     elif need_labels and split not in (EVERY_SPLIT, NO_SPLIT):
-        refuse_unlabelled_split(dataset, split)
+        samples = images_to_test(dataset, split, Progress())
+        if not any(len(sample.truth) for sample in samples):
+            cause = f"its `{samples[0].split}` split has no labelled box"
+            raise ProbeError(dataset.root, cause, "Add its labels, or choose another --split.")
     for line in one_line_a_kind(problem for problem in problems if problem.code != UNLABELLED):
         progress.note(line)
     return dataset
@@ -82,79 +94,52 @@ def inspect_dataset(data: Path, progress: Progress) -> Dataset:
         raise ProbeError(data, cause, "To train on failures, export them as yolo or coco.")
     problems = Problems()
     try:
-        with collecting_guesses() as guesses:
-            dataset = _read(data, progress, problems)
+        listing, index = list_dataset(data, problems)
+        listing = listing._replace(
+            entries=checked_entries(listing, index, data.is_dir() or is_archive(data), problems)
+        )
+        if not listing.entries:
+            raise_first_error(problems)
+            raise problems[0].as_error() if problems else without_images(data, listing.folder)
+        find_unread_labels(listing, problems)
+        return read_listing(listing, progress, problems)
     except OSError as error:
         cause = f"cannot be read ({error.strerror})"
         raise ProbeError(error.filename or data, cause, "Check the path and its mode.") from error
-    for guess in {guess.where: guess for guess in guesses}.values():
-        problems.warn("encoding", guess.where, guess.cause, guess.remedy)
-    for name in (name for name in dataset.names.values() if "\ufffd" in name):
-        cause = f"the class name {name!r} lost letters when it was saved in a wrong encoding"
-        problems.warn("encoding", dataset.root, cause, "Type it again, and save it as UTF-8.")
-    _warn_of_rare_classes(dataset, problems)
-    return replace(dataset, problems=tuple(problems))
-
-
-def _read(data: Path, progress: Progress, problems: Problems) -> Dataset:
-    listing = list_dataset(data, problems)
-    entries = without_repeats(listing, problems)
-    if not entries:
-        raise_first_error(problems)
-        for problem in problems:
-            raise problem.as_error()
-        raise without_images(data, listing.folder)
-    root = _root(listing)
-    find_unread_labels(listing, root, problems)
-    find_labels_outside(listing, problems)
-    return read_listing(replace(listing, entries=entries), progress, problems)
 
 
 def read_listing(listing: Listing, progress: Progress, problems: Problems) -> Dataset:
-    entries, root = listing.entries, _root(listing)
-    progress.start("Reading images", len(entries))
-    samples = []
+    root, samples = listing.root(), []
+    class_ids = {name_key(name): class_id for class_id, name in listing.names.items()}
+    progress.start("Reading images", len(listing.entries))
     with warnings.catch_warnings(), ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         # Pillow's own limit is lower than ours, and it remarks on odd metadata.
         warnings.simplefilter("ignore", DecompressionBombWarning)
         warnings.simplefilter("ignore", UserWarning)
-        for entry, found in zip(entries, pool.map(_inspect, entries), strict=True):
+        inspected = pool.map(inspect_image, (entry.image for entry in listing.entries))
+        for entry, found in zip(listing.entries, inspected, strict=True):
             progress.advance()
             with problems.about(entry.split or UNSPLIT), problems.collecting("bad_label"):
                 if isinstance(found, ProbeError):
                     cause = f"{found.cause}, so it is not used"
                     problems.fail("bad_image", found.where, cause, found.remedy)
                 else:
-                    samples.append(_sample(entry, found, root, bool(listing.names), problems))
-
-    names = [sample.name for sample in samples]
-    named_groups = read_groups(listing.folder / GROUPS_FILE, names, problems)
-    samples = with_groups(samples, named_groups)
+                    samples.append(_sample(entry, found, root, class_ids, problems))
+    samples = with_groups(samples, read_groups(listing.folder, samples, problems))
     report_leaks(samples, problems)
-    return Dataset(root, listing.format, listing.names, tuple(samples))
-
-
-def _inspect(entry: Entry) -> ImageFacts | ProbeError:
-    try:
-        str(entry.image).encode()
-        return inspect_image(entry.image)
-    except UnicodeEncodeError:
-        return ProbeError(ascii(str(entry.image)), "its name is not UTF-8", "Rename it.")
-    except ProbeError as error:
-        return error
+    check_classes(listing.names, samples, root, problems)
+    return Dataset(root, listing.format, listing.names, tuple(samples), tuple(problems))
 
 
 def _sample(
-    entry: Entry, facts: ImageFacts, root: Path, is_labelled: bool, problems: Problems
+    entry: Entry, facts: ImageFacts, root: Path, class_ids: dict[str, int], problems: Problems
 ) -> Sample:
-    name = entry.image.relative_to(root).as_posix()
-    if is_labelled and entry.read_labels is None:
+    name, labels = entry.image.relative_to(root).as_posix(), entry.labels or Labels(entry.image)
+    if class_ids and not entry.labels:
         cause = "has no label file, so it counts as background"
         problems.warn("no_label", entry.image, cause, "Add an empty one if that is right.")
-    for code, cause, remedy in facts.losses:
-        problems.warn(code, entry.image, cause, remedy)
-    labels = entry.read_labels(problems) if entry.read_labels else RawLabels(entry.image)
-    truth, objects = checked_boxes(labels, facts, name, problems)
+    problems += [*facts.losses, *labels.problems]
+    truth, objects = checked_boxes(labels, facts, name, class_ids, problems)
     return Sample(
         name=name,
         path=entry.image,
@@ -168,23 +153,37 @@ def _sample(
         group="",
         picture=facts.picture,
         appearance=facts.appearance,
-        crowds=checked_crowds(labels, facts, name),
+        crowds=checked_crowds(labels, facts, name, class_ids),
         is_frame=entry.frame_id is not None,
     )
 
 
-def _root(listing: Listing) -> Path:
-    folders = {entry.image.parent for entry in listing.entries}
-    if all(folder.is_relative_to(listing.folder) for folder in folders):
-        return listing.folder
-    common = Path(os.path.commonpath(list(folders)))
-    return common.parent if common.name == "images" else common
+def _are_backgrounds(dataset: Dataset, split: str | None) -> bool:
+    """Whether each image to test has labels, and those are empty."""
+    samples = images_to_test(dataset, split, Progress())
+    bare = {problem.file for problem in dataset.problems if problem.code == "no_label"}
+    are_empty = (not len(s.truth) and bare.isdisjoint((str(s.path), s.name)) for s in samples)
+    return dataset.format not in ("images", "video") and all(are_empty)
 
 
-def _warn_of_rare_classes(dataset: Dataset, problems: Problems) -> None:
-    counts = Counter(dataset.boxes_per_class())
-    for name, count in counts.items():
-        commonest, most = counts.most_common(1)[0]
-        if 0 < count * RARE_CLASS_RATIO < most:
-            cause = f"class {name!r} has {count} boxes, against {most} of {commonest!r}"
-            problems.warn("rare_class", dataset.root, cause, "Expect wide intervals for it.")
+def _errors_in(split: str | None, problems: Sequence[Problem], dataset: Dataset) -> list[Problem]:
+    """A damaged image is left out, as Ultralytics does, unless most of its split is damaged."""
+    errors = [problem for problem in problems if problem.severity == "error"]
+    present = {sample.split for sample in dataset.samples} | {error.split for error in errors}
+    used = {split}
+    if split is None:
+        labelled = {sample.split for sample in dataset.samples if len(sample.truth)}
+        split = "test" if "test" in (labelled or present) else "val"
+        used = {split, "test"}  # An error may be why `test` has no labels.
+    # A split that the dataset lacks is made up from the others.
+    if split in present or split == NO_SPLIT:
+        errors = [error for error in errors if error.split in {None, *used}]
+
+    readable = Counter(sample.split or UNSPLIT for sample in dataset.samples)
+    damaged = Counter(error.split for error in errors if error.code == "bad_image")
+    return [
+        error
+        for error in errors
+        if error.code != "bad_image"
+        or (error.split and damaged[error.split] > readable[error.split])
+    ]

@@ -4,9 +4,8 @@ from collections import Counter
 from pathlib import Path
 
 from probe_assets.core.progress import Progress
-from probe_assets.datasets.box_checks import SKIPPED_BOX_CODES
-from probe_assets.datasets.box_shapes import unlike_box_shapes
-from probe_assets.datasets.lost_labels import missing_boxes
+from probe_assets.datasets.checks.boxes import SKIPPED_BOX_CODES, unlike_box_shapes
+from probe_assets.datasets.checks.lost_labels import missing_boxes
 from probe_assets.datasets.problems import UNSPLIT
 from probe_assets.datasets.reader import inspect_dataset
 from probe_assets.storage.results import Summary

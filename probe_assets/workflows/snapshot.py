@@ -7,9 +7,9 @@ from pathlib import Path
 from probe_assets.analysis.guard import guard
 from probe_assets.analysis.suites import snapshot_suites
 from probe_assets.core.identity import digest
-from probe_assets.datasets.appending import appended
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.leaks import FATAL_LEAKS
+from probe_assets.datasets.merging import appended
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.reexport import following
 from probe_assets.datasets.snapshot import read_snapshot, write_snapshot

@@ -1,11 +1,15 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 import zipfile
 
 import pytest
 
 from probe_assets import ProbeError
 from probe_assets.core import limits
+from probe_assets.datasets.formats.archive import unpacked
 from tests.datasets.building import BOX, BOX_IN_PIXELS, PICTURE, assert_boxes, build, read, splits
 
 FILES = {
@@ -40,8 +44,6 @@ def test_a_zip_made_on_windows(tmp_path):
 
 
 def test_unusable_archives_are_refused(tmp_path, monkeypatch):
-    with pytest.raises(ProbeError, match="lies outside it"):
-        read(zipped(tmp_path / "x.zip", {"../a.txt": ""}))
     with pytest.raises(ProbeError, match="cannot be unpacked"):
         read(build(tmp_path, {"y.zip": b"PK\x03\x04"}) / "y.zip")
     monkeypatch.setattr(limits, "ARCHIVE_BYTES", 10)
@@ -70,3 +72,22 @@ def test_ndjson(tmp_path, task, annotations, given):
     assert (background.name, len(background.truth)) == ("images/train/a.png", 0)
     assert labelled.split == "val"
     assert_boxes(labelled, BOX_IN_PIXELS)
+
+
+def test_nothing_is_unpacked_outside_the_folder(tmp_path):
+    folder = unpacked(zipped(tmp_path / "x.zip", {"../a.txt": "", "..\\b.txt": ""}))
+    assert sorted(file.name for file in folder.iterdir()) == ["a.txt", "b.txt"]
+
+
+def test_sigterm_leaves_nothing_unpacked(tmp_path):
+    archive = shutil.make_archive(str(tmp_path / "set"), "zip", build(tmp_path / "set", FILES))
+    (scratch := tmp_path / "scratch").mkdir()
+    script = (
+        "import os, signal; from probe_assets.datasets import reader; "
+        "reader.find_unread_labels = lambda *_: os.kill(os.getpid(), signal.SIGTERM); "
+        "import runpy; runpy.run_module('probe_assets', run_name='__main__')"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script, "check", archive], env=os.environ | {"TMPDIR": str(scratch)}
+    )
+    assert (done.returncode, list(scratch.iterdir())) == (130, [])

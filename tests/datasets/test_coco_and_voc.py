@@ -73,8 +73,8 @@ def test_a_faulty_annotation_is_reported(tmp_path, file, content, cause):
         ("coco.json", "[" * 100_000, "nesting"),
         ("coco.json", coco("gone.png"), "'gone.png', which is not there"),
         ("a.xml", VOC[:-4], "a.xml:5: is not valid XML"),
-        ("a.xml", '<!DOCTYPE a [<!ENTITY x "y">]>' + VOC, "entity"),
-        ("a.xml", "<annotation>" + "<a>" * 99, "nested deeper"),
+        ("a.xml", '<!DOCTYPE a [<!ENTITY x "y">]>' + VOC.replace("bolt", "&x;"), "entity"),
+        ("a.xml", "<annotation>" + "<a>" * 999, "depth"),
     ],
     ids=range(6),
 )

@@ -1,7 +1,6 @@
 import pytest
 
 from probe_assets import ProbeError
-from probe_assets.core.text_files import read_text
 from probe_assets.datasets.formats.xml_files import read_xml
 from tests.datasets.building import BOX, PICTURE, build, codes, read
 
@@ -20,48 +19,25 @@ def test_unicode_is_read_without_remark(tmp_path, name, encoding):
 
 
 @pytest.mark.parametrize("name", ["écrou", "écrous", "Größe", "90°"])
-def test_windows_1252_is_read_and_named(tmp_path, name):
-    dataset = read_names(tmp_path, f"{name}\nvis\n".encode("cp1252"))
-    assert (dataset.names, codes(dataset)) == ({0: name, 1: "vis"}, ["encoding"])
-    assert "Windows-1252" in dataset.problems[0].cause
+def test_windows_1252_is_read_and_named(tmp_path, name, caplog):
+    assert read_names(tmp_path, f"{name}\nvis\n".encode("cp1252")).names == {0: name, 1: "vis"}
+    assert "classes.txt: is not UTF-8, and is read as Windows-1252" in caplog.text
 
 
-@pytest.mark.parametrize("order", ["LE", "BE"])
-@pytest.mark.parametrize("name", ["M3×10", "螺栓", "болт", "écrou"])
-def test_utf_16_without_its_mark_is_read_and_named(tmp_path, name, order):
-    dataset = read_names(tmp_path, f"{name}\r\nvis".encode(f"utf-16-{order}"))
-    assert (dataset.names, codes(dataset)) == ({0: name, 1: "vis"}, ["encoding"])
-    assert f"UTF-16 {order}" in dataset.problems[0].cause
+@pytest.mark.parametrize(("name", "encoding"), [("螺栓", "GBK"), ("болт", "windows-1251")])
+def test_xml_is_read_as_it_declares(tmp_path, name, encoding):
+    text = f'<?xml version="1.0" encoding="{encoding}"?><name>{name}</name>'
+    assert read_xml(build(tmp_path, {"a.xml": text.encode(encoding)}) / "a.xml", 999).text == name
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_plain_letters_in_utf_16_are_no_guess(tmp_path, encoding):
-    dataset = read_names(tmp_path, "car\nbus".encode(encoding))
-    assert (dataset.names, codes(dataset)) == ({0: "car", 1: "bus"}, [])
+def test_xml_that_is_not_as_it_declares_is_refused(tmp_path):
+    with pytest.raises(ProbeError, match="encoding"):
+        read_xml(build(tmp_path, {"a.xml": "<a>écrou</a>".encode("cp1252")}) / "a.xml", 999)
 
 
 @pytest.mark.parametrize(
-    ("name", "declared", "saved"),
-    [
-        ("螺栓", "GBK", "gbk"),
-        ("螺栓", "GBK", "utf-8"),
-        ("болт", "windows-1251", "cp1251"),
-        ("écrou", "ISO-8859-1", "utf-8"),
-        ("écrou", "UTF-8", "cp1252"),
-        ("écrou", "no-such-thing", "cp1252"),
-    ],
+    "content", [b"\x81\x8d", b"a\x00\x00\x00b", b"\x01\x02", "car".encode("utf-16-le")]
 )
-def test_a_declared_encoding_is_the_second_choice(tmp_path, name, declared, saved):
-    text = f'<?xml version="1.0" encoding="{declared}"?><name>{name}</name>'
-    assert read_xml(build(tmp_path, {"a.xml": text.encode(saved)}) / "a.xml", 999).text == name
-
-
-def test_outside_a_dataset_the_guess_is_logged(tmp_path, caplog):
-    assert read_text(build(tmp_path, {"s.yaml": b"# caf\xe9"}) / "s.yaml", 99) == "# café"
-    assert "s.yaml: is not UTF-8" in caplog.text
-
-
-@pytest.mark.parametrize("content", [b"\x81\x8d", b"a\x00\x00\x00b", b"\x01\x02"])
 def test_other_bytes_are_refused(tmp_path, content):
     with pytest.raises(ProbeError, match="Save it as UTF-8"):
         read_names(tmp_path, content)

@@ -63,7 +63,6 @@ def test_a_listed_image_that_is_missing_or_in_two_held_out_splits_is_named(tmp_p
         {"texts.json": {"images": [], "annotations": [{"image_id": 0, "caption": "A bolt."}]}},
         {"coco_results.json": [{"image_id": 0, "category_id": 1, "bbox": [1, 2, 3, 4]}]},
         {"person_keypoints_val.json": coco_of("b c.png", bbox=[1, 2, 3, 4])},
-        {"settings.json": "{// not JSON"},
         {"exported/metadata.yaml": "stride: 32\nimgsz: [64, 64]\nnames: {0: bolt}"},
     ],
 )
@@ -94,6 +93,7 @@ def notes(*names):
     [
         (notes("nut", "bolt"), []),
         (notes("bolt", "nut"), ["names_differ"]),
+        ({"Notes.JSON": notes("bolt", "nut")["notes.json"]}, ["names_differ"]),
         ({"data.yaml": "names: [bolt, nut]"}, ["names_differ"]),
     ],
 )
@@ -102,7 +102,9 @@ def test_lists_of_classes_that_disagree_are_named(tmp_path, other, expected_code
     assert (dataset.format, codes(dataset)) == ("yolo", expected_codes)
 
 
-@pytest.mark.parametrize("name", ["labels.txt", "class_names.txt", "classes.txt.txt"])
+@pytest.mark.parametrize(
+    "name", ["labels.txt", "class_names.txt", "classes.txt.txt", "Classes (1).txt", "OBJ.NAMES"]
+)
 def test_a_list_of_classes_under_a_less_usual_name(tmp_path, name):
     dataset = read(build(tmp_path, {"a.png": PICTURE, "a.txt": BOX, name: "nut\nbolt"}))
     assert (dataset.boxes_per_class(), codes(dataset)) == ({"nut": 0, "bolt": 1}, [])
@@ -119,3 +121,45 @@ def test_a_coco_image_may_state_its_split(tmp_path):
     for image, split in zip(coco["images"], ("train", "valid"), strict=True):
         image["split"] = split
     assert splits(read(build(tmp_path, IMAGES | {"all.json": coco}))) == SPLIT
+
+
+@pytest.mark.parametrize("content", ["[" * 100_000, "{// not JSON"], ids=["deep", "invalid"])
+def test_a_json_file_that_cannot_be_read_is_named(tmp_path, content):
+    assert "warning unread_file" in (
+        found := findings(build(tmp_path, IMAGES | {"x.json": content}))
+    )
+    assert "x.json" in found
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Groups.CSV",
+        "groups.csv.txt",
+        "groups (1).csv",
+        "group.csv",
+        "my_groups.tsv",
+        "images/groups.csv",
+    ],
+)
+def test_a_groups_file_under_a_nearly_right_name_is_read(tmp_path, name):
+    dataset = read(build(tmp_path, IMAGES | {name: "image,group\na.png,1\nb c.png,1"}))
+    assert len({sample.group for sample in dataset.samples}) == 1
+    assert codes(dataset) == ["near_name"] * (name != "Groups.CSV")
+
+
+def test_a_groups_file_that_cannot_be_read_is_named(tmp_path):
+    assert codes(read(build(tmp_path, IMAGES | {"groups.xlsx": b"PK"}))) == ["unused_table"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"Data.YAML.txt": "train: images/mon\nval: images/tue"},
+        {"Train.txt.txt": "a.png", "val (1).txt": "b c.png"},
+        {"train.txt": "a.png", "val.txt": "b c.png", "val - Copy.txt": "a.png"},
+    ],
+)
+def test_splits_under_a_nearly_right_name_are_read(tmp_path, files):
+    files = {name: text + "\nnames: [nut, bolt]" * ("YAML" in name) for name, text in files.items()}
+    assert splits(read(build(tmp_path, IMAGES | LABELS["yolo"] | files))) == SPLIT

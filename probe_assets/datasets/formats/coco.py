@@ -1,15 +1,14 @@
 """COCO JSON: one file, or one a split."""
 
 from collections import defaultdict
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key
-from probe_assets.datasets.class_names import checked_names
 from probe_assets.datasets.file_index import FileIndex
 from probe_assets.datasets.file_names import split_named_in, split_of_folder, splits_named_in
+from probe_assets.datasets.formats.class_names import checked_names
 from probe_assets.datasets.formats.coco_boxes import check_fields, id_key, read_labels
 from probe_assets.datasets.formats.json_files import Record, as_record, as_records
 from probe_assets.datasets.listing import EXPORT_AGAIN, Entry, Listing
@@ -24,7 +23,7 @@ class _Mention(NamedTuple):
     file: Path
     image: Record
     annotations: list[Record]
-    class_ids: dict[str, int]
+    names: dict[str, str]
 
 
 def is_coco(content: Any) -> bool:
@@ -46,14 +45,14 @@ def list_coco(files: dict[Path, Any], index: FileIndex, problems: Problems) -> L
     mentions: dict[Path, dict[str | None, _Mention]] = defaultdict(dict)
     for path, content in files.items():
         _refuse_incomplete(content, path)
-        class_ids = _merge_categories(content, path, names)
+        own_names = _merge_categories(content, path, names)
         annotations = defaultdict(list)
         for annotation in content["annotations"]:
             annotations[id_key(annotation.get("image_id"))].append(annotation)
         with problems.about(split := split_of_file(path, index)):
             check_fields(content["annotations"], path, problems)
             for image in content["images"]:
-                mention = _Mention(path, image, annotations.pop(id_key(image["id"]), []), class_ids)
+                mention = _Mention(path, image, annotations.pop(id_key(image["id"]), []), own_names)
                 written = image.get("file_name") or image.get("coco_url") or image.get("path")
                 with problems.collecting("missing_image"):
                     found = index.find_image(str(written), path, problems)
@@ -64,12 +63,7 @@ def list_coco(files: dict[Path, Any], index: FileIndex, problems: Problems) -> L
                 cause = f"annotations refer to image {image_id}, which `images` does not list"
                 problems.fail("bad_label", path, cause, EXPORT_AGAIN)
     entries = [
-        Entry(
-            image,
-            split or _stated_split(mention.image),
-            partial(read_labels, *mention),
-            mention.file,
-        )
+        Entry(image, split or _stated_split(mention.image), read_labels(*mention))
         for image, by_split in mentions.items()
         for split, mention in by_split.items()
         # A splitting script leaves the whole set's file beside those that it cut from it.
@@ -87,7 +81,7 @@ def _reconciled(earlier: _Mention, later: _Mention, problems: Problems) -> _Ment
 
     def boxes(mention: _Mention) -> list[str]:
         return sorted(
-            repr((one.get("bbox"), mention.class_ids.get(id_key(one.get("category_id")))))
+            repr((one.get("bbox"), name_key(mention.names.get(id_key(one.get("category_id")), ""))))
             for one in mention.annotations
         )
 
@@ -121,8 +115,8 @@ def _refuse_incomplete(content: Any, path: Path) -> None:
 
 def _merge_categories(
     content: dict[str, list[Record]], path: Path, names: dict[int, str]
-) -> dict[str, int]:
-    """Add this file's classes to `names`, and map its ids to theirs: splits may number apart."""
+) -> dict[str, str]:
+    """Add this file's classes to `names`, and return them by its own ids, which may differ."""
     used = {id_key(annotation.get("category_id")) for annotation in content["annotations"]}
     parents = {str(category.get("supercategory")) for category in content["categories"]}
     written = {
@@ -132,10 +126,8 @@ def _merge_categories(
         if id_key(category["id"]) in used
         or not (category.get("supercategory") == "none" and str(category.get("name")) in parents)
     }
-    known = {name_key(name): class_id for class_id, name in names.items()}
-    class_ids = {}
-    for own_id, name in checked_names(written, path).items():
-        class_id = known.get(name_key(name), max(names) + 1 if own_id in names else own_id)
-        names.setdefault(class_id, name)
-        class_ids[str(own_id)] = class_id
-    return class_ids
+    known, own = set(map(name_key, names.values())), checked_names(written, path)
+    for class_id, name in own.items():
+        if name_key(name) not in known:
+            names[max(names) + 1 if class_id in names else class_id] = name
+    return {str(class_id): name for class_id, name in own.items()}

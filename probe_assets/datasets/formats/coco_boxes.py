@@ -1,23 +1,21 @@
 """The annotations of one image in a COCO file, with every field that changes what a box means."""
 
+import contextlib
 import math
 import re
 from pathlib import Path
 
-import numpy as np
+from pycocotools.mask import frPyObjects, toBbox
 
-from probe_assets.core.arrays import ANY_CLASS
 from probe_assets.datasets.formats.json_files import Record, as_list, as_record, flattened
-from probe_assets.datasets.formats.shapes import around_points, corners
-from probe_assets.datasets.listing import (
-    EXPORT_AGAIN,
-    Corners,
-    RawBox,
-    RawLabels,
-    refuse_too_many,
-    warn_of_score,
+from probe_assets.datasets.formats.numbers import (
+    parse_number,
+    parse_numbers,
+    parse_size,
+    parse_whole,
 )
-from probe_assets.datasets.numbers import parse_number, parse_numbers, parse_size, parse_whole
+from probe_assets.datasets.formats.shapes import around_points, corners
+from probe_assets.datasets.listing import Corners, Labels, RawBox, warn_of_score
 from probe_assets.datasets.problems import Problems
 
 _LAYOUT = "Write `[x, y, width, height]` in pixels."
@@ -36,34 +34,29 @@ def id_key(identifier: object) -> str:
 
 
 def read_labels(
-    path: Path,
-    image: Record,
-    annotations: list[Record],
-    class_ids: dict[str, int],
-    problems: Problems,
-) -> RawLabels:
-    refuse_too_many(len(annotations), path)
-    boxes, crowds = [], []
+    path: Path, image: Record, annotations: list[Record], names: dict[str, str]
+) -> Labels:
+    """`names` are by the file's own category ids."""
+    labels = Labels(path, parse_size(image.get("width"), image.get("height")))
     for position, annotation in enumerate(annotations):
         which = f"annotation {annotation.get('id', position)} of {image.get('file_name')}"
-        xyxy, class_id = _box(annotation), class_ids.get(id_key(annotation.get("category_id")))
+        xyxy, name = _box(annotation), names.get(id_key(annotation.get("category_id")), "")
         if flag := _region_flag(annotation):
             cause = f"{which} is a crowd or a region to ignore (`{flag}`), so it is not used"
-            remedy = f"If it is one object, such as one mask, set `{flag}` to 0."
-            problems.warn("crowd", path, cause, remedy)
-            crowds += [(*xyxy, ANY_CLASS if class_id is None else class_id)] if xyxy else []
+            labels.warn(
+                "crowd", cause, f"If it is one object, such as one mask, set `{flag}` to 0."
+            )
+            labels.crowds += [(name, xyxy)] if xyxy else []
         elif xyxy is None:
             cause = f"{which} has no `bbox` of four numbers, and no outline to take one from"
             if len(as_list(annotation.get("bbox"))) == 5:
                 cause = f"{which} has a `bbox` of five numbers; a rotation there is not read"
-            problems.fail("bad_label", path, cause, _LAYOUT)
-        elif class_id is None:
-            cause = f"{which} has a `category_id` that `categories` does not list"
-            problems.fail("bad_label", path, cause, EXPORT_AGAIN)
+            labels.fail(cause, _LAYOUT)
+        elif not name:
+            labels.fail(f"{which} has a `category_id` that `categories` does not list")
         else:
-            boxes.append(RawBox(xyxy, class_id, position))
-    size_wh = parse_size(image.get("width"), image.get("height"))
-    return RawLabels(path, boxes, stated_size_wh=size_wh, crowds=crowds)
+            labels.boxes.append(RawBox(name, xyxy, position, None))
+    return labels
 
 
 def check_fields(annotations: list[Record], path: Path, problems: Problems) -> None:
@@ -118,12 +111,12 @@ def _box(annotation: Record) -> Corners | None:
 
 
 def _around_mask(mask: Record) -> Corners | None:
-    """Of uncompressed run lengths, which go down the columns and start outside the object."""
-    counts, size = (parse_numbers(as_list(mask.get(key))) for key in ("counts", "size"))
-    if len(counts) < 2 or len(size) != 2 or size[0] < 1:
+    """Of run lengths, compressed or not."""
+    size = [int(side) for side in parse_numbers(as_list(mask.get("size"))) if 1 <= side < 2**16]
+    if len(size) != 2 or not (counts := mask.get("counts")):
         return None
-    ends = np.cumsum(counts)
-    first_x, first_y = np.divmod(ends[:-1:2], size[0])
-    last_x, last_y = np.divmod(ends[1::2] - 1, size[0])
-    top, bottom = (0, size[0]) if (last_x > first_x).any() else (first_y.min(), last_y.max() + 1)
-    return corners((first_x.min(), top, last_x.max() + 1, bottom))
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        runs = {"size": size, "counts": counts}
+        x, y, width, height = toBbox(runs if isinstance(counts, str) else frPyObjects(runs, *size))
+        return corners((x, y, x + width, y + height))
+    return None

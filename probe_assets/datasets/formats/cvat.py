@@ -1,73 +1,71 @@
 """CVAT's own XML, for images or for the frames of a video."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from probe_assets.core import limits
 from probe_assets.datasets.file_index import FileIndex
 from probe_assets.datasets.file_names import split_named_in
-from probe_assets.datasets.formats.named_boxes import Annotation, Annotations
+from probe_assets.datasets.formats.named_boxes import LabelledImages
+from probe_assets.datasets.formats.numbers import (
+    parse_number,
+    parse_numbers,
+    parse_size,
+    parse_whole,
+)
 from probe_assets.datasets.formats.shapes import around_ellipse, around_points, corners
-from probe_assets.datasets.formats.xml_files import Element, read_xml
-from probe_assets.datasets.listing import Listing
-from probe_assets.datasets.numbers import parse_number, parse_numbers, parse_size, parse_whole
+from probe_assets.datasets.formats.xml_files import Element, read_xml, text_at
+from probe_assets.datasets.listing import Labels, Listing
 from probe_assets.datasets.problems import Problems
 
 
 def list_cvat(files: list[Path], index: FileIndex, problems: Problems) -> Listing:
-    annotations, declared = Annotations(index, problems), []
+    images, declared = LabelledImages(index, problems), []
     for path in files:
         root = read_xml(path, limits.ANNOTATIONS_FILE_BYTES)
         declared += [
-            label.text_at("name")
-            for meta in root.all("meta")
-            for label in meta.descendants()
-            if label.tag == "label" and label.text_at("type") != "tag" and not label.all("parent")
+            text_at(label, "name")
+            for label in root.iterfind("meta//label")
+            if text_at(label, "type") != "tag" and label.find("parent") is None
         ]
-        for image in root.all("image"):
-            name, subset = image.attributes.get("name", ""), image.attributes.get("subset", "")
-            size_wh = parse_size(image.attributes.get("width"), image.attributes.get("height"))
-            annotation = Annotation(path, size_wh, split_named_in(subset, path.stem))
-            for shape in image.children:
-                _add(shape, shape.attributes.get("label"), annotation)
-            annotations.attach(annotation, f"{subset}/{name}" if subset else name)
-        for name, annotation in _frames(root, path):
-            annotations.attach(annotation, name)
-    return annotations.listing("cvat", declared=declared)
+        for image in root.iterfind("image"):
+            name, subset = image.get("name", ""), image.get("subset", "")
+            labels = Labels(path, parse_size(image.get("width"), image.get("height")))
+            for shape in image:
+                _add(shape, shape.get("label"), labels)
+            split = split_named_in(subset, path.stem)
+            images.attach(labels, f"{subset}/{name}" if subset else name, split=split)
+        for (subset, number), labels in _frames(root, path).items():
+            name = f"{subset}/frame_{number:06}".lstrip("/")
+            images.attach(labels, name, split=split_named_in(subset))
+    return images.listing("cvat", declared=declared)
 
 
-def _frames(root: Element, path: Path) -> Iterator[tuple[str, Annotation]]:
+def _frames(root: Element, path: Path) -> dict[tuple[str, int], Labels]:
     """A track has a shape on every frame, and one marked `outside` where its object has left."""
-    frames: dict[str, Annotation] = {}
-    for track in root.all("track"):
-        subset = track.attributes.get("subset", "")
-        for shape in track.children:
-            number = parse_whole(shape.attributes.get("frame"))
-            if number is not None and shape.attributes.get("outside") != "1":
-                name = f"{subset}/frame_{number:06}".lstrip("/")
-                frame = frames.setdefault(name, Annotation(path, split=split_named_in(subset)))
-                _add(shape, track.attributes.get("label"), frame)
-    yield from frames.items()
+    frames: dict[tuple[str, int], Labels] = {}
+    for track in root.iterfind("track"):
+        for shape in track:
+            number = parse_whole(shape.get("frame"))
+            if number is not None and shape.get("outside") != "1":
+                labels = frames.setdefault((track.get("subset", ""), number), Labels(path))
+                _add(shape, track.get("label"), labels)
+    return frames
 
 
-def _add(shape: Element, label: str | None, annotation: Annotation) -> None:
+def _add(shape: Element, name: str | None, labels: Labels) -> None:
     def numbers(*keys: str) -> list[float]:
-        return parse_numbers(shape.attributes.get(key) for key in keys)
+        return parse_numbers(map(shape.get, keys))
 
-    degrees = parse_number(shape.attributes.get("rotation")) or 0
+    degrees, line = parse_number(shape.get("rotation")) or 0, shape.sourceline
     match shape.tag, numbers("cx", "cy", "rx", "ry"), numbers("left", "top", "width", "height"):
         case "box", _, _:
-            xyxy = corners(numbers("xtl", "ytl", "xbr", "ybr"), degrees)
+            labels.add(name, corners(numbers("xtl", "ytl", "xbr", "ybr"), degrees), line)
         case "polygon", _, _:
-            xyxy = around_points(re.split("[,;]", shape.attributes.get("points", "")))
+            labels.add(name, around_points(re.split("[,;]", shape.get("points", ""))), line)
         case "ellipse", [x, y, radius_x, radius_y], _:
-            xyxy = around_ellipse(x, y, radius_x, radius_y, degrees)
+            labels.add(name, around_ellipse(x, y, radius_x, radius_y, degrees), line)
         case "mask", _, [x, y, width, height]:
-            xyxy = (x, y, x + width, y + height)
-        case "tag", _, _:
-            return
-        case _:
-            annotation.leave_out(shape.tag, shape.line)
-            return
-    annotation.add(label, xyxy, shape.line)
+            labels.add(name, (x, y, x + width, y + height), line)
+        case kind, _, _ if kind != "tag":
+            labels.leave_out(kind, line)

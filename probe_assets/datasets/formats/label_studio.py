@@ -13,10 +13,10 @@ from probe_assets.datasets.formats.json_files import (
     as_records,
     flattened,
 )
-from probe_assets.datasets.formats.named_boxes import Annotation, Annotations
+from probe_assets.datasets.formats.named_boxes import LabelledImages
+from probe_assets.datasets.formats.numbers import parse_number, parse_numbers, parse_size
 from probe_assets.datasets.formats.shapes import around_ellipse, around_points, around_rectangle
-from probe_assets.datasets.listing import Corners, Listing
-from probe_assets.datasets.numbers import parse_number, parse_numbers, parse_size
+from probe_assets.datasets.listing import Corners, Labels, Listing
 from probe_assets.datasets.problems import Problems
 
 
@@ -29,19 +29,26 @@ def is_label_studio(content: Any) -> bool:
 
 
 def list_label_studio(files: dict[Path, Any], index: FileIndex, problems: Problems) -> Listing:
-    annotations = Annotations(index, problems)
+    images = LabelledImages(index, problems)
+    undone, done = {}, set()
     for path, tasks in files.items():
         for task in as_records(tasks):
-            annotation = Annotation(path, split=split_named_in(path.stem), normalised=True)
-            image = _image_of(as_record(task.get("data")) or task)
-            if (regions := _regions(task, image, annotation)) is None:
-                cause = f"nobody has labelled {image!r} yet, so it is not used"
-                problems.warn("unlabelled_task", path, cause, "Submit its task, and export again.")
+            labels, image = (
+                Labels(path, normalised=True),
+                _image_of(as_record(task.get("data")) or task),
+            )
+            if (regions := _regions(task, image, labels)) is None:
+                undone[image] = path
                 continue
             for region in regions:
-                _add(region, annotation)
-            annotations.attach(annotation, image)
-    return annotations.listing("label-studio")
+                _add(region, labels)
+            images.attach(labels, image, split=split_named_in(path.stem))
+            done.add(image)
+    # The tasks that were imported may lie beside the export.
+    for image in sorted(undone.keys() - done):
+        cause = f"nobody has labelled {image!r} yet, so it is not used"
+        problems.warn("unlabelled_task", undone[image], cause, "Submit its task, and export again.")
+    return images.listing("label-studio")
 
 
 def _image_of(data: Record) -> str:
@@ -51,7 +58,7 @@ def _image_of(data: Record) -> str:
     return str(data.get("image") or next(pictures, ""))
 
 
-def _regions(task: Record, image: str, annotation: Annotation) -> list[Record] | None:
+def _regions(task: Record, image: str, labels: Labels) -> list[Record] | None:
     """None if the task was skipped or never done. Predictions are no labels."""
     if "data" not in task:
         return _flat_regions(task) or ([] if task.get("annotation_id") else None)
@@ -61,7 +68,7 @@ def _regions(task: Record, image: str, annotation: Annotation) -> list[Record] |
     done.sort(key=lambda one: (bool(one.get("ground_truth")), str(one.get("updated_at"))))
     if len(done) > 1:
         cause = f"{image!r} has {len(done)} annotations; the ground truth or the latest is used"
-        annotation.problems.warn("repeated_image", annotation.file, cause, "Keep one of them.")
+        labels.warn("repeated_image", cause, "Keep one of them.")
     # A shape and its class may be two results that share an id.
     regions: dict[str, Record] = {}
     for position, result in enumerate(as_records(done[-1].get("result"))):
@@ -74,19 +81,19 @@ def _flat_regions(task: Record) -> list[Record]:
     return [one for value in task.values() for one in as_records(value) if "original_width" in one]
 
 
-def _add(region: Record, annotation: Annotation) -> None:
+def _add(region: Record, labels: Labels) -> None:
     size_wh = parse_size(region.get("original_width"), region.get("original_height"))
     if not size_wh and not {"x", "points", "rle"} & set(region):
         return  # A choice, a note or a relation.
     if {"rle", "keypointlabels"} & set(region) or ("x" in region and not _has_extent(region)):
-        annotation.leave_out("brush" if "rle" in region else "keypoint")
+        labels.leave_out("brush" if "rle" in region else "keypoint")
         return
     if parse_number(region.get("image_rotation")):
         cause = "has an image that was rotated in the editor; its boxes are taken as unrotated"
-        annotation.problems.warn("rotated_image", annotation.file, cause, "Check its boxes.")
+        labels.warn("rotated_image", cause, "Check its boxes.")
     classes = [value for key, value in region.items() if key.endswith("labels")]
     for name in flattened(classes) or as_list(region.get("choices")) or [None]:
-        annotation.add(name, _box(region, *(size_wh or (1, 1))))
+        labels.add(name, _box(region, *(size_wh or (1, 1))))
 
 
 def _has_extent(region: Record) -> bool:

@@ -4,14 +4,13 @@ import math
 from pathlib import Path
 from typing import Any
 
-from probe_assets.core.arrays import ANY_CLASS
 from probe_assets.core.text_files import name_key
 from probe_assets.datasets.file_index import FileIndex
 from probe_assets.datasets.formats.json_files import Record, as_record, as_records, flattened
-from probe_assets.datasets.formats.named_boxes import Annotation, Annotations
+from probe_assets.datasets.formats.named_boxes import LabelledImages
+from probe_assets.datasets.formats.numbers import parse_numbers, parse_size
 from probe_assets.datasets.formats.shapes import around_ellipse, around_points
-from probe_assets.datasets.listing import Corners, Listing, warn_of_score
-from probe_assets.datasets.numbers import parse_numbers, parse_size
+from probe_assets.datasets.listing import Corners, Labels, Listing, warn_of_score
 from probe_assets.datasets.problems import Problems
 
 _OUTLINES = ("rectangle", "polygon", "mask", "rotation", "oriented_rectangle", "quadrilateral")
@@ -22,16 +21,16 @@ def is_labelme(content: Any) -> bool:
 
 
 def list_labelme(files: dict[Path, Any], index: FileIndex, problems: Problems) -> Listing:
-    annotations = Annotations(index, problems)
+    images = LabelledImages(index, problems)
     for path, content in files.items():
         size_wh = parse_size(content.get("imageWidth"), content.get("imageHeight"))
-        annotation = Annotation(path, size_wh)
+        labels = Labels(path, size_wh)
         for shape in _with_parts_joined(as_records(content["shapes"])):
-            _add(shape, annotation)
+            _add(shape, labels)
         # The file's own name comes first: `imagePath` is stale after any renaming.
         names = [path.stem, str(content.get("imagePath") or "")]
-        annotations.attach(annotation, *(names if index.with_stem(path.stem) else names[::-1]))
-    return annotations.listing("labelme", one_file_each=True)
+        images.attach(labels, *(names if index.with_stem(path.stem) else names[::-1]))
+    return images.listing("labelme", one_file_each=True)
 
 
 def _with_parts_joined(shapes: list[Record]) -> list[Record]:
@@ -46,7 +45,7 @@ def _with_parts_joined(shapes: list[Record]) -> list[Record]:
     return list(objects.values())
 
 
-def _add(shape: Record, annotation: Annotation) -> None:
+def _add(shape: Record, labels: Labels) -> None:
     xyxy: Corners | None
     match shape["shape_type"], parse_numbers(shape["points"]):
         case "circle", [x, y, edge_x, edge_y]:
@@ -55,13 +54,13 @@ def _add(shape: Record, annotation: Annotation) -> None:
         case kind, points if kind in _OUTLINES:
             xyxy = around_points(points)
         case kind, _:
-            annotation.leave_out(kind)
+            labels.leave_out(kind)
             return
     if shape.get("label") == "__ignore__" and xyxy:
-        annotation.crowds.append((*xyxy, ANY_CLASS))
+        labels.crowds.append(("", xyxy))
         cause = "has an `__ignore__` region, which is not one object, so it is not used"
-        annotation.problems.warn("crowd", annotation.file, cause, "Label its objects to use them.")
+        labels.warn("crowd", cause, "Label its objects to use them.")
         return
-    annotation.add(shape.get("label"), xyxy)
+    labels.add(shape.get("label"), xyxy)
     if shape.get("score") is not None:
-        warn_of_score(annotation.file, annotation.problems)
+        warn_of_score(labels.file, labels.problems)

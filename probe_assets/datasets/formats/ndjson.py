@@ -1,24 +1,23 @@
 """Ultralytics' NDJSON: a line for the dataset, then a line an image. Nothing is downloaded."""
 
 import os
-from functools import partial
 from pathlib import Path
 
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import read_text
-from probe_assets.datasets.class_names import checked_names
 from probe_assets.datasets.file_index import FileIndex
 from probe_assets.datasets.file_names import portable_path, split_named_in
+from probe_assets.datasets.formats.class_names import checked_names
 from probe_assets.datasets.formats.json_files import as_list, as_record, parse_json
 from probe_assets.datasets.formats.yolo_labels import LabelParser
 from probe_assets.datasets.listing import Entry, Listing
 from probe_assets.datasets.problems import Problems
+from probe_assets.datasets.side_files import glimpse
 
 
 def looks_like_ndjson(path: Path) -> bool:
-    with path.open("rb") as file:
-        return b'"class_names"' in file.readline(1 << 16).replace(b"\x00", b"")
+    return '"class_names"' in glimpse(path).partition("\n")[0]
 
 
 def list_ndjson(path: Path, index: FileIndex, problems: Problems) -> Listing:
@@ -42,5 +41,5 @@ def list_ndjson(path: Path, index: FileIndex, problems: Problems) -> Listing:
         split = split_named_in(subset)
         with problems.about(split), problems.collecting("missing_image", number):
             image = index.find_image(f"images/{subset}/{record.get('file')}", path, problems)
-            entries.append(Entry(image, split, partial(parser.parse, texts, path), path))
+            entries.append(Entry(image, split, parser.parse(texts, path)))
     return Listing(index.folder, "ndjson", names, entries)

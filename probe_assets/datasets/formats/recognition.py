@@ -4,34 +4,41 @@ import difflib
 import os
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
-from probe_assets.datasets.class_names import could_name_classes, is_names_file, read_names_file
-from probe_assets.datasets.entry_checks import warn_of_folders_left_out, warn_of_images_left_out
 from probe_assets.datasets.file_index import FileIndex, walk
-from probe_assets.datasets.file_names import UNSUPPORTED_IMAGE_SUFFIXES, is_image, words_in
+from probe_assets.datasets.file_names import (
+    UNSUPPORTED_IMAGE_SUFFIXES,
+    is_image,
+    plain_name,
+    words_in,
+)
 from probe_assets.datasets.formats import coco, label_studio, labelme, ndjson, yolo
 from probe_assets.datasets.formats.archive import is_archive, unpacked
+from probe_assets.datasets.formats.class_names import (
+    could_name_classes,
+    is_names_file,
+    read_names_file,
+)
 from probe_assets.datasets.formats.cvat import list_cvat
 from probe_assets.datasets.formats.json_files import read_json
+from probe_assets.datasets.formats.split_lists import with_listed_splits
 from probe_assets.datasets.formats.video import VIDEO_SUFFIXES, could_be_video, list_video
 from probe_assets.datasets.formats.voc import list_voc
 from probe_assets.datasets.formats.xml_files import opens_with
 from probe_assets.datasets.listing import Entry, Listing
-from probe_assets.datasets.lost_labels import glimpse, holds_boxes
 from probe_assets.datasets.problems import Problems, raise_first_error
-from probe_assets.datasets.split_lists import with_listed_splits
+from probe_assets.datasets.side_files import glimpse, holds_boxes
 
 _WHAT_DATA_IS = "Give a dataset's folder or archive, its data.yaml or annotations file, or a video."
 _OTHER_COCO_TASKS = ("captions_", "person_keypoints_", "stuff_", "panoptic_")
 _JSON_LABELS = re.compile(r'"(categories|file_name|category_id|shapes|original_width|annotations)"')
 
 
-def list_dataset(data: Path, problems: Problems) -> Listing:
+def list_dataset(data: Path, problems: Problems) -> tuple[Listing, FileIndex]:
     refuse_missing(data)
     data = Path(os.path.abspath(data))
     data = unpacked(data) if is_archive(data) else data
@@ -41,11 +48,8 @@ def list_dataset(data: Path, problems: Problems) -> Listing:
         problems.warn("near_name", data, cause, "Give that folder.")
     listing = _list_folder(index, problems) if data.is_dir() else _list_file(data, index, problems)
     if listing.format not in ("yolo", "ndjson", "video"):
-        listing = replace(listing, entries=with_listed_splits(listing.entries, index, problems))
-    warn_of_images_left_out(listing, problems)
-    if data.is_dir():
-        warn_of_folders_left_out(listing, index, problems)
-    return listing
+        listing = listing._replace(entries=with_listed_splits(listing.entries, index, problems))
+    return listing, index
 
 
 def without_images(data: Path, folder: Path) -> ProbeError:
@@ -79,7 +83,7 @@ def _folder_of(data: Path) -> Path:
 
 
 def _list_file(file: Path, index: FileIndex, problems: Problems) -> Listing:
-    suffix = file.suffix.lower()
+    suffix = Path(plain_name(file)).suffix
     if suffix in (".yaml", ".yml"):
         return yolo.list_from_yaml(file, index, problems)
     if suffix == ".ndjson":
@@ -124,7 +128,9 @@ def _list_folder(index: FileIndex, problems: Problems) -> Listing:
     if has_yolo_labels and (found := names_files or list(filter(could_name_classes, texts))):
         return _list_yolo(found, index, problems)
     if cvat := [path for path in xml if opens_with(path, "annotations")]:
-        return list_cvat(cvat, index, problems)
+        return list_cvat(
+            [path for path in cvat if not index.is_derived(path)] or cvat, index, problems
+        )
     if files := json_files(labelme.is_labelme):
         return labelme.list_labelme(files, index, problems)
     if files := json_files(label_studio.is_label_studio):
@@ -135,7 +141,7 @@ def _list_folder(index: FileIndex, problems: Problems) -> Listing:
     if names_files:
         return _list_yolo(names_files, index, problems)
     images = [image for image in index.images if image not in index.derived_images]
-    return Listing(index.folder, "images", {}, [Entry(image, None) for image in images])
+    return Listing(index.folder, "images", {}, [Entry(image) for image in images])
 
 
 def _list_yolo(names_files: list[Path], index: FileIndex, problems: Problems) -> Listing:
@@ -159,14 +165,18 @@ def _json_documents(index: FileIndex, problems: Problems) -> dict[Path, Any]:
             if is_named_so or _JSON_LABELS.search(glimpse(path)):
                 with problems.about(coco.split_of_file(path, index)):
                     problems.fail("bad_label", error.where, error.cause, error.remedy)
+            else:
+                cause = f"{error.cause}, so it is not used"
+                problems.warn("unread_file", error.where, cause, "If it holds labels, mend it.")
     return documents
 
 
 def _dataset_yaml(index: FileIndex) -> Path | None:
-    found = list(filter(yolo.describes_a_dataset, index.with_suffix(".yaml", ".yml")))
+    files = (file for file in index.files if re.search(r"\.ya?ml(\.txt)?$", file.name, re.I))
+    found = list(filter(yolo.describes_a_dataset, files))
     top = min((len(path.parts) for path in found), default=0)
     found = [path for path in found if len(path.parts) == top]
-    found = [path for path in found if path.stem.lower() == "data"] or found
+    found = [path for path in found if path.name.lower() in ("data.yaml", "data.yml")] or found
     return _only(found, index) if found else None
 
 

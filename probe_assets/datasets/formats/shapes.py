@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable
 
+from probe_assets.datasets.formats.numbers import parse_numbers
 from probe_assets.datasets.listing import Corners
-from probe_assets.datasets.numbers import parse_numbers
 
 
 def corners(written: Iterable[object], degrees: float = 0) -> Corners | None:

@@ -10,9 +10,9 @@ from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import digest, file_digest
 from probe_assets.datasets.file_names import is_image
+from probe_assets.datasets.formats.archive import scratch_folder
 from probe_assets.datasets.listing import Entry, Listing
 from probe_assets.datasets.problems import Problems
-from probe_assets.datasets.scratch import scratch_folder
 
 VIDEO_SUFFIXES = (".avi", ".h264", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".mts", ".webm", ".wmv")
 """The usual ones, for messages. Whatever OpenCV decodes is read."""
@@ -40,7 +40,7 @@ def list_video(path: Path, most: int, problems: Problems) -> Listing:
         frame = folder / f"frame-{number:06}.png"
         frame.write_bytes(png)
         # Decoders round colours differently, and a failure must be found again on any machine.
-        entries.append(Entry(frame, None, frame_id=digest(video_sha256, number)))
+        entries.append(Entry(frame, frame_id=digest(video_sha256, number)))
     if not entries:
         remedy = "Give a dataset or, if this is a video, convert it to H.264 in MP4."
         raise ProbeError(path, "is not a video that OpenCV can decode", remedy)

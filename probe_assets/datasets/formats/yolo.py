@@ -1,30 +1,39 @@
 """YOLO layouts: a `data.yaml`, or a folder with `classes.txt` or Darknet's `obj.names`."""
 
 import difflib
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import read_text, read_yaml_map
-from probe_assets.datasets.class_names import names_from_yaml, read_names_file, warn_of_other_names
 from probe_assets.datasets.file_index import FileIndex, walk
-from probe_assets.datasets.file_names import SPLITS, is_image, split_named_in, split_of_folder
+from probe_assets.datasets.file_names import (
+    SPLITS,
+    is_image,
+    plain_name,
+    split_named_in,
+    split_of_folder,
+)
+from probe_assets.datasets.formats.class_names import (
+    names_from_yaml,
+    read_names_file,
+    warn_of_other_names,
+)
+from probe_assets.datasets.formats.numbers import parse_whole
+from probe_assets.datasets.formats.split_lists import images_listed_in, listed_splits
 from probe_assets.datasets.formats.yolo_labels import LabelParser
 from probe_assets.datasets.formats.yolo_pairs import pair_labels
 from probe_assets.datasets.formats.yolo_paths import NOTHING, locate
 from probe_assets.datasets.listing import Entry, Listing
-from probe_assets.datasets.numbers import parse_whole
 from probe_assets.datasets.problems import Problems
-from probe_assets.datasets.split_lists import images_listed_in, listed_splits
 from probe_assets.settings.names import canonical_split
 
 Images = list[tuple[Path, str | None]]
 
 
 def describes_a_dataset(yaml_file: Path) -> bool:
-    if yaml_file.stem.lower() in ("data", "dataset"):
+    if Path(plain_name(yaml_file)).stem in ("data", "dataset"):
         return True
     try:
         lines = read_text(yaml_file, limits.YAML_FILE_BYTES).split("\n")
@@ -70,12 +79,8 @@ def _listing(
     pairs = pair_labels((image for image, _ in images), index.folder, problems)
     folders = {names_file.parent, *(label.parent for label in pairs.values())}
     warn_of_other_names(parser.names, names_file, sorted(folders), problems)
-    entries = [
-        Entry(image, split, partial(parser.read, pairs[image]), pairs[image])
-        if image in pairs
-        else Entry(image, split)
-        for image, split in images
-    ]
+    labels = {image: parser.read(file) for image, file in pairs.items()}
+    entries = [Entry(image, split, labels.get(image)) for image, split in images]
     return Listing(index.folder, "yolo", parser.names, entries)
 
 

@@ -6,9 +6,8 @@ from pathlib import Path
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key, read_text
-from probe_assets.datasets.listing import Corners, RawBox, RawLabels, refuse_too_many
-from probe_assets.datasets.numbers import parse_number, parse_whole
-from probe_assets.datasets.problems import Problems
+from probe_assets.datasets.formats.numbers import parse_number, parse_whole
+from probe_assets.datasets.listing import Corners, Labels, RawBox, refuse_too_many
 
 _LAYOUT = "Write `class x_centre y_centre width height`, each as a share of the image, 0 to 1."
 _JUST_OUTSIDE = 0.1
@@ -23,34 +22,38 @@ class LabelParser:
         self._ids = {name_key(name): class_id for class_id, name in names.items()}
         self._keypoints = keypoints
 
-    def read(self, path: Path, problems: Problems) -> RawLabels:
-        lines = enumerate(read_text(path, limits.LABEL_FILE_BYTES).split("\n"), start=1)
-        rows = [(number, row) for number, line in lines if (row := line.strip()) and row[0] != "#"]
-        return self.parse(rows, path, problems)
+    def read(self, path: Path) -> Labels:
+        unread = Labels(path)
+        with unread.problems.collecting("bad_label"):
+            lines = enumerate(
+                map(str.strip, read_text(path, limits.LABEL_FILE_BYTES).split("\n")), 1
+            )
+            return self.parse(
+                [(number, row) for number, row in lines if row and row[0] != "#"], path
+            )
+        return unread
 
-    def parse(self, rows: list[tuple[int, str]], path: Path, problems: Problems) -> RawLabels:
+    def parse(self, rows: list[tuple[int, str]], path: Path) -> Labels:
         """`rows` come with their line numbers."""
         refuse_too_many(len(rows), path)
-        boxes, longer_lines = [], []
+        labels, longer_lines = Labels(path, normalised=True), []
         track_ids = [None if self._keypoints else _TRACKED.fullmatch(row) for _, row in rows]
         is_tracked = all(track_ids) and any(found[1] != "1" for found in track_ids if found)
         for position, (number, row) in enumerate(rows):
-            with problems.collecting("bad_label", number):
+            with labels.problems.collecting("bad_label", number):
                 label, values = self._fields(row, path)
                 shape = values[:4] if is_tracked else self._without_score(values)
                 xyxy = self._corners(shape, path)
-                boxes.append(RawBox(xyxy, self._class_id(label, path), position, number))
+                labels.boxes.append(RawBox(self._class_name(label, path), xyxy, position, number))
                 longer_lines += [number] * (shape != values)
         if longer_lines:
             cause = "has a last column that is not used: a confidence, a track id or an angle"
-            remedy = (
-                "Review a model's predictions before you trust them; give turned boxes as corners."
-            )
-            problems.warn("predicted_label", path, cause, remedy, longer_lines[0])
+            remedy = "Review predictions before you trust them; give turned boxes as corners."
+            labels.warn("predicted_label", cause, remedy, longer_lines[0])
         elif rows and all(track_ids):
             cause = "is read as triangles, but may hold boxes with a confidence and track id 1"
-            problems.warn("predicted_label", path, cause, "If so, remove those two.", rows[0][0])
-        return RawLabels(path, boxes, normalised=True)
+            labels.warn("predicted_label", cause, "If so, remove those two.", rows[0][0])
+        return labels
 
     def _fields(self, row: str, path: Path) -> tuple[str, list[float]]:
         row = row.split(" #")[0].strip(" ,;")
@@ -74,14 +77,14 @@ class LabelParser:
             values.append(value)
         return " ".join(fields[:words]), values
 
-    def _class_id(self, label: str, path: Path) -> int:
+    def _class_name(self, label: str, path: Path) -> str:
         class_id = parse_whole(label)
         if class_id is None:
             class_id = self._ids.get(name_key(label))
         if class_id is None or class_id not in self.names:
             cause = f"class {label[:40]!r} is not among the dataset's {len(self.names)} names"
             raise ProbeError(path, cause, "Correct it (ids start at 0), or add it to the names.")
-        return class_id
+        return self.names[class_id]
 
     def _without_score(self, values: list[float]) -> list[float]:
         """A box or a polygon has an even count. Keypoints may add three numbers each."""

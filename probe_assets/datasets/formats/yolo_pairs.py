@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from probe_assets.datasets.class_names import could_name_classes
 from probe_assets.datasets.file_index import mirrored_folders, near_paths, warn_of_near_match
 from probe_assets.datasets.file_names import SPLITS, NearNames, file_key, is_litter, words_in
+from probe_assets.datasets.formats.class_names import could_name_classes
 from probe_assets.datasets.problems import Problems
 
 _IMAGE, _LABEL = frozenset({"image"}), frozenset({"label"})

@@ -10,31 +10,37 @@ from typing import Any
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key, read_text
-from probe_assets.datasets.file_names import portable_path
+from probe_assets.datasets.file_names import plain_name, portable_path
 from probe_assets.datasets.formats.json_files import as_record, as_records, read_json
-from probe_assets.datasets.numbers import parse_whole
+from probe_assets.datasets.formats.numbers import parse_whole
 from probe_assets.datasets.problems import Problems
 
 _NOTES = "notes.json"
-_LESS_USUAL = re.compile(r"_?(predefined_)?(class|classes|labels?|names)(_?(names|list))?(\.txt)+")
+_LESS_USUAL = re.compile(
+    r"_?(predefined_)?(class|classes|labels?|names)(_?(names|list))?\.txt|.*\.names"
+)
 
 
 def is_names_file(path: Path) -> bool:
-    return path.name.lower() in {"classes.txt", "_darknet.labels"} or path.suffix == ".names"
+    return (
+        path.name.lower() in {"classes.txt", "_darknet.labels"} or path.suffix.lower() == ".names"
+    )
 
 
 def could_name_classes(path: Path) -> bool:
-    return is_names_file(path) or bool(_LESS_USUAL.fullmatch(path.name.lower()))
+    return is_names_file(path) or bool(_LESS_USUAL.fullmatch(plain_name(path)))
 
 
 def warn_of_other_names(
     names: dict[int, str], source: Path, folders: Iterable[Path], problems: Problems
 ) -> None:
     """labelImg leaves a `classes.txt` among the labels, and Label Studio a `notes.json`."""
-    others = (folder / name for folder in folders for name in ("classes.txt", _NOTES))
-    for other in (other for other in others if other != source and other.is_file()):
+    others = (
+        file for folder in folders for file in sorted(folder.glob("[cCnN]*")) if file != source
+    )
+    for other in (other for other in others if plain_name(other) in ("classes.txt", _NOTES)):
         with contextlib.suppress(ProbeError):
-            theirs = _read_notes(other) if other.name == _NOTES else read_names_file(other)
+            theirs = _read_notes(other) if plain_name(other) == _NOTES else read_names_file(other)
             for class_id in sorted(names.keys() & theirs.keys()):
                 if name_key(names[class_id]) != name_key(theirs[class_id]):
                     cause = (

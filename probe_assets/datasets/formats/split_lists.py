@@ -1,5 +1,6 @@
-"""Files such as `train.txt` that list the images of a split, whatever the labels' format."""
+"""Lists such as `train.txt`, and tables, that give the splits, whatever the labels' format."""
 
+import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,17 +14,31 @@ from probe_assets.datasets.file_index import FileIndex
 from probe_assets.datasets.file_names import (
     IMAGE_SUFFIXES,
     SPLITS,
+    plain_name,
+    portable_path,
     split_named_in,
     split_of_folder,
     splits_named_in,
 )
+from probe_assets.datasets.formats.json_files import as_list, as_record, read_json
 from probe_assets.datasets.listing import Entry
 from probe_assets.datasets.problems import Problems
-from probe_assets.datasets.split_tables import darknet_lists, tabled_splits
+from probe_assets.datasets.side_files import glimpse, read_columns
 from probe_assets.settings.names import canonical_split
 
 _IMAGE_SUFFIX = "|".join(map(re.escape, IMAGE_SUFFIXES))
 _FIRST_COLUMN = re.compile(rf"(.+?({_IMAGE_SUFFIX}))\"?([\s,;]|$)", re.I)
+_SPLIT_COLUMNS = ("split", "subset", "set", "partition")
+_IMAGE_COLUMNS = (
+    "path",
+    "imagepath",
+    "filepath",
+    "image",
+    "imagename",
+    "file",
+    "filename",
+    "imageid",
+)
 _ROW_OF_NUMBERS = re.compile(r"([\s,;]+[-+.\de]+){4}")
 
 
@@ -41,7 +56,7 @@ def images_listed_in(file: Path, index: FileIndex, problems: Problems) -> list[P
 def listed_splits(index: FileIndex, problems: Problems) -> dict[Path, list[str]]:
     """The splits that the folder's lists give each image; more than one if the lists overlap."""
     splits: dict[Path, list[str]] = defaultdict(list)
-    darknet = darknet_lists(index)
+    darknet = _darknet_lists(index)
     for file in sorted(
         {*_list_files(index), *darknet}, key=lambda file: (_is_trainval(file), file)
     ):
@@ -54,7 +69,7 @@ def listed_splits(index: FileIndex, problems: Problems) -> dict[Path, list[str]]
         for image in images:
             if split not in splits[image] and not (_is_trainval(file) and splits[image]):
                 splits[image].append(split)
-    return dict(splits) if splits or _has_split_folders(index) else tabled_splits(index, problems)
+    return dict(splits) if splits or _has_split_folders(index) else _tabled_splits(index, problems)
 
 
 def with_listed_splits(entries: list[Entry], index: FileIndex, problems: Problems) -> list[Entry]:
@@ -70,7 +85,7 @@ def with_listed_splits(entries: list[Entry], index: FileIndex, problems: Problem
             return listed[entry.image]
         return [split_of_folder(entry.image, index.folder)]
 
-    return [replace(entry, split=split) for entry in entries for split in splits_of(entry)]
+    return [entry._replace(split=split) for entry in entries for split in splits_of(entry)]
 
 
 def _list_files(index: FileIndex) -> list[Path]:
@@ -83,6 +98,12 @@ def _list_files(index: FileIndex) -> list[Path]:
     ]
     # VOC's other tasks have lists of their own.
     files = [file for file in files if file.parent.name.lower() == "main"] or files
+    # `train (1).txt` beside `train.txt` is another version of it.
+    files = [
+        f
+        for f in files
+        if plain_name(f) == f.name.lower() or f.with_name(plain_name(f)) not in files
+    ]
     exact = [file for file in files if _has_exact_name(file)]
     if _has_split_folders(index):
         return exact
@@ -96,7 +117,8 @@ def _has_split_folders(index: FileIndex) -> bool:
 
 
 def _has_exact_name(file: Path) -> bool:
-    return file.suffix.lower() == ".txt" and canonical_split(file.stem) in (*SPLITS, "trainval")
+    stem, _, suffix = plain_name(file).rpartition(".")
+    return suffix == "txt" and canonical_split(stem) in (*SPLITS, "trainval")
 
 
 def _is_trainval(file: Path) -> bool:
@@ -118,3 +140,52 @@ def _lines(file: Path) -> Iterator[tuple[int, str]]:
         is_header = number == 1 and file.suffix.lower() == ".csv" and not _FIRST_COLUMN.match(line)
         if line.strip() and not line.startswith("#") and not is_header:
             yield number, line.strip()
+
+
+def _darknet_lists(index: FileIndex) -> dict[Path, str]:
+    """The list files that an `obj.data` names, whatever they are called."""
+    return {
+        file: "train" if key == "train" else "val"
+        for data in index.with_suffix(".data")
+        for key, written in re.findall(r"^\s*(train|valid)\s*=(.+)", glimpse(data), re.M)[::-1]
+        for file in index.with_suffix(".txt")
+        if file.name == portable_path(written).name
+    }
+
+
+def _tabled_splits(index: FileIndex, problems: Problems) -> dict[Path, list[str]]:
+    """From the only file that has them. Several may be the folds of a cross-validation."""
+    tables = {}
+    for file in index.with_suffix(".csv", ".json"):
+        with contextlib.suppress(ProbeError):
+            rows = _json_rows(file, index) if file.suffix.lower() == ".json" else _csv_rows(file)
+            if named := [(name, split) for name, text in rows if (split := split_named_in(text))]:
+                tables[file] = named
+    if len(tables) > 1:
+        first, second, *_ = tables
+        cause = f"gives splits, and so does {second.name}, so neither is used"
+        problems.warn("unused_splits", first, cause, "Keep one of them in the folder.")
+        return {}
+    splits: dict[Path, list[str]] = {}
+    for file, named in tables.items():
+        for name, split in dict.fromkeys(named):
+            try:
+                splits.setdefault(index.find_image(name, file, problems), []).append(split)
+            except ProbeError as error:
+                problems.warn("missing_image", file, error.cause, error.remedy)
+    return splits
+
+
+def _json_rows(file: Path, index: FileIndex) -> Iterator[tuple[str, str]]:
+    """`{"train": ["a.jpg"], "val": ["b.jpg"]}`."""
+    if not index.with_stem(file.stem) and re.search(
+        r'"(train|val|test)\w*"\s*:\s*\[\s*"', glimpse(file)
+    ):
+        for split, names in as_record(read_json(file)).items():
+            yield from ((name, split) for name in as_list(names) if isinstance(name, str))
+
+
+def _csv_rows(file: Path) -> Iterator[tuple[str, str]]:
+    """A column of images, and one of splits."""
+    if re.search(r"\b(train|val|test)", glimpse(file), re.I):
+        yield from (row[1:] for row in read_columns(file, _IMAGE_COLUMNS, _SPLIT_COLUMNS) or [])

@@ -4,8 +4,7 @@ import pytest
 
 from probe_assets import ProbeError
 from probe_assets.core.progress import Progress
-from probe_assets.datasets.obstacles import NO_SPLIT
-from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.reader import NO_SPLIT, read_dataset
 from probe_assets.datasets.splits import images_to_test, with_all_splits
 from tests.datasets.building import BOX, PICTURE, build, coco_of, voc_of
 

@@ -8,11 +8,20 @@ from probe_assets.datasets.file_names import (
     split_of_folder,
 )
 from probe_assets.datasets.listing import Entry, Listing
-from probe_assets.datasets.lost_labels import holds_boxes
 from probe_assets.datasets.problems import Problems
+from probe_assets.datasets.side_files import holds_boxes
 
 
-def warn_of_images_left_out(listing: Listing, problems: Problems) -> None:
+def checked_entries(
+    listing: Listing, index: FileIndex, is_whole_folder: bool, problems: Problems
+) -> list[Entry]:
+    _warn_of_images_left_out(listing, problems)
+    if is_whole_folder:
+        _warn_of_folders_left_out(listing, index, problems)
+    return _without_repeats(listing, problems)
+
+
+def _warn_of_images_left_out(listing: Listing, problems: Problems) -> None:
     used = {entry.image for entry in listing.entries}
     for folder in sorted({image.parent for image in used}):
         for file in sorted(path for path in folder.iterdir() if not is_litter(path.name)):
@@ -28,7 +37,7 @@ def warn_of_images_left_out(listing: Listing, problems: Problems) -> None:
         problems.warn("no_split", image, cause, "Put it in train, val or test.")
 
 
-def warn_of_folders_left_out(listing: Listing, index: FileIndex, problems: Problems) -> None:
+def _warn_of_folders_left_out(listing: Listing, index: FileIndex, problems: Problems) -> None:
     """Images of a split that no label mentions, and folders of masks or drawn-on copies."""
     folders = {entry.image.parent for entry in listing.entries}
     splits = {None, *(entry.split for entry in listing.entries)}
@@ -52,7 +61,7 @@ def warn_of_folders_left_out(listing: Listing, index: FileIndex, problems: Probl
                 problems.warn("unread_labels", file, cause, "Keep to one format.")
 
 
-def without_repeats(listing: Listing, problems: Problems) -> list[Entry]:
+def _without_repeats(listing: Listing, problems: Problems) -> list[Entry]:
     entries = list({(entry.image, entry.split): entry for entry in listing.entries}.values())
     if repeats := len(listing.entries) - len(entries):
         cause = f"{repeats} images are listed again in their split, and are counted once"

@@ -19,61 +19,28 @@ from probe_assets.datasets.file_names import (
 )
 from probe_assets.datasets.listing import Entry, Listing
 from probe_assets.datasets.problems import UNSPLIT, Problem, Problems
+from probe_assets.datasets.side_files import BOX_FIELD, glimpse, holds_boxes
 
 LOST_LABELS = ("unread_labels", "no_names", "no_boxes")
 UNLABELLED = "unlabelled"
-_TEXT = (
-    ".txt",
-    ".csv",
-    ".tsv",
-    ".xml",
-    ".json",
-    ".jsonl",
-    ".ndjson",
-    ".odgt",
-    ".manifest",
-    ".yaml",
-    ".yml",
-)
+_TABLES = (".txt", ".csv", ".tsv")
+_TEXT = (*_TABLES, ".xml", ".json", ".jsonl", ".ndjson", ".odgt", ".manifest", ".yaml", ".yml")
 _BINARY = (".tfrecord", ".record")
 _ARCHIVES = (".zip", ".tar", ".gz", ".rar", ".7z")
 _OPAQUE = (".mat", ".pkl", ".npy", ".xlsx", ".parquet", ".cache", ".dvc", *_ARCHIVES)
-_BOX_FIELD = re.compile(
-    r"bbox|bndbox|bounding_?box|box_?2d|polygon|\bx_?(min|tl|cent)|\bx1\b|\bleft\W+top\b"
-    r"|\bx\W+y\W+w(idth)?\b|[\"<](boxes|points|shapes|regions|annotations|objects|categories)\b"
-    r"|^version https://git-lfs",
-    re.I,
-)
-_FOUR_NUMBERS = re.compile(r"^\s*\S+(?: \D\S*)*([ \t,;]+-?\.?\d[-+.\de]*){4}|(\d+,){4}\d", re.M)
 FORMATS = "YOLO, COCO, Pascal VOC, CVAT, LabelMe or Label Studio"
 
 
-def glimpse(path: Path) -> str:
-    """The start of a file, good enough to search for ASCII words."""
-    try:
-        with path.open("rb") as file:
-            return file.read(1 << 16).replace(b"\x00", b"").decode("latin-1")
-    except OSError:
-        return ""
-
-
-def holds_boxes(path: Path) -> bool:
-    """Whether a text file has a box's field, or a row with a class and four numbers."""
-    text = glimpse(path) if path.is_file() else ""
-    is_table = path.suffix.lower() in (".txt", ".csv", ".tsv")
-    has_fields = path.suffix.lower() != ".txt" and _BOX_FIELD.search(text)
-    return bool(has_fields or (is_table and _FOUR_NUMBERS.search(text.replace("\r", "\n"))))
-
-
-def find_unread_labels(listing: Listing, root: Path, problems: Problems) -> None:
+def find_unread_labels(listing: Listing, problems: Problems) -> None:
     """For each split with unlabelled images, name a file that seems to hold their labels."""
+    _find_labels_outside(listing, problems)
     by_split: dict[str | None, list[Entry]] = defaultdict(list)
     for entry in listing.entries:
         by_split[entry.split].append(entry)
-    used = {entry.label_file for entry in listing.entries} - {None}
-    index = FileIndex(root)
+    used = {entry.labels.file for entry in listing.entries if entry.labels}
+    index = FileIndex(root := listing.root())
     for split, entries in by_split.items():
-        if not (bare := [entry.image for entry in entries if entry.read_labels is None]):
+        if not (bare := [entry.image for entry in entries if not entry.labels]):
             continue
         names, is_all = NearNames(bare), len(bare) == len(entries)
         try:
@@ -94,7 +61,7 @@ def find_unread_labels(listing: Listing, root: Path, problems: Problems) -> None
                 return
 
 
-def find_labels_outside(listing: Listing, problems: Problems) -> None:
+def _find_labels_outside(listing: Listing, problems: Problems) -> None:
     """Giving only a dataset's `images` folder may be a slip, or a way to do without its labels."""
     names = ("labels", "Labels", "annotations", "Annotations")
     for folder in mirrored_folders(listing.folder, names) if listing.format == "images" else []:
@@ -155,9 +122,9 @@ def _is_label_like(file: Path, is_twin: bool, index: FileIndex) -> bool:
         return True
     if suffix in (".yaml", ".yml") and not (is_twin or is_named_so):
         return False
-    if suffix in (".txt", ".csv", ".tsv") and not (is_twin or is_named_so):
+    if suffix in _TABLES and not (is_twin or is_named_so):
         header = glimpse(file).partition("\n")[0] if file.is_file() else ""
-        return holds_boxes(file) and bool(_BOX_FIELD.search(header) or _is_about_one(header, index))
+        return holds_boxes(file) and bool(BOX_FIELD.search(header) or _is_about_one(header, index))
     return holds_boxes(file)
 
 

@@ -1,0 +1,1 @@
+"""What is checked of a listing, of each image and of each box, whatever the format."""
