@@ -11,6 +11,7 @@ from probe_assets.core.progress import Progress
 from probe_assets.datasets.checks.lost_labels import missing_boxes
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.leaks import LEAKS
+from probe_assets.datasets.marks import has_untouched_prelabels, is_marked_held_out
 from probe_assets.datasets.merging import refuse_new_classes, with_class_ids, with_known_groups
 from probe_assets.datasets.problems import Problems, one_line_a_kind, raise_first_error
 from probe_assets.datasets.reader import inspect_dataset
@@ -44,6 +45,11 @@ class Cases:
     def samples(self) -> list[Sample]:
         return [case.sample for case in self.members]
 
+    @property
+    def untouched(self) -> int:
+        """How many still have exactly the model's boxes that `probe export` gave them."""
+        return sum(has_untouched_prelabels(sample, self.names) for sample in self.samples)
+
 
 def read_cases(sources: Sequence[Path], beside: Dataset | None, progress: Progress) -> Cases:
     """With the class ids and groups of `beside`. A picture that comes again replaces itself."""
@@ -64,7 +70,13 @@ def read_cases(sources: Sequence[Path], beside: Dataset | None, progress: Progre
             is_free = taken.get(name, sample.picture) == sample.picture
             named = replace(sample, split=None, name=name if is_free else f"{data.name}/{name}")
             cases[sample.picture] = Case(named, note, name in held_out, data)
-    return Cases(names, tuple(cases.values()))
+    found = Cases(names, tuple(cases.values()))
+    if found.untouched and not all(map(_is_stored, sources)):
+        progress.note(
+            f"Frames whose pre-labels nobody changed: {found.untouched} of {len(cases)}. "
+            "Unless someone checked them, they teach the model its own mistakes."
+        )
+    return found
 
 
 def _read_photographs(data: Path, progress: Progress) -> Dataset:
@@ -83,11 +95,12 @@ def _read_photographs(data: Path, progress: Progress) -> Dataset:
     return dataset
 
 
-def write_cases(cases: Cases, result: ResultWriter) -> None:
+def write_cases(cases: Cases, writer: ResultWriter) -> None:
     """As a snapshot, so that every command can read it, with one more table."""
-    write_snapshot(Dataset(Path(), "cases", cases.names, tuple(cases.samples)), result)
     rows = [(case.sample.name, case.note, case.held_out) for case in cases.members]
-    result.table("cases", pd.DataFrame(rows, columns=["image", "note", "held_out"]))
+    writer.table("cases", pd.DataFrame(rows, columns=["image", "note", "held_out"]))
+    dataset = Dataset(Path(), "cases", cases.names, tuple(cases.samples))
+    writer.record(write_snapshot(dataset, writer))
 
 
 def _is_stored(data: Path) -> bool:
@@ -106,8 +119,9 @@ def _remarks(data: Path, dataset: Dataset, progress: Progress) -> tuple[dict[str
     sheets = next(filter(None, (find_tables("cases", folder, found) for folder in folders)), [])
     for line in one_line_a_kind(found):
         progress.note(line)
+    marked = {sample.name for sample in dataset.samples if is_marked_held_out(sample)}
     if not sheets and not found:
-        return {}, set()
+        return {}, marked
     # A mark that is passed over would let a retrain learn from a held-out case.
     if len(sheets) != 1:
         twice = ProbeError(data, "holds more than one cases.csv", "Keep one of them.")
@@ -123,7 +137,7 @@ def _remarks(data: Path, dataset: Dataset, progress: Progress) -> tuple[dict[str
     for image, mark in marks.items():
         if mark.lower() not in _ANSWERS:
             raise ProbeError(sheet, f"`held_out` is {mark!r} for {image}", "Write yes or no.")
-    return notes, {image for image, mark in marks.items() if _ANSWERS[mark.lower()]}
+    return notes, marked | {image for image, mark in marks.items() if _ANSWERS[mark.lower()]}
 
 
 def _column(sheet: Path, titles: Sequence[str], dataset: Dataset) -> dict[str, str]:

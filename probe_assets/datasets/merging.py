@@ -11,6 +11,7 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.core.text_files import name_key
 from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.marks import is_marked_held_out, was_exported
 from probe_assets.datasets.reexport import same_pictures
 from probe_assets.datasets.splits import with_some_split
 
@@ -70,15 +71,16 @@ def appended(previous: Dataset, new: Dataset, folder: str, progress: Progress) -
     known = {sample.picture for sample in previous.samples}
     again = {sample.picture: sample for sample in new.samples if sample.picture in known}
     earlier = [
-        replace(sample, truth=twin.truth, objects=twin.objects, crowds=twin.crowds)
-        if (twin := again.get(sample.picture))
-        else sample
-        for sample in previous.samples
+        _relabelled(s, again[s.picture]) if s.picture in again else s for s in previous.samples
     ]
     unknown = [
         s for s in with_known_groups(new.samples, previous.samples) if s.picture not in known
     ]
-    placed = with_some_split(replace(new, samples=tuple(unknown)), progress).samples
+    # Frames that were chosen for labelling were chosen for one side of the split, too.
+    marked = [s for s in unknown if was_exported(s)]
+    placed = [replace(s, split="test" if is_marked_held_out(s) else "train") for s in marked]
+    unmarked = tuple(sample for sample in unknown if not was_exported(sample))
+    placed += with_some_split(replace(new, samples=unmarked), progress).samples
     progress.note(
         f"Images that join the {len(earlier)} earlier ones: {len(placed)}. "
         f"Earlier ones that take new labels: {len(again)}."
@@ -88,6 +90,12 @@ def appended(previous: Dataset, new: Dataset, folder: str, progress: Progress) -
         samples=(*earlier, *(replace(s, name=f"{folder}/{s.name}") for s in placed)),
         problems=(*previous.problems, *new.problems),
     )
+
+
+def _relabelled(sample: Sample, twin: Sample) -> Sample:
+    """An export for labelling carries no crowds, so it takes none away."""
+    crowds = sample.crowds if was_exported(twin) else twin.crowds
+    return replace(sample, truth=twin.truth, objects=twin.objects, crowds=crowds)
 
 
 def in_classes_of(previous: Dataset, new: Dataset) -> Dataset:

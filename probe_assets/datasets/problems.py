@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -25,9 +25,6 @@ class Problem:
     remedy: str
     split: Annotated[str | None, Field(exclude=True)] = field(default=None, compare=False)
     """The only split that it concerns, if there is one. It is neither stored nor printed."""
-
-    def as_row(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if key != "split"}
 
     def as_error(self) -> ProbeError:
         where = f"{self.file}:{self.line}" if self.line else self.file

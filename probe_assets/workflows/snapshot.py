@@ -12,17 +12,18 @@ from probe_assets.datasets.leaks import FATAL_LEAKS
 from probe_assets.datasets.merging import appended
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.reexport import following
+from probe_assets.datasets.results import SnapshotResult
 from probe_assets.datasets.snapshot import read_snapshot, write_snapshot
 from probe_assets.datasets.splits import with_all_splits
 from probe_assets.demo.scenes import render_dataset
 from probe_assets.execution.context import Context
 from probe_assets.settings.project import DatasetSettings
-from probe_assets.storage.results import Summary, writing
+from probe_assets.storage.results import writing
 
 
 def snapshot(
     source: DatasetSettings, out: Path, context: Context, previous: Path | None = None
-) -> Summary:
+) -> SnapshotResult:
     with tempfile.TemporaryDirectory(prefix="probe-scenes-") as scratch:
         data = Path(source.source or scratch).expanduser()
         if scenes := source.render:
@@ -38,11 +39,10 @@ def snapshot(
             dataset = following(dataset, earlier, context.progress)
         dataset = replace(dataset, samples=tuple(s for s in dataset.samples if s.split))
         leak = next((p.as_error() for p in dataset.problems if p.code in FATAL_LEAKS), None)
-        with writing(out, "snapshot") as result:
-            guard(snapshot_suites(dataset), result, out, context, explanation=leak)
-            write_snapshot(dataset, result)
-            result.summarise({"source_sha256": source_digest(as_read)})
-    return result.summary
+        with writing(out, "snapshot", replace=context.replace) as writer:
+            quality = guard(snapshot_suites(dataset), writer, out, context, explanation=leak)
+            more = {"quality": quality, "source_sha256": source_digest(as_read)}
+            return writer.record(write_snapshot(dataset, writer).model_copy(update=more))
 
 
 def source_digest(dataset: Dataset) -> str:

@@ -6,9 +6,9 @@ import zlib
 import numpy as np
 from PIL import Image
 
+from probe_assets import run_check
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.reader import inspect_dataset
-from probe_assets.workflows.check import check
 
 PICTURE = object()
 """Stands for a 100x50 image, different for each path."""
@@ -44,7 +44,7 @@ def codes(dataset):
 
 def findings(data):
     """What `probe check` reports, as one line a problem."""
-    problems = check(data, Progress())["problems"]
+    problems = run_check(data)["problems"]
     return "\n".join("{severity} {code} {file}: {cause}".format(**problem) for problem in problems)
 
 

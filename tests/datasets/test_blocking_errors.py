@@ -75,3 +75,11 @@ def test_a_test_split_without_labels_gives_way_to_val(tmp_path):
     assert read_dataset(tmp_path, Progress(), need_labels=False, split="test").in_split("test")
     made = with_all_splits(read_dataset(tmp_path, Progress()), Progress())
     assert [len(sample.truth) for sample in made.in_split("test")] == [1]
+
+
+def test_empty_label_files_are_backgrounds_to_count_false_detections_on(tmp_path):
+    build(tmp_path, IMAGES | YOLO | {name: "" for name in YOLO if name != "classes.txt"})
+    assert read_dataset(tmp_path, Progress(), need_labels="even_empty", split=None).samples
+    (tmp_path / "val/b.txt").unlink()
+    with pytest.raises(ProbeError, match="no labelled box"):
+        read_dataset(tmp_path, Progress(), need_labels="even_empty", split=None)

@@ -68,7 +68,7 @@ def test_cases_in_any_format_take_the_datasets_class_ids(data, tmp_path, files):
     ],
 )
 def test_notes_and_marks_are_read_as_a_spreadsheet_saves_them(data, tmp_path, sheet):
-    (case,) = cases_in(data, build(tmp_path / "field", YOLO | {"Cases.csv": sheet})).members
+    (case,) = cases_in(data, build(tmp_path / "field", YOLO | {"Cases (1).csv": sheet})).members
     assert (case.note, case.held_out) == ("café, at night", True)
 
 
@@ -76,6 +76,7 @@ def test_notes_and_marks_are_read_as_a_spreadsheet_saves_them(data, tmp_path, sh
     ("files", "message"),
     [
         ({"classes.txt": "bolts\n"}, "has the class 'bolts', but the dataset has nut, bolt"),
+        ({"cases.xlsx": b"PK"}, "is named like cases.csv"),
         ({"b.png": PICTURE}, "has no label file"),
         ({"cases.csv": "image,note\nb.png,dark\n"}, "'b.png' names none of the images"),
         ({"cases.csv": "image,held_out\na.png,perhaps\n"}, "is 'perhaps' for a.png"),

@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
+from PIL.PngImagePlugin import PngInfo
 
 from probe_assets import ProbeError
 from tests.datasets.building import BOX, PICTURE, build, codes, picture, read

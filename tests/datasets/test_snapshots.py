@@ -34,7 +34,7 @@ def test_a_snapshot_outlives_its_source(own_scenes, dataset, tmp_path):
         assert (ours.name, ours.split, ours.ties) == (theirs.name, theirs.split, theirs.ties)
         assert np.array_equal(ours.truth, theirs.truth)
         assert ours.read_bytes() == theirs.read_bytes()
-    assert {outcome["passed"] for outcome in summary["quality"]} == {True}
+    assert {outcome.passed for outcome in summary.quality} == {True}
     assert (tmp_path / "d1/data_docs/index.html").exists()
     assert not (tmp_path / "d1/crowds.parquet").exists()
 
@@ -51,7 +51,7 @@ def test_a_snapshot_keeps_crowds(tmp_path):
     files = {"a.png": PICTURE, "b.png": PICTURE, "coco.json": json.dumps(coco)}
     dataset = read(build(tmp_path / "data", files))
     with writing(tmp_path / "d1", "snapshot") as result:
-        write_snapshot(dataset, result)
+        result.record(write_snapshot(dataset, result))
     for plain, crowded in (dataset.samples, read(tmp_path / "d1").samples):
         assert plain.crowds.shape == (0, 5)
         assert crowded.crowds.tolist() == [[60, 10, 100, 30, 1]]

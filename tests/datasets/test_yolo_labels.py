@@ -23,7 +23,6 @@ def read_label(folder, label):
         "m 3 Bolt 0.5 0.5 0.2 0.4",
         BOX.replace("\n", "\r\n").encode("utf-8-sig"),
         BOX.encode("utf-16"),
-        BOX.encode("utf-16"),
     ],
 )
 def test_ways_to_write_one_box(tmp_path, label):

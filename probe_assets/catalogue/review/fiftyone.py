@@ -6,20 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from probe_assets.catalogue.review.item import (
-    IMAGES,
     NOT_FOR_TRAINING,
     NUMBER_FIELDS,
     Box,
     Item,
-    class_names,
     field_names,
 )
+from probe_assets.datasets.writing import IMAGES
 
 _FIELD = "fiftyone.core.fields.{}Field"
 _DETECTIONS = _FIELD.format("EmbeddedDocument") + "(fiftyone.core.labels.Detections)"
 
 
-def write_fiftyone(items: Sequence[Item], folder: Path) -> None:
+def write_fiftyone(items: Sequence[Item], classes: Sequence[str], folder: Path) -> None:
     boxes = dict.fromkeys(["ground_truth", *(name for one in items for name in one.predictions)])
     schema = {
         name: _FIELD.format("Float" if name in NUMBER_FIELDS else "String")
@@ -28,7 +27,7 @@ def write_fiftyone(items: Sequence[Item], folder: Path) -> None:
     content = {
         "name": "probe-failures",
         "media_type": "image",
-        "default_classes": class_names(items),
+        "default_classes": classes,
         "sample_fields": schema | dict.fromkeys(boxes, _DETECTIONS),
         "samples": [*map(_sample, items)],
     }
@@ -43,7 +42,7 @@ def _sample(item: Item) -> dict[str, Any]:
         **item.fields,
         **{
             name: {"_cls": "Detections", "detections": [_detection(box, item) for box in boxes]}
-            for name, boxes in ({"ground_truth": item.labels} | item.predictions).items()
+            for name, boxes in ({"ground_truth": item.labels or []} | item.predictions).items()
         },
     }
 

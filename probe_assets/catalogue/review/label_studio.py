@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
-from probe_assets.catalogue.review.item import IMAGES, Box, Item, class_names
+from probe_assets.catalogue.review.item import Box, Item
 from probe_assets.core.errors import printable
+from probe_assets.datasets.writing import IMAGES
 
 
-def write_label_studio(items: Sequence[Item], folder: Path) -> None:
+def write_label_studio(items: Sequence[Item], classes: Sequence[str], folder: Path) -> None:
     view = Element("View")
     SubElement(view, "Text", name="caption", value="$caption")
     SubElement(view, "Image", name="image", value="$image", zoom="true")
     labels = SubElement(view, "RectangleLabels", name="label", toName="image")
-    for name in class_names(items):
+    for name in classes:
         SubElement(labels, "Label", value=printable(name))
     indent(view)
     ElementTree(view).write(folder / "interface.xml", encoding="utf-8")
@@ -23,17 +24,17 @@ def write_label_studio(items: Sequence[Item], folder: Path) -> None:
 
 
 def _task(item: Item) -> dict[str, Any]:
-    caption = "{class_name} is {verdict} under {description}, in {source_image}.".format_map(
-        item.fields
-    )
     return {
         "data": {
             "image": f"/data/local-files/?d={IMAGES}/{item.file_name}",
-            "caption": caption if item.for_training else f"{caption} Not for training.",
+            "caption": item.caption + " Not for training." * (not item.for_training),
             "for_training": item.for_training,
             **item.fields,
         },
-        "annotations": [{"result": _regions(item.labels, item, "label")}],
+        # Without an annotation the task is open, and the editor starts from the prediction.
+        "annotations": []
+        if item.labels is None
+        else [{"result": _regions(item.labels, item, "label")}],
         "predictions": [
             {"model_version": name, "result": _regions(boxes, item, name)}
             for name, boxes in item.predictions.items()
