@@ -88,13 +88,21 @@ def test_the_labels_read_back_and_the_export_is_refused_as_a_dataset(stored, tmp
     dataset = read_dataset(tmp_path / tool, Progress())
     read = {one.name: one.truth for one in dataset.samples}
     for sample in samples:
-        expected = [(one, "") for one in sample["ground_truth"]["detections"]]
-        if tool == "cvat":
-            expected += [(one, "predicted ") for one in sample["predictions"]["detections"]]
-        truth = read[sample["filepath"]]
-        assert [dataset.names[n] for n in truth[:, 4]] == [p + one["label"] for one, p in expected]
-        boxes = [pixel_box(one, sample) for one, _ in expected]
+        expected, truth = sample["ground_truth"]["detections"], read[sample["filepath"]]
+        assert [dataset.names[n] for n in truth[:, 4]] == [one["label"] for one in expected]
+        boxes = [pixel_box(one, sample) for one in expected]
         np.testing.assert_allclose(truth[:, :4], boxes, atol=0.01)
+
+
+def test_cvat_gets_no_label_but_the_datasets_classes(stored, tmp_path):
+    run_export(stored / "audit", out=tmp_path, format="cvat")
+    source = json.loads((stored / "audit/summary.json").read_text())["data"]["name"]
+    classes = set(run_check(stored / source)["boxes_per_class"])
+    files = {file.stem: ElementTree.parse(file) for file in tmp_path.rglob("*.xml")}
+    assert {"annotations", "old_predictions", "new_predictions"} <= files.keys()
+    for tree in files.values():
+        assert {label.findtext("name") for label in tree.iter("label")} == classes
+        assert {shape.get("label") for shape in tree.iterfind("image/*")} <= classes
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from probe_assets.faults.patch import patches_from_json
 from probe_assets.faults.stored import candidate_to_json
 from probe_assets.settings.project import DatasetSettings
 from probe_assets.settings.root import Settings
-from probe_assets.training.training_set import training_images, yolo_label
+from probe_assets.datasets.splits import training_images
 from probe_assets.workflows.snapshot import snapshot
 from tests.datasets.building import read
 from tests.support import STARTER
@@ -28,7 +28,8 @@ def export(dataset, folder, samples, previous=None, zoom=1.0, name="week-{}"):
         stem.parent.mkdir(parents=True, exist_ok=True)
         image = cv2.resize(sample.read_image(), None, fx=zoom, fy=zoom)
         cv2.imwrite(f"{stem}.jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])
-        labels = yolo_label(sample, order).splitlines()[1:]
+        shares = sample.truth[1:] / [*(sample.width, sample.height) * 2, 1]
+        labels = [f"{order[c]} {x1} {y1} {x2} {y1} {x2} {y2}" for x1, y1, x2, y2, c in shares]
         (stem.parent / f"{stem.name}.txt").write_text("\n".join(labels))
     (folder / "source/classes.txt").write_text("\n".join(reversed(dataset.names.values())))
     return take(folder / "source", folder / "snapshot", previous)

@@ -1,4 +1,5 @@
 import shutil
+import struct
 
 import cv2
 import numpy as np
@@ -6,7 +7,9 @@ import pytest
 
 from probe_assets import ProbeError
 from probe_assets.core import limits
-from tests.datasets.building import codes, read
+from tests.datasets.building import PICTURE, build, codes, picture, read
+from probe_assets.core.progress import Progress
+from probe_assets.datasets.frames import read_frames
 
 
 def record(path, frames, codec="mp4v"):
@@ -40,6 +43,35 @@ def test_a_video_gives_evenly_spaced_frames(name, codec, frames, expected, tmp_p
     assert [number_shown(sample) for sample in dataset.samples] == expected
     assert codes(dataset) == ["sampled_video"] * (frames > 5)
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [(".ts", "PIM1"), (".avi", "MJPG")])
+def test_a_video_is_known_by_its_content(tmp_path, suffix, codec):
+    path = record(tmp_path / f"clip{suffix}", 9, codec).rename(tmp_path / "00001.MTS")
+    assert [number_shown(sample) for sample in read(path).samples] == [*range(9)]
+
+
+def test_a_gif_is_a_video(tmp_path):
+    picture().save(tmp_path / "a.gif", save_all=True, append_images=[picture(1), picture(2)])
+    assert len(read(tmp_path / "a.gif").samples) == 3
+
+
+@pytest.mark.parametrize("factor", [0.5, 30])
+def test_frames_are_counted_as_they_decode(tmp_path, factor):
+    """Matroska states a length in milliseconds, from which OpenCV guesses a count."""
+    content = record(tmp_path / "a.mkv", 60).read_bytes()
+    wrong = content.replace(struct.pack(">d", 2400), struct.pack(">d", 2400 * factor))
+    (tmp_path / "a.mkv").write_bytes(wrong)
+    assert cv2.VideoCapture(tmp_path / "a.mkv").get(cv2.CAP_PROP_FRAME_COUNT) == 60 * factor
+    dataset = read(tmp_path / "a.mkv")
+    assert ([*map(number_shown, dataset.samples)], codes(dataset)) == ([*range(60)], [])
+
+
+def test_frames_are_sampled_evenly_and_their_labels_are_not_read(tmp_path):
+    files = {f"day/{n}.png": PICTURE for n in range(9)} | {"day/0.txt": "7 nonsense"}
+    frames = read_frames(build(tmp_path, files), Progress(), most=3)
+    assert [sample.name for sample in frames.samples] == ["day/0.png", "day/4.png", "day/8.png"]
+    assert codes(frames) == ["sampled_frames"]
 
 
 def test_frames_keep_their_ids_when_the_video_is_renamed(tmp_path):

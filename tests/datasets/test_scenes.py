@@ -1,0 +1,90 @@
+"""Scenes are found without a groups.csv, and no copy crosses from training to a test."""
+
+import cv2
+import numpy as np
+import pytest
+
+from probe_assets import ProbeError
+from probe_assets.core.progress import Progress
+from probe_assets.datasets.splits import held_out_images, training_images
+from tests.datasets.building import BOX, build, read
+
+
+def scene(seed, shift=0):
+    """A 240x120 view of a wide backdrop, with sensor noise."""
+    rng = np.random.default_rng(seed)
+    backdrop = cv2.resize(rng.uniform(40, 200, (4, 40)), (1200, 120), interpolation=cv2.INTER_CUBIC)
+    noise = np.random.default_rng([seed, shift]).normal(0, 2, (120, 240))
+    return backdrop[:, shift : shift + 240] + noise
+
+
+def written(folder, images, label=lambda name: BOX, **more):
+    files = {"classes.txt": "nut\nbolt"} | more
+    for name, image in images.items():
+        files[f"{name}.jpg"] = cv2.imencode(".jpg", image.clip(0, 255).astype(np.uint8))[1].tobytes()
+        files[f"{name}.txt"] = label(name)
+    return read(build(folder, files))
+
+
+def scenes_of(dataset):
+    groups = [sample.group for sample in dataset.samples]
+    return [[*dict.fromkeys(groups)].index(group) for group in groups]
+
+
+@pytest.mark.parametrize("name", ["clip{clip}_{frame}", "clip{clip}/{frame}", "frame_{clip}{frame}"])
+def test_each_clip_is_one_scene(tmp_path, name):
+    images = {name.format(clip=c, frame=f): scene(c, shift=f) for c in range(3) for f in range(6)}
+    assert scenes_of(written(tmp_path, images)) == [0] * 6 + [1] * 6 + [2] * 6
+
+
+def test_a_long_pan_is_neither_one_scene_nor_a_scene_a_frame(tmp_path):
+    images = {f"{frame:03}": scene(0, shift=2 * frame) for frame in range(120)}
+    assert 10 <= len(set(scenes_of(written(tmp_path, images)))) <= 40
+
+
+def test_objects_that_stay_put_are_one_scene_whatever_the_light_does(tmp_path):
+    images = {f"{frame:02}": scene(frame) for frame in range(12)}
+    dataset = written(tmp_path, images, lambda name: f"1 {0.2 + int(name) // 3 * 0.2} .5 .1 .2")
+    assert scenes_of(dataset) == [0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3]
+
+
+def test_parts_in_a_jig_under_a_fixed_camera_are_not_lumped(tmp_path):
+    images = {f"part{n:02}": scene(0) + (scene(n + 1) - 120) / 16 for n in range(20)}
+    assert len(set(scenes_of(written(tmp_path, images)))) == 20
+
+
+def test_small_objects_in_other_places_are_other_scenes(tmp_path):
+    images = {f"{n}": scene(0) + np.random.default_rng(n).normal(0, 2, (120, 240)) for n in range(8)}
+    dataset = written(tmp_path, images, lambda name: f"1 0.{int(name) + 1} .5 .02 .04")
+    assert len(set(scenes_of(dataset))) == 8
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [scene(9), scene(9, shift=2), scene(9) * 1.08 + 5, cv2.resize(scene(9), (160, 80))],
+    ids=["same", "shaken", "brighter", "smaller"],
+)
+def test_a_near_copy_is_neither_trained_on_nor_scored(tmp_path, copy):
+    images = {"train/a": scene(1), "train/b": scene(2), "train/c": copy}
+    dataset = written(tmp_path, images | {"test/x": scene(9), "test/y": scene(3)})
+    assert [sample.name for sample in training_images(dataset)] == ["train/a.jpg", "train/b.jpg"]
+    held_out = held_out_images(dataset, None, Progress())
+    assert ([sample.name for sample in held_out.samples], held_out.copies) == (["test/y.jpg"], 1)
+
+
+def test_with_nothing_held_out_there_is_nothing_to_test(tmp_path):
+    dataset = written(tmp_path, {"train/a": scene(1), "train/b": scene(2)})
+    for split in (None, "test"):
+        with pytest.raises(ProbeError, match="only a training split"):
+            held_out_images(dataset, split, Progress())
+    assert len(held_out_images(dataset, "train", Progress()).samples) == 2
+    dataset = written(tmp_path, {"test/x": scene(1, shift=1)})
+    with pytest.raises(ProbeError, match="every held-out image is a copy"):
+        held_out_images(dataset, None, Progress())
+
+
+def test_the_users_groups_outrank_any_likeness(tmp_path):
+    images = {"train/1": scene(1), "train/9": scene(2), "test/2": scene(1, shift=1)}
+    dataset = written(tmp_path, images, **{"groups.csv": "image,group\n1.jpg,a\n2.jpg,b"})
+    assert (scenes_of(dataset), len(training_images(dataset))) == ([0, 1, 2], 2)
+    assert held_out_images(dataset, None, Progress()).copies == 0
