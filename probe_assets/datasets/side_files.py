@@ -15,7 +15,7 @@ from probe_assets.datasets.file_names import file_key, is_litter, plain_name, po
 from probe_assets.datasets.problems import Problems
 
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".numbers")
-_HEADER = re.compile(r"\bimage\W*[,;\t]|[,;\t]\W*image\b", re.I)
+_HEADER = re.compile(r"\bimage\W*[,;\t]|[,;\t]\W*image\b", re.I | re.ASCII)
 BOX_FIELD = re.compile(
     r"bbox|bndbox|bounding_?box|box_?2d|polygon|\bx_?(min|tl|cent)|\bx1\b|\bleft\W+top\b"
     r"|\bx\W+y\W+w(idth)?\b|[\"<](boxes|points|shapes|regions|annotations|objects|categories)\b"

@@ -11,6 +11,7 @@ from probe_assets.catalogue.review.results import ReviewResult
 from probe_assets.catalogue.review.writing import TOOLS, write_items
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.splits import training_images, with_all_splits
 from probe_assets.execution.context import Context
@@ -34,7 +35,7 @@ def review(
     trainable: set[str] = set()
     with suppress(ProbeError):  # It has no labelled training image.
         trainable = {sample.sha256 for sample in trainable_images(dataset, Progress())}
-    thresholds = shown_at(catalogue)
+    thresholds = Thresholds(confidence=shown_at(catalogue))
 
     def painted() -> Iterator[tuple[Item, bytes]]:
         context.progress.start("Exporting", len(present))

@@ -7,12 +7,12 @@ import pytest
 
 from probe_assets import Patch, run_audit, run_search
 from probe_assets.catalogue.relocation import relocate
+from probe_assets.datasets.splits import training_images
 from probe_assets.execution.context import Context
 from probe_assets.faults.patch import patches_from_json
 from probe_assets.faults.stored import candidate_to_json
 from probe_assets.settings.project import DatasetSettings
 from probe_assets.settings.root import Settings
-from probe_assets.datasets.splits import training_images
 from probe_assets.workflows.snapshot import snapshot
 from tests.datasets.building import read
 from tests.support import STARTER

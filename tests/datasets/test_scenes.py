@@ -21,7 +21,9 @@ def scene(seed, shift=0):
 def written(folder, images, label=lambda name: BOX, **more):
     files = {"classes.txt": "nut\nbolt"} | more
     for name, image in images.items():
-        files[f"{name}.jpg"] = cv2.imencode(".jpg", image.clip(0, 255).astype(np.uint8))[1].tobytes()
+        files[f"{name}.jpg"] = cv2.imencode(".jpg", image.clip(0, 255).astype(np.uint8))[
+            1
+        ].tobytes()
         files[f"{name}.txt"] = label(name)
     return read(build(folder, files))
 
@@ -31,7 +33,9 @@ def scenes_of(dataset):
     return [[*dict.fromkeys(groups)].index(group) for group in groups]
 
 
-@pytest.mark.parametrize("name", ["clip{clip}_{frame}", "clip{clip}/{frame}", "frame_{clip}{frame}"])
+@pytest.mark.parametrize(
+    "name", ["clip{clip}_{frame}", "clip{clip}/{frame}", "frame_{clip}{frame}"]
+)
 def test_each_clip_is_one_scene(tmp_path, name):
     images = {name.format(clip=c, frame=f): scene(c, shift=f) for c in range(3) for f in range(6)}
     assert scenes_of(written(tmp_path, images)) == [0] * 6 + [1] * 6 + [2] * 6
@@ -54,7 +58,9 @@ def test_parts_in_a_jig_under_a_fixed_camera_are_not_lumped(tmp_path):
 
 
 def test_small_objects_in_other_places_are_other_scenes(tmp_path):
-    images = {f"{n}": scene(0) + np.random.default_rng(n).normal(0, 2, (120, 240)) for n in range(8)}
+    images = {
+        f"{n}": scene(0) + np.random.default_rng(n).normal(0, 2, (120, 240)) for n in range(8)
+    }
     dataset = written(tmp_path, images, lambda name: f"1 0.{int(name) + 1} .5 .02 .04")
     assert len(set(scenes_of(dataset))) == 8
 

@@ -7,9 +7,9 @@ import pytest
 
 from probe_assets import ProbeError
 from probe_assets.core import limits
-from tests.datasets.building import PICTURE, build, codes, picture, read
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.frames import read_frames
+from tests.datasets.building import PICTURE, build, codes, picture, read
 
 
 def record(path, frames, codec="mp4v"):

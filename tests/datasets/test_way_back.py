@@ -103,7 +103,14 @@ def test_mended_labels_replace_the_old_ones_in_their_split(dataset, tmp_path, fo
         (doubted.sha256, "class", *BOX_IN_PIXELS[:4], 0.8, "bolt", "nut"),
         (trusted.sha256, "missing", 1, 2, 11, 12, 0.2, None, "nut"),
     ]
-    columns = ["image_sha256", "kind", *BOX_COLUMNS[:4], "score", "labelled_class", "suggested_class"]
+    columns = [
+        "image_sha256",
+        "kind",
+        *BOX_COLUMNS[:4],
+        "score",
+        "labelled_class",
+        "suggested_class",
+    ]
     with writing(tmp_path / "accuracy", "accuracy") as writer:
         writer.table("label_doubts", pd.DataFrame(rows, columns=columns))
         writer.record(Accuracy())
@@ -111,6 +118,8 @@ def test_mended_labels_replace_the_old_ones_in_their_split(dataset, tmp_path, fo
     if form == "label-studio":
         assert "the bolt at x 50, y 25 may be a nut" in (out / "tasks.json").read_text()
     mended = appended(dataset, read(out), "new", Progress())
-    assert [(s.name, s.split) for s in mended.samples] == [(s.name, s.split) for s in dataset.samples]
+    assert [(s.name, s.split) for s in mended.samples] == [
+        (s.name, s.split) for s in dataset.samples
+    ]
     assert_boxes(mended.samples[0], [BOX_IN_PIXELS, [1, 2, 11, 12, 0]])
     assert_boxes(mended.samples[1], BOX_IN_PIXELS)
