@@ -28,7 +28,9 @@ def snapshot(
         data = Path(source.source or scratch).expanduser()
         if scenes := source.render:
             counts = {"train": scenes.train, "val": scenes.val, "test": scenes.test}
-            render_dataset(data, counts, holders=scenes.holders, seed=scenes.seed)
+            render_dataset(
+                data, counts, holders=scenes.holders, seed=scenes.seed, new_camera=scenes.new_camera
+            )
         as_read = read_dataset(data, context.progress)
         earlier = read_snapshot(previous) if previous else None
         if earlier and source.appends:

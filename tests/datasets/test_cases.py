@@ -12,7 +12,8 @@ from probe_assets.datasets.snapshot import read_snapshot
 from probe_assets.execution.context import Context
 from probe_assets.settings.project import DatasetSettings
 from probe_assets.settings.root import Settings
-from probe_assets.training.training_set import case_repeats, with_cases
+from probe_assets.training.mixture import case_repeats
+from probe_assets.training.training_set import training_set
 from probe_assets.workflows.snapshot import snapshot
 from tests.datasets.building import (
     BOX,
@@ -111,7 +112,7 @@ def test_nothing_is_learnt_from_a_held_out_case_or_its_group(data, tmp_path):
     sheet = {"cases.csv": "image,held_out\na.png,yes\n"}
     held_out = copied(data / "train/1.png", tmp_path / "held", **sheet)
     mate = copied(data / "train/2.png", tmp_path / "mate")
-    learnt = with_cases(read(data), cases_in(data, held_out, mate, build(tmp_path / "new", YOLO)))
+    learnt = training_set(read(data), cases_in(data, held_out, mate, build(tmp_path / "new", YOLO)))
     assert [sample.name for sample in learnt.images] == ["train/3.png"]
     assert [sample.name for sample in learnt.cases] == ["new/a.png"]
 
