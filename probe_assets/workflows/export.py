@@ -25,8 +25,7 @@ from probe_assets.report.sections import gallery_section
 from probe_assets.storage.results import stored_kind, writing
 from probe_assets.workflows.command import Command
 from probe_assets.workflows.command.inputs import DATA, From, Input
-from probe_assets.workflows.labelling import export_doubts, export_frames
-from probe_assets.workflows.review import review, trainable_images
+from probe_assets.workflows.review import export_doubts, export_frames, review, trainable_images
 
 _RESULT = Input("DIR", "A result folder, or in a project a version.")
 _FORMAT = Input("F", "yolo (default) or coco; or the tool fiftyone, cvat or label-studio.")

@@ -1,23 +1,38 @@
-"""`probe export` for a review tool: every failure of a result, the held-out ones too."""
+"""`probe export` for a person: failures to review, frames to label, or labels to mend."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
+from probe_assets.advice.commands import command_line
 from probe_assets.catalogue.reading import Sources, read_findings, shown_at
+from probe_assets.catalogue.review.doubts import doubted_item
 from probe_assets.catalogue.review.failures import failure_item
-from probe_assets.catalogue.review.item import Item
-from probe_assets.catalogue.review.results import ReviewResult
-from probe_assets.catalogue.review.writing import TOOLS, write_items
+from probe_assets.catalogue.review.item import PREDICTIONS, Box, Item
+from probe_assets.catalogue.review.results import ExportedImage, LabellingResult, ReviewResult
+from probe_assets.catalogue.review.writing import DATASET_FORMATS, TOOLS, write_items
+from probe_assets.core import limits
+from probe_assets.core.boxes import clip_to_frame
 from probe_assets.core.errors import ProbeError
+from probe_assets.core.identity import file_digest
 from probe_assets.core.progress import Progress
+from probe_assets.core.text_files import read_bytes
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.marks import marked_name
 from probe_assets.datasets.splits import training_images, with_all_splits
+from probe_assets.datasets.writing import IMAGES
+from probe_assets.drift.prelabels import PrelabelledFrame, prelabelled_frames
+from probe_assets.drift.result import DriftResult
+from probe_assets.evaluation.label_doubts import LABEL_DOUBTS, STRONG
 from probe_assets.execution.context import Context
-from probe_assets.storage.results import writing
+from probe_assets.storage.records import Step
+from probe_assets.storage.results import load_result, read_table, writing
 
-__all__ = ["TOOLS", "review", "trainable_images"]
+__all__ = ["TOOLS", "export_doubts", "export_frames", "review", "trainable_images"]
 
 
 def review(
@@ -65,3 +80,87 @@ def trainable_images(dataset: Dataset, progress: Progress) -> list[Sample]:
     """As a retrain would choose them."""
     has_training_split = bool(dataset.in_split("train"))
     return training_images(dataset if has_training_split else with_all_splits(dataset, progress))
+
+
+def export_frames(folder: Path, out: Path, form: str, context: Context) -> LabellingResult:
+    drift = load_result(folder, DriftResult)
+    if not isinstance(drift, DriftResult) or not drift.to_label:
+        remedy = "Run `probe drift` with FRAMES, and with --label above 0."
+        raise ProbeError(folder, "chose no frame to label", remedy)
+    frames = prelabelled_frames(folder, drift)
+    images = [
+        (_frame_item(frame, drift.classes), partial(read_bytes, frame.path, limits.IMAGE_BYTES))
+        for frame in frames
+    ]
+    return _write_for_labelling(images, drift.classes, "label", out, form, context)
+
+
+def export_doubts(
+    folder: Path, data: Path | None, out: Path, form: str, context: Context
+) -> LabellingResult:
+    doubts, by_image = read_table(folder, LABEL_DOUBTS), defaultdict(list)
+    for row in doubts[doubts["score"] >= STRONG].to_dict("records"):
+        by_image[row["image_sha256"]].append(row)
+    if not by_image:
+        raise ProbeError(folder, "has no label in strong doubt", "There is nothing to mend.")
+    sources, images = Sources(folder, data), []
+    for rows in by_image.values():
+        sample, names = sources.sample_of(rows[0]), sources.dataset_of(rows[0]).names
+        images.append((doubted_item(rows, sample, names), sample.read_bytes))
+    return _write_for_labelling(images, names, "mend", out, form, context)
+
+
+def _frame_item(frame: PrelabelledFrame, names: dict[int, str]) -> Item:
+    # In whole pixels, a box that nobody moved comes back the same from any tool.
+    edges = clip_to_frame(frame.detections[:, :4], frame.height, frame.width).round().tolist()
+    boxes = [
+        Box(names[int(class_id)], (x1, y1, x2, y2), round(confidence, 3))
+        for (x1, y1, x2, y2), (confidence, class_id) in zip(
+            edges, frame.detections[:, 4:].tolist(), strict=True
+        )
+        if x1 < x2 and y1 < y2
+    ]
+    sha256, prelabels = file_digest(frame.path), [(box.class_name, box.xyxy) for box in boxes]
+    return Item(
+        marked_name(frame.image, sha256, held_out=frame.held_out, prelabels=prelabels),
+        frame.width,
+        frame.height,
+        for_training=not frame.held_out,
+        caption=f"{frame.image}: correct the model's boxes, and add those that it missed.",
+        fields={"source_image": frame.image, "sha256": sha256},
+        labels=None,
+        predictions={PREDICTIONS: boxes},
+    )
+
+
+def _write_for_labelling(
+    images: Sequence[tuple[Item, Callable[[], bytes]]],
+    names: dict[int, str],
+    purpose: Literal["label", "mend"],
+    out: Path,
+    form: str,
+    context: Context,
+) -> LabellingResult:
+    returned = out if form in DATASET_FORMATS else "CORRECTED"
+    words = ("cases", "add") if purpose == "label" else ("add", "VERSION", "--append")
+    step = Step(
+        title="Then, in a project",
+        evidence="The images' names carry their held-out marks back.",
+        command=command_line(*words, returned),
+    )
+    with writing(out, "labelling", replace=context.replace) as writer:
+        items = write_items(((item, read()) for item, read in images), names, form, writer.folder)
+        exported = [
+            ExportedImage(
+                file=(file := f"{IMAGES}/{item.file_name}"),
+                image=str(item.fields["source_image"]),
+                sha256=file_digest(writer.folder / file),
+                held_out=not item.for_training,
+                boxes=len(item.editable),
+            )
+            for item in items
+        ]
+        result = LabellingResult(
+            format=form, images=len(items), purpose=purpose, exported=exported, next_steps=[step]
+        )
+        return writer.record(result)
