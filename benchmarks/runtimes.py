@@ -26,7 +26,6 @@ from probe_assets.detectors.checkpoint import load_network
 from probe_assets.detectors.incremental.network import as_input
 from probe_assets.detectors.model import find_model
 from probe_assets.detectors.torch_device import has_bfloat16
-from probe_assets.search.methods.targeted.shapes import patch_of_width
 from probe_assets.search.patch_space import PatchSpace
 from probe_assets.settings.measuring import PatchBounds
 from probe_assets.settings.model import ModelSettings
@@ -73,7 +72,7 @@ def all_ways(weights: Path, sample: Sample, folder: Path) -> Ways:
     yield from pytorch(weights, inputs)
     yield from exported(weights, inputs, folder)
     space, centres = PatchSpace.around(sample, PatchBounds()), sample.truth[:, :4].reshape(-1, 2, 2)
-    frame = tuple(patch_of_width(space, centre, 4.0, np.ones(3)) for centre in centres.mean(axis=1))
+    frame = tuple(space.of_width(centre, 4.0, np.ones(3)) for centre in centres.mean(axis=1))
     yield "ours, float32, one patch", partial(detector.prepare(image), [frame[:1]] * BATCH)
     yield f"ours, screening, {len(frame)} patches", partial(detector.screen(image), [frame] * BATCH)
 

@@ -124,7 +124,7 @@ def compare_in_one_process(weights: str, sample: Sample) -> None:
     def cost_on(picture: Image) -> float:
         prepared, space = detector.prepare(picture), PatchSpace.around(sample, BOUNDS)
         prepared(candidates)
-        return milliseconds(lambda: (prepared(candidates), [*map(space.budget, candidates)]), 32)
+        return milliseconds(lambda: (prepared(candidates), [*map(space.size_of, candidates)]), 32)
 
     for size in ((640, 480), (4000, 3000)):
         print(f"A candidate on {size[0]}x{size[1]}: {cost_on(cv2.resize(image, size)):.0f} ms")

@@ -7,15 +7,15 @@ import json
 from typer.main import get_command
 
 import probe_assets
-from probe_assets.api import Settings
-from probe_assets.cli.main import app
+from probe_assets.cli.main import make_app
+from probe_assets.settings.root import Settings
 
 REQUIRED = "<required>"
 
 
 def offered():
     names = {name: _describe(getattr(probe_assets, name)) for name in probe_assets.__all__}
-    commands = {name: _command(one) for name, one in get_command(app).commands.items()}
+    commands = {name: _command(one) for name, one in get_command(make_app()).commands.items()}
     schema = Settings.model_json_schema()
     settings = dict(_settings(schema, schema["$defs"]))
     surface = {"names": names, "commands": commands, "settings": settings}
