@@ -16,6 +16,7 @@ from probe_assets.core.arrays import Floats, Integers
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import held_out_images
 from probe_assets.detectors.model import find_model
+from probe_assets.execution.context import data_record
 from probe_assets.execution.engine import Engine
 from probe_assets.faults.registry import ChosenFaults, choose_faults
 from probe_assets.gate.checks import CHECKS
@@ -49,7 +50,9 @@ def paired_tables(options: argparse.Namespace) -> pd.DataFrame:
         plan = SearchPlan(DEFAULTS, DEFAULTS.gate, ChosenFaults(), share).for_models(old, new)
         faults = choose_faults(["everyday"], {}, Path.cwd()).everyday
         no_history = gather([], [], "", FAILURES)
-        pairs = Pairs({None: Comparison(engine, old, new, held_out, no_history, plan, faults)})
+        data = data_record(options.data, held_out, dataset)
+        comparison = Comparison(engine, old, new, held_out, data, no_history, plan, faults)
+        pairs = Pairs({None: comparison})
         for name, check in CHECKS.items():
             pairs.of(Scope(name), options.images if check.is_sequential else len(held_out))
         return pairs.table()

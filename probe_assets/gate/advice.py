@@ -13,7 +13,7 @@ from probe_assets.gate.records import FAILED, INCONCLUSIVE, WRONG, CheckOutcome,
 from probe_assets.gate.result import GateResult
 from probe_assets.storage.records import Step
 
-Options = Mapping[str, list[object]]
+Options = Mapping[str, object]
 """The further inputs that the gate was given, by their flags, so that it can be run again."""
 
 

@@ -20,6 +20,7 @@ from probe_assets.faults.space import FaultSpace
 from probe_assets.search.clean_failures import CleanTables, clean_tables
 from probe_assets.search.plan import SearchPlan
 from probe_assets.settings.root import Settings
+from probe_assets.storage.records import DataRecord
 
 _EARLY_OF_A_CLASS = 3
 _ALIKE, _SURE = 0.8, 0.5
@@ -33,6 +34,7 @@ class Comparison:
     candidate: LoadedModel
     held_out: Sequence[Sample]
     """Empty frames included."""
+    data: DataRecord
     history: pd.DataFrame
     """Earlier failures on those images."""
     plan: SearchPlan

@@ -1,54 +1,77 @@
-"""The gate's decision from end to end: the rules first, then the checks."""
+"""The gate from end to end: the rules, then the checks, then what was lost."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
+import pandas as pd
+
+from probe_assets.catalogue.columns import CLEAN_FAILURES, CLEAN_SPURIOUS
+from probe_assets.datasets.cases import Cases
 from probe_assets.faults.registry import ChosenFaults
 from probe_assets.gate.checks import CHECKS
-from probe_assets.gate.classes import lacked_classes, lost_classes
+from probe_assets.gate.classes import count_unjudged, lacked_classes, lost_classes
 from probe_assets.gate.decision import judge_checks, verdict_of
+from probe_assets.gate.field_cases import gate_cases
 from probe_assets.gate.floors import PlannedFloor, judge_floor
 from probe_assets.gate.pairs import Pairs
-from probe_assets.gate.records import FAILED, PASSED, CheckOutcome, Rule, Scope, TestSetOutcome
+from probe_assets.gate.records import FAILED, PASSED, Scope, TestSetOutcome, WaiverUse
+from probe_assets.gate.regressions import find_regressions, name_regressions
+from probe_assets.gate.result import GateResult
 from probe_assets.gate.tally import Tally
-from probe_assets.settings.waivers import Waiver
-from probe_assets.storage.records import DataRecord
 
 
-def apply_rules(
-    pairs: Pairs, floors: Sequence[PlannedFloor], waivers: Sequence[Waiver]
-) -> list[Rule]:
-    """They need no statistics, so they hold on any number of images."""
-    comparison = pairs.comparisons[None]
-    return [
-        *lacked_classes(comparison),
+def judge_candidate(
+    pairs: Pairs,
+    faults: ChosenFaults,
+    floors: Sequence[PlannedFloor],
+    cases: Cases,
+    replay: Callable[[str], str],
+    **recorded: Any,
+) -> tuple[GateResult, dict[str, pd.DataFrame]]:
+    """The result, with the further fields that are `recorded`, and its tables by name."""
+    main, waivers = pairs.comparisons[None], pairs.waivers
+    gated = gate_cases(main, cases, waivers)
+    rules = [
+        *lacked_classes(main),
         *(r for name, one in pairs.comparisons.items() for r in lost_classes(one, waivers, name)),
-        *(judge_floor(comparison, floor, waivers) for floor in floors),
+        *(judge_floor(main, floor, waivers) for floor in floors),
+        *gated.rules,
     ]
-
-
-def run_checks(pairs: Pairs, faults: ChosenFaults, rules: Sequence[Rule]) -> list[CheckOutcome]:
-    comparison = pairs.comparisons[None]
-    return judge_checks(
-        {
-            one: len(images)
-            for one, images in pairs.images.items()
-            if CHECKS[one.check].applies(faults)
-        },
+    checks = judge_checks(
+        {one: len(pairs.images[one]) for one in pairs.images if CHECKS[one.check].applies(faults)},
         lambda scope, images: Tally.of(pairs.of(scope, images)),
-        comparison.settings.gate,
-        known=FAILED
-        if verdict_of(rules) == FAILED
-        else PASSED
-        if comparison.are_identical
-        else None,
-        is_export=comparison.is_faithful_export,
+        main.settings.gate,
+        known=FAILED if verdict_of(rules) == FAILED else PASSED if main.are_identical else None,
+        is_export=main.is_faithful_export,
     )
-
-
-def judge_test_set(
-    name: str, data: DataRecord, rules: Sequence[Rule], checks: Sequence[CheckOutcome]
-) -> TestSetOutcome:
-    rows: list[Rule | CheckOutcome] = [*rules, *checks]
-    whole = next(one for one in checks if one.scope == Scope("clean", name))
-    verdict = verdict_of(one for one in rows if one.test_set == name)
-    return TestSetOutcome.model_validate(vars(whole) | {"verdict": verdict, "data": data})
+    by_test_set = {}
+    for one in checks:
+        if (name := one.test_set) and one.name == f"clean: {name}":
+            verdict = verdict_of(row for row in (*rules, *checks) if row.test_set == name)
+            data = pairs.comparisons[name].data
+            by_test_set[name] = TestSetOutcome(**vars(one), verdict=verdict, data=data)
+    lost = find_regressions(pairs, checks)
+    result = GateResult(
+        verdict=verdict_of([*rules, *checks]),
+        identical=main.are_identical,
+        agreement=main.agreement,
+        rules=rules,
+        checks=checks,
+        by_test_set=by_test_set,
+        regressions=name_regressions([*gated.failing, *lost], replay),
+        unjudged=count_unjudged(main.held_out, main.models),
+        field_cases=gated.states,
+        waivers=[
+            WaiverUse(**vars(one), covers=pairs.count_waived(one) + one.covers(gated.wrong).sum())
+            for one in waivers
+        ],
+        faults=faults.names,
+        images=len(main.held_out),
+        images_searched=pairs.measured[Scope("search")],
+        baseline=main.baseline.record(),
+        candidate=main.candidate.record(),
+        data=main.data,
+        **recorded,
+    )
+    names = "pairs", "failures", "spurious", CLEAN_FAILURES, CLEAN_SPURIOUS
+    return result, dict(zip(names, (pairs.table(), *lost, *gated.tables), strict=True))

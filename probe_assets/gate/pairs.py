@@ -24,7 +24,7 @@ class Pairs:
         self, comparisons: Mapping[str | None, Comparison], waivers: Sequence[Waiver] = ()
     ) -> None:
         """A comparison for each named test set, and one under None for the dataset itself."""
-        self.comparisons, self._waivers = comparisons, waivers
+        self.comparisons, self.waivers = comparisons, waivers
         self.images = {
             Scope(name, test_set): check.images(comparison)
             for test_set, comparison in comparisons.items()
@@ -41,7 +41,7 @@ class Pairs:
             tables = self._tables[scope], _typed(rows.assign(**scope._asdict()))
             self._tables[scope] = pd.concat(tables, ignore_index=True)
             self.measured[scope] += len(added)
-        return without_waived(self._tables[scope], self._waivers)
+        return without_waived(self._tables[scope], self.waivers)
 
     def table(self) -> pd.DataFrame:
         return pd.concat(map(self.of, self.images), ignore_index=True)

@@ -12,7 +12,7 @@ from probe_assets.gate.pairs import Pairs, losses
 from probe_assets.gate.records import WRONG, CheckOutcome, Regression, Scope
 
 _NAMED_A_CHECK = 5
-_PLACE = {"check": "str", "test_set": "str", "rank": "int64"}
+_PLACE = {"check": "str", "test_set": "str", "data": "str", "rank": "int64"}
 """`rank` is that of the gravest outcome that a row is behind."""
 
 
@@ -28,7 +28,7 @@ def find_regressions(pairs: Pairs, outcomes: Sequence[CheckOutcome]) -> list[pd.
         columns = {**(SPURIOUS if scope.check == "spurious" else FAILURES), **_PLACE}
         tables = [gather([], [], "", columns), *_behind(pairs, scope, own)]
         rows = pd.concat(table.reindex(columns=[*columns]) for table in tables)
-        rows = rows.drop_duplicates("id").assign(**scope._asdict()).astype(columns)
+        rows = rows.drop_duplicates("id").assign(**scope._asdict(), data=comparison.data.name).astype(columns)
         if scope.check == "spurious":
             spurious.append(rows)
             continue

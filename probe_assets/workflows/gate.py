@@ -19,7 +19,7 @@ from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.detectors.model import Model as FoundModel
 from probe_assets.detectors.model import find_model
-from probe_assets.evaluation.named_sets import read_test_sets
+from probe_assets.evaluation.named_sets import NamedTestSet, read_test_sets
 from probe_assets.execution.context import Context, data_record
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.lineage import unseen_images, with_objects
@@ -31,7 +31,7 @@ from probe_assets.gate.comparison import Comparison
 from probe_assets.gate.decision import verdict_of
 from probe_assets.gate.field_cases import gate_cases
 from probe_assets.gate.floors import plan_floors
-from probe_assets.gate.judging import apply_rules, judge_test_set, run_checks
+from probe_assets.gate.judging import judge_candidate
 from probe_assets.gate.pairs import Pairs
 from probe_assets.gate.records import INCONCLUSIVE, Scope, WaiverUse
 from probe_assets.gate.regressions import find_regressions, name_regressions
@@ -97,75 +97,29 @@ def gate(
         with_objects(held_out, [old])  # Refuses images with nothing to lose.
         side_share = median_side_share(dataset.samples)
         plan = SearchPlan(settings, settings.gate, ChosenFaults(), side_share).for_models(old, new)
-        main = Comparison(
-            engine, old, new, held_out, history, plan, faults.everyday or everyday.everyday
-        )
-        comparisons: dict[str | None, Comparison] = {None: main}
-        records = {None: data_record(data, held_out, dataset)}
-        for one in named_sets:
-            was, now = _load(engine, models, one.dataset, one.samples)
-            comparisons[one.name] = replace(main, baseline=was, candidate=now, held_out=one.samples)
-            records[one.name] = data_record(one.data, one.samples, one.dataset)
-            notes += one.notes
+        drawn, record = faults.everyday or everyday.everyday, data_record(data, held_out, dataset)
+        main = Comparison(engine, old, new, held_out, record, history, plan, drawn)
+        others = {one.name: _on_test_set(main, one) for one in named_sets}
+        pairs = Pairs({None: main, **others}, waived)
 
-        pairs, gated = Pairs(comparisons, waived), gate_cases(main, field, waived)
-        rules = [*apply_rules(pairs, floors, waived), *gated.rules]
-        checks = run_checks(pairs, faults, rules)
-        lost = find_regressions(pairs, checks)
-        writer.table("pairs", pairs.table())
-        for name, rows in zip(("failures", "spurious"), lost, strict=True):
-            homes = [records[None if pd.isna(one) else one].name for one in rows["test_set"]]
-            writer.table(name, rows.assign(data=homes) if named_sets else rows)
-        for name, rows in zip((CLEAN_FAILURES, CLEAN_SPURIOUS), gated.tables, strict=True):
-            writer.table(name, rows)
-        uses = [
-            WaiverUse(**vars(one), covers=pairs.count_waived(one) + one.covers(gated.wrong).sum())
-            for one in waived
-        ]
-        if unused := sum(not one.covers for one in uses):
-            notes.append(f"{unused} of {len(uses)} waivers match nothing that was checked.")
-
-        recorded = context.recorded(*_SETTINGS)
+        recorded = context.recorded(*_SETTINGS) | plan.recorded()
         limits = settings.model_dump(mode="json", include={"search": {"fault_limits"}})
         names = [model.name for model in models]
         commands = commands_after(writer, out, data, names, recorded["settings"] | limits)
-        result = GateResult(
-            verdict=verdict_of([*rules, *checks]),
-            identical=main.are_identical,
-            agreement=main.agreement,
-            rules=rules,
-            checks=checks,
-            by_test_set={
-                one.name: judge_test_set(one.name, records[one.name], rules, checks)
-                for one in named_sets
-            },
-            regressions=name_regressions([*gated.failing, *lost], commands.replay),
-            unjudged=count_unjudged(held_out, [old, new]),
-            field_cases=gated.states,
-            waivers=uses,
-            faults=faults.names,
-            images=len(held_out),
-            images_searched=pairs.measured[Scope("search")],
-            baseline=old.record(),
-            candidate=new.record(),
-            data=records[None],
-            notes=notes,
-            **plan.recorded(),
-            **recorded,
-        )
-        options: dict[str, list[object]] = {
-            "failures": [*catalogues],
-            "waivers": [waivers] * bool(waivers),
-            "cases": [*cases],
-            "test_set": [f"{one.name}={one.data}" for one in named_sets],
-        }
+        result, tables = judge_candidate(pairs, faults, floors, field, commands.replay, **recorded)
+        for name, table in tables.items():
+            writer.table(name, table)
+
+        notes += [note for one in named_sets for note in one.notes]
+        if unused := sum(not one.covers for one in result.waivers):
+            notes.append(f"{unused} of {len(waived)} waivers match nothing that was checked.")
+        sets = [f"{name}={one.data.name}" for name, one in others.items()]
+        options = {"failures": catalogues, "waivers": waivers, "cases": [*cases], "test_set": sets}
         steps = first_steps(next_steps(result, commands, dataset, options))
-        result = result.model_copy(update={"next_steps": steps})
-        others = [*field.samples, *(sample for one in named_sets for sample in one.samples)]
-        objects = main.clean[0].objects
-        write_gate_page(
-            writer, result, dataset, others, objects, settings.verdicts, commands.replay
-        )
+        result = result.model_copy(update={"next_steps": steps, "notes": notes})
+        images = [*held_out, *field.samples, *(s for one in named_sets for s in one.samples)]
+        shown = replace(dataset, samples=tuple(images))
+        write_gate_page(writer, result, main, shown, commands.replay)
         return writer.record(result)
 
 
@@ -225,6 +179,12 @@ def _load(
     for model in loaded:
         refuse_near_names(samples, model)
     return loaded
+
+
+def _on_test_set(main: Comparison, one: NamedTestSet) -> Comparison:
+    old, new = _load(main.engine, [loaded.model for loaded in main.models], one.dataset, one.samples)
+    data = data_record(one.data, one.samples, one.dataset)
+    return replace(main, baseline=old, candidate=new, held_out=one.samples, data=data)
 
 
 def _history(

@@ -10,6 +10,7 @@ from probe_assets.catalogue.columns import CLEAN_FAILURES, CLEAN_SPURIOUS, OBJEC
 from probe_assets.core.phrases import several
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.gate.comparison import Comparison
 from probe_assets.gate.records import TONES, TOO_RARE, UNFINISHED, WARNING, CheckOutcome
 from probe_assets.gate.result import GateResult, checks_rows
 from probe_assets.report.briefing import Exhibit, Figure, Finding
@@ -36,16 +37,14 @@ _MEANINGS = {
 def write_gate_page(
     writer: ResultWriter,
     result: GateResult,
-    dataset: Dataset,
-    other_images: Sequence[Sample],
-    objects: pd.DataFrame,
-    thresholds: Thresholds,
+    comparison: Comparison,
+    images: Dataset,
     replay: Callable[[str], str],
 ) -> None:
-    """With the files for a pull request and a CI server. `objects` are those that were judged."""
-    images = replace(dataset, samples=(*dataset.samples, *other_images))
+    """With the files for a pull request and a CI server. `images` are all that were judged."""
+    shown_at = comparison.settings.verdicts.lowest_confidence
     lost, false, *of_cases = (
-        make_gallery(read_table(writer.folder, name), images, thresholds.lowest_confidence, replay)
+        make_gallery(read_table(writer.folder, name), images, shown_at, replay)
         for name in ("failures", "spurious", CLEAN_FAILURES, CLEAN_SPURIOUS)
     )
     open_cases = Gallery([card for gallery in of_cases for card in gallery.cards])
@@ -63,7 +62,7 @@ def write_gate_page(
         *gallery_section("New false detections", "The baseline does not make these.", false),
         *cases_section(result.field_cases),
         *gallery_section("Open field cases", "The candidate's, on untouched images.", open_cases),
-        *_comparison_sections(read_table(writer.folder, "pairs"), objects, dataset),
+        *_comparison_sections(read_table(writer.folder, "pairs"), comparison),
         *[Section("Waivers", "These are not counted.", tables=[table])] * bool(waivers),
     ]
     title = f"{result.candidate.name} at the gate, against {result.baseline.name}"
@@ -108,15 +107,14 @@ def _figures(result: GateResult) -> list[Figure]:
 
 
 def _comparison_sections(
-    pairs: pd.DataFrame, objects: pd.DataFrame, dataset: Dataset
-) -> list[Section]:
+pairs: pd.DataFrame, comparison: Comparison) -> list[Section]:
     pairs = pairs[pairs["test_set"].isna()].dropna(subset="object").astype({"object": "int64"})
     rows = pairs[["check", "fault", "baseline", "candidate", *OBJECT_KEY]][pairs["class"].isna()]
-    rows = rows.merge(objects, on=OBJECT_KEY)
+    rows = rows.merge(comparison.clean[0].objects, on=OBJECT_KEY)
     clean, holds = rows[rows["check"] == "clean"], rows.dropna(subset="fault")
     if clean.empty:
         return []
-    slices = compare_slices(clean, dataset.samples, "candidate")
+    slices = compare_slices(clean, comparison.held_out, "candidate")
     sections = slices_section(slices, "candidate's share of objects right when clean")
     if len(holds):
         faults = [*holds.groupby("fault")["candidate"].mean().sort_values().index]
