@@ -28,7 +28,11 @@ def find_regressions(pairs: Pairs, outcomes: Sequence[CheckOutcome]) -> list[pd.
         columns = {**(SPURIOUS if scope.check == "spurious" else FAILURES), **_PLACE}
         tables = [gather([], [], "", columns), *_behind(pairs, scope, own)]
         rows = pd.concat(table.reindex(columns=[*columns]) for table in tables)
-        rows = rows.drop_duplicates("id").assign(**scope._asdict(), data=comparison.data.name).astype(columns)
+        rows = (
+            rows.drop_duplicates("id")
+            .assign(**scope._asdict(), data=comparison.data.name)
+            .astype(columns)
+        )
         if scope.check == "spurious":
             spurious.append(rows)
             continue
@@ -36,7 +40,8 @@ def find_regressions(pairs: Pairs, outcomes: Sequence[CheckOutcome]) -> list[pd.
         # What both models lose under one perturbation is no regression, unless a search's.
         rows = rows[(rows["replay_verdict"] == Verdict.CORRECT) | (scope.check == "search")]
         failures.append(side_by_side(rows, found_on="new", replayed_on="old")[[*COMPARED, *_PLACE]])
-    return [pd.concat(one).sort_values("rank", kind="stable") for one in (failures, spurious)]
+    tables = (pd.concat(one).sort_values("rank", kind="stable") for one in (failures, spurious))
+    return [rows if len(pairs.comparisons) > 1 else rows.drop(columns="data") for rows in tables]
 
 
 def name_regressions(

@@ -77,9 +77,3 @@ def checks_table(summary):  # TRANSITIONAL
     from probe_assets.report.page import Table
 
     return Table(*GateResult.model_validate(summary).table())
-
-
-def checks_section(title, summary):  # TRANSITIONAL
-    from probe_assets.report.pages import gate
-
-    return gate.checks_section(title, GateResult.model_validate(summary))

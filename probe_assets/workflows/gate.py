@@ -10,7 +10,7 @@ import pandas as pd
 
 from probe_assets.advice.commands import commands_after
 from probe_assets.advice.steps import first_steps
-from probe_assets.catalogue.columns import CLEAN_FAILURES, CLEAN_SPURIOUS, FAILURES, gather
+from probe_assets.catalogue.columns import FAILURES, gather
 from probe_assets.catalogue.reading import read_catalogue
 from probe_assets.catalogue.relocation import relocate
 from probe_assets.core.errors import ProbeError
@@ -26,15 +26,12 @@ from probe_assets.execution.lineage import unseen_images, with_objects
 from probe_assets.faults.registry import ChosenFaults, choose_faults
 from probe_assets.gate.advice import how_to_settle, next_steps
 from probe_assets.gate.checks.metamorphic import gate_scenarios
-from probe_assets.gate.classes import count_unjudged, refuse_near_names
+from probe_assets.gate.classes import refuse_near_names
 from probe_assets.gate.comparison import Comparison
-from probe_assets.gate.decision import verdict_of
-from probe_assets.gate.field_cases import gate_cases
 from probe_assets.gate.floors import plan_floors
 from probe_assets.gate.judging import judge_candidate
 from probe_assets.gate.pairs import Pairs
-from probe_assets.gate.records import INCONCLUSIVE, Scope, WaiverUse
-from probe_assets.gate.regressions import find_regressions, name_regressions
+from probe_assets.gate.records import INCONCLUSIVE
 from probe_assets.gate.result import GateResult
 from probe_assets.report.pages.gate import VERDICT_FILES, write_gate_page
 from probe_assets.search.plan import SearchPlan, median_side_share
@@ -182,7 +179,9 @@ def _load(
 
 
 def _on_test_set(main: Comparison, one: NamedTestSet) -> Comparison:
-    old, new = _load(main.engine, [loaded.model for loaded in main.models], one.dataset, one.samples)
+    old, new = _load(
+        main.engine, [loaded.model for loaded in main.models], one.dataset, one.samples
+    )
     data = data_record(one.data, one.samples, one.dataset)
     return replace(main, baseline=old, candidate=new, held_out=one.samples, data=data)
 

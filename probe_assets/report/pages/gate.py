@@ -1,25 +1,22 @@
 """The gate's page."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
 
 import pandas as pd
 
 from probe_assets.analysis.slices import compare_slices
 from probe_assets.catalogue.columns import CLEAN_FAILURES, CLEAN_SPURIOUS, OBJECT_KEY
 from probe_assets.core.phrases import several
-from probe_assets.core.verdicts import Thresholds
-from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.dataset import Dataset
 from probe_assets.gate.comparison import Comparison
 from probe_assets.gate.records import TONES, TOO_RARE, UNFINISHED, WARNING, CheckOutcome
 from probe_assets.gate.result import GateResult, checks_rows
-from probe_assets.report.briefing import Exhibit, Figure, Finding
+from probe_assets.report.briefing import Exhibit, Figure
 from probe_assets.report.case_sections import cases_section
 from probe_assets.report.envelope_sections import change_map_section
 from probe_assets.report.gallery import Gallery, make_gallery
 from probe_assets.report.gate_outputs import junit, markdown
 from probe_assets.report.page import REPORT, Section, Status, Table, write_page
-from probe_assets.report.pages.stored import Stored
 from probe_assets.report.picture import PICTURE, write_picture
 from probe_assets.report.sections import gallery_section, slices_section
 from probe_assets.storage.results import ResultWriter, read_table
@@ -42,9 +39,8 @@ def write_gate_page(
     replay: Callable[[str], str],
 ) -> None:
     """With the files for a pull request and a CI server. `images` are all that were judged."""
-    shown_at = comparison.settings.verdicts.lowest_confidence
     lost, false, *of_cases = (
-        make_gallery(read_table(writer.folder, name), images, shown_at, replay)
+        make_gallery(read_table(writer.folder, name), images, comparison.settings.verdicts, replay)
         for name in ("failures", "spurious", CLEAN_FAILURES, CLEAN_SPURIOUS)
     )
     open_cases = Gallery([card for gallery in of_cases for card in gallery.cards])
@@ -106,8 +102,7 @@ def _figures(result: GateResult) -> list[Figure]:
     return [*figures, Figure(str(result.images), "Held-out images", "that it may use")][:_FIGURES]
 
 
-def _comparison_sections(
-pairs: pd.DataFrame, comparison: Comparison) -> list[Section]:
+def _comparison_sections(pairs: pd.DataFrame, comparison: Comparison) -> list[Section]:
     pairs = pairs[pairs["test_set"].isna()].dropna(subset="object").astype({"object": "int64"})
     rows = pairs[["check", "fault", "baseline", "candidate", *OBJECT_KEY]][pairs["class"].isna()]
     rows = rows.merge(comparison.clean[0].objects, on=OBJECT_KEY)
@@ -121,13 +116,3 @@ pairs: pd.DataFrame, comparison: Comparison) -> list[Section]:
         what = "The hold rate under random faults. The checks alone decide the verdict."
         sections.insert(0, change_map_section(holds, "baseline", "candidate", faults, what))
     return sections
-
-
-class GatePage(Stored):  # TRANSITIONAL
-    worst = None
-
-    def finding(self):
-        return Finding(**vars(GateResult.model_validate(self.summary).finding))
-
-    def steps_to_pass(self):
-        return iter(())
