@@ -54,7 +54,8 @@ def plant(
                 box[CLASS] = rng.choice([c for c in predictions.classes.known if c != box[CLASS]])
             elif kind == "enlarged":
                 margin = (rng.uniform(*ENLARGED) - 1) / 2 * (box[2:4] - box[:2])
-                box[:4] = clip_to_frame(box[:4] + [*-margin, *margin], sample.height, sample.width)
+                moved = box[:4] + np.hstack([-margin, margin])
+                box[:4] = clip_to_frame(moved, sample.height, sample.width)
             else:
                 angle = rng.uniform(0, 2 * np.pi)
                 shift = rng.uniform(*SHIFTS) * np.array([np.cos(angle), np.sin(angle)])
@@ -143,7 +144,7 @@ def main() -> None:
 
     rankers = {"probe": label_doubts} | ({"ObjectLab": objectlab} if find_spec("cleanlab") else {})
     print(
-        f"| ranking | found (least to most of {options.seeds} seeds) | {' | '.join(options.kinds)} |"
+        f"| ranking | found (range of the seeds) | {' | '.join(options.kinds)} |"
     )
     print("| --- " * (2 + len(options.kinds)) + "|")
     for name, rank in rankers.items():

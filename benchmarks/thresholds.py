@@ -11,7 +11,7 @@ from probe_assets.datasets.reader import read_dataset
 from probe_assets.detectors.model import find_model
 from probe_assets.evaluation.accuracy import with_faint_detections
 from probe_assets.evaluation.predictions import Predictions, predict
-from probe_assets.evaluation.thresholds import Target, choose_thresholds
+from probe_assets.evaluation.thresholds import CERTAINTY, Target, choose_thresholds
 from probe_assets.execution.engine import Engine
 from probe_assets.settings.root import Settings
 
@@ -38,7 +38,7 @@ def print_table(predictions: Predictions, splits: int) -> None:
                     rows.append((one.status == "promised", min(one.promised, target.share), got))
 
     print(
-        f"{len(scenes)} scenes, halved {splits} times. Each promise claims {TARGETS[0].certainty:.0%}."
+        f"{len(scenes)} scenes, halved {splits} times. A promise claims {CERTAINTY:.0%}."
     )
     print("| target | promises | held | mean on the test half | lesser promises | held |")
     print("| --- " * 6 + "|")

@@ -77,7 +77,7 @@ def safe_share(hits: Floats, trials: Floats, certainty: float) -> Floats:
     more scene in which everything fails, since the scenes at hand may lack the kind that does.
     That holds on average. The other holds with `certainty`: it is Clopper and Pearson's, at the
     effective sample size of clustered trials (Korn and Graubard, 1998), halved because the new
-    scenes are a sample too.
+    scenes are a sample too. Being approximate, it is given only half of the risk.
     """
     total, scenes = np.maximum(trials.sum(axis=0), 1), np.count_nonzero(trials, axis=0)
     share = hits.sum(axis=0) / total
@@ -87,9 +87,10 @@ def safe_share(hits: Floats, trials: Floats, certainty: float) -> Floats:
     variance = (((hits - share * trials) / np.maximum(total - trials, 1)) ** 2).sum(axis=0)
     freedom = np.maximum(total**2 / np.maximum((trials**2).sum(axis=0), 1) - 1, 1)
     design_effect = np.maximum(variance * total / np.maximum(share * (1 - share), 1e-9), 1)
-    few_scenes = (stdtrit(np.maximum(total - 1, 1), certainty) / stdtrit(freedom, certainty)) ** 2
+    risk = (1 - certainty) / 2
+    few_scenes = (stdtrit(np.maximum(total - 1, 1), risk) / stdtrit(freedom, risk)) ** 2
     size = total / design_effect * few_scenes / 2
-    likely = np.nan_to_num(betaincinv(size * share, size * (1 - share) + 1, 1 - certainty))
+    likely = np.nan_to_num(betaincinv(size * share, size * (1 - share) + 1, risk))
     return np.where(scenes >= FEWEST_GROUPS, np.minimum(conformal, likely), 0.0)
 
 

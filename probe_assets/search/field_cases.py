@@ -18,7 +18,7 @@ from probe_assets.execution.engine import Engine
 from probe_assets.execution.lineage import Lineage, lineage_of
 from probe_assets.search.clean_failures import CleanTables, clean_tables
 from probe_assets.storage.records import ModelRecord, Record, Result, TextTable
-from probe_assets.storage.results import Summary, read_table
+from probe_assets.storage.results import read_table
 
 REASONS = "case_reasons"
 """A table beside a model's weights: the objects of its cases that an ancestor got wrong."""
@@ -56,11 +56,16 @@ class CasesResult(Result):
     kind: str = "cases"
     field_cases: list[FieldCase]
     models: list[ModelRecord]
+    untouched_prelabels: int = 0
+    """Frames whose labels are still the model's own boxes."""
 
     def headline(self) -> list[str]:
         cases = self.field_cases
         held_out = sum(case.held_out for case in cases)
-        return [f"Field cases: {len(cases)}, with {held_out} held out.", *case_counts(cases)]
+        lines = [f"Field cases: {len(cases)}, with {held_out} held out.", *case_counts(cases)]
+        if self.untouched_prelabels:
+            lines.append(f"Frames whose pre-labels nobody changed: {self.untouched_prelabels}.")
+        return lines
 
     def scores(self) -> dict[str, float | None]:
         """Of the last model."""
@@ -89,18 +94,6 @@ class JudgedCases:
         """The table `REASONS` of a model that is trained from this one."""
         objects = self.tables.objects
         return objects[objects["is_reason"] | (objects["verdict"] != Verdict.CORRECT)][_REASON_KEY]
-
-    @property
-    def states(self) -> list[Summary]:
-        return [{"unknown": len(one.sample.truth) - len(one.truth)} for one in self.predictions]
-
-    @property
-    def failures(self) -> pd.DataFrame:
-        return self.tables.wrong
-
-    @property
-    def spurious(self) -> pd.DataFrame:
-        return self.tables.spurious
 
 
 def judge_cases(
@@ -145,10 +138,6 @@ def field_cases(cases: Cases, judged: Mapping[str, JudgedCases]) -> list[FieldCa
         )
         for case in cases.members
     ]
-
-
-def summarise_cases(cases: Cases, judged: Mapping[str, JudgedCases]) -> list[Summary]:
-    return [one.model_dump() for one in field_cases(cases, judged)]
 
 
 def case_counts(cases: Sequence[FieldCase]) -> list[str]:

@@ -70,7 +70,7 @@ def accuracy(
     split = override(settings, "search.split", split).search.split  # Checks its spelling.
     running = with_faint_detections(settings.model)
     models = [find_model(one, running) for one in (model, against) if one is not None]
-    dataset = read_dataset(data, progress, split=split)
+    dataset = read_dataset(data, progress, need_labels="even_empty", split=split)
     own = NamedTestSet("", data, dataset, *unseen_images(dataset, split, models, progress))
     named = read_test_sets(test_sets, models, progress, dataset)
     notes = [note for one in (own, *named) for note in one.notes]

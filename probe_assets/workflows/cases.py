@@ -42,6 +42,7 @@ def cases(
         result = CasesResult(
             field_cases=field_cases(given, judged),
             models=[one.model for one in judged.values()],
+            untouched_prelabels=given.untouched,
             notes=[] if is_known else [_UNKNOWN_TRAINING],
             **context.recorded("verdicts", "model"),
         )
