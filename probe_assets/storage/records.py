@@ -62,6 +62,11 @@ class TextTable(NamedTuple):
     header: list[str]
     rows: list[list[str]]
 
+    def aligned(self) -> list[str]:
+        rows = [self.header, *self.rows]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
 
 class Result(Record):
     """A subclass gives `kind` a default, and holds everything that its command concludes."""

@@ -105,7 +105,7 @@ def stored_kind(folder: Path) -> str | None:
     try:
         summary = json.loads((folder / SUMMARY).read_bytes())
         return str(summary["kind"]) if "format_version" in summary else None
-    except (OSError, ValueError, TypeError, KeyError):
+    except (OSError, ValueError, TypeError, KeyError, RecursionError):
         return None
 
 
