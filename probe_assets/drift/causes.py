@@ -4,6 +4,7 @@ Each fault's effect on the measures is known from painting it on the reference. 
 those whose effects add up to what is seen. `Monitor` does this too, so it needs only NumPy.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -32,7 +33,10 @@ _MOST_CAUSES = 3
 _STEPS_A_RUNG = 8
 _PAINTING_ERROR = 0.15
 """No real lens blurs quite as ours does, so a shift is matched only to within this share of it."""
-_LEAST_GAIN, _LEAST_SHARE = 12.0, 0.08
+_NOTABLE = 3
+_FINEST = {"low_resolution": 1.5}
+"""Smaller pixels only soften a frame, as defocus does."""
+_LEAST_GAIN, _LEAST_SHARE = 10.0, 0.05
 """A cause must take this much off the squared distance, and this share of it."""
 
 Envelope = dict[str, tuple[float, float]]
@@ -55,6 +59,8 @@ class Explanation(NamedTuple):
     causes: list[Cause]
     unexplained: float
     """The share of the difference that they leave."""
+    remainder: list[str]
+    """The largest changes that they leave, in words."""
 
 
 @dataclass(frozen=True)
@@ -77,14 +83,17 @@ class Explainer:
 
     def explain(self, shift: Floats, scenes: float) -> Explanation:
         """`shift` leads from the reference's mean `LOOKS` to those of so many new scenes."""
-        is_known = ~np.isnan(shift)
+        is_known, shift = ~np.isnan(shift), np.nan_to_num(shift)
         slack = np.array([one.negligible for one in LOOKS.values()]) + _PAINTING_ERROR * abs(shift)
         doubt = np.array(self.covariance) * (1 / self.scenes + 1 / scenes) + np.diag(slack**2)
         whiten = np.linalg.inv(np.linalg.cholesky(doubt[is_known][:, is_known])).T
         points, shifts = self._candidates
         seen, effects = shift[is_known] @ whiten, shifts[:, is_known] @ whiten
         names = np.array([response.name for response, _ in points])
-        lengths = (effects**2).sum(axis=1)
+        # A fault with many variants has as many chances to fit by luck.
+        variants = Counter(response.name for response in self.responses)
+        handicaps = 2 * np.log([variants[name] for name in names.tolist()])
+        lengths = (effects**2).sum(axis=1) + handicaps
 
         def distance(chosen: list[int]) -> float:
             return float(((seen - effects[chosen].sum(axis=0)) ** 2).sum())
@@ -106,7 +115,13 @@ class Explainer:
             chosen = trial
         chosen.sort(key=lambda point: distance([point]))
         causes = [self._cause(*points[point]) for point in chosen]
-        return Explanation(causes, distance(chosen) / max(distance([]), 1e-9))
+        left = is_known * (shift - shifts[chosen].sum(axis=0)) / np.sqrt(doubt.diagonal())
+        remainder = [
+            [*LOOKS.values()][column][int(left[column] > 0)]
+            for column in np.argsort(-abs(left))[:_MOST_CAUSES]
+            if abs(left[column]) > _NOTABLE
+        ]
+        return Explanation(causes, distance(chosen) / max(distance([]), 1e-9), remainder)
 
     @cached_property
     def _candidates(self) -> tuple[list[tuple[Response, float]], Floats]:
@@ -115,6 +130,7 @@ class Explainer:
             rungs = np.column_stack([response.amounts, response.shifts])
             shares = np.arange(1, _STEPS_A_RUNG + 1)[:, None, None] / _STEPS_A_RUNG
             between = np.vstack(rungs[:-1] + shares * np.diff(rungs, axis=0))
+            between = between[between[:, 0] >= _FINEST.get(response.name, -np.inf)]
             points += [(response, amount) for amount in between[:, 0].tolist()]
             shifts.append(between[:, 1:])
         return points, np.vstack(shifts)

@@ -3,6 +3,7 @@
 `Monitor` runs this on the line, so it imports only NumPy and OpenCV.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +11,9 @@ from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from cv2.typing import MatLike
 
-from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Floats, Image
+from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Floats, Image, Mask
 from probe_assets.core.boxes import sides
 
 
@@ -24,22 +25,23 @@ class Meaning(NamedTuple):
 
 
 LOOKS = {
+    "shadows": Meaning("darker shadows", "lighter shadows", 0.02),
     "level": Meaning("darker", "brighter", 0.01),
+    "highlights": Meaning("dimmer highlights", "brighter highlights", 0.01),
     "contrast": Meaning("less contrast", "more contrast", 0.02),
     "red": Meaning("less red", "redder", 0.008),
     "blue": Meaning("less blue", "bluer", 0.008),
-    "noise": Meaning("less noise", "more noise", 0.12),
+    "noise": Meaning("less noise", "more noise", 0.05),
     "fine_sharpness": Meaning("softer fine detail", "sharper fine detail", 0.05),
     "sharpness": Meaning("softer edges", "sharper edges", 0.015),
     "coarse_sharpness": Meaning("softer outlines", "sharper outlines", 0.01),
     "texture": Meaning("less texture", "more texture", 0.02),
     "fine_upright": Meaning("fine detail runs across", "fine detail runs down", 0.03),
-    "fine_slant": Meaning("fine detail leans left", "fine detail leans right", 0.02),
     "upright": Meaning("edges run across", "edges run down", 0.02),
     "slant": Meaning("edges lean left", "edges lean right", 0.02),
     "streaks": Meaning("edges run every way", "edges run one way", 0.02),
-    "blocks": Meaning("fainter JPEG blocks", "stronger JPEG blocks", 0.02),
-    "grid": Meaning("a fainter pixel grid", "a stronger pixel grid", 0.03),
+    "blocks": Meaning("fainter JPEG blocks", "stronger JPEG blocks", 0.015),
+    "grid": Meaning("a fainter pixel grid", "a stronger pixel grid", 0.015),
     "size": Meaning("smaller objects", "larger objects", 0.02),
 }
 """Most are logarithms, so that the effects of two faults add up."""
@@ -59,15 +61,12 @@ _LARGEST_SIDE = 128
 _SAME_SIZE = 0.1
 _MOST_CLASSES = 20
 _JPEG_BLOCK = 8
-_BENDS = np.zeros((4, 3, 3), np.float32)
-"""Second differences: across, down and along both diagonals."""
-_BENDS[:, 1, 1] = -2
-_BENDS[0, 1, ::2] = _BENDS[1, ::2, 1] = _BENDS[2, [0, 2], [0, 2]] = _BENDS[3, [0, 2], [2, 0]] = 1
-_SPECKLE = np.array([1, -2, 1], np.float32)
-_FLOOR, _NOISE_FLOOR = 1.0, 6.0
+_AHEAD, _BEHIND, _ALL = slice(1, None), slice(-1), slice(None)
+_ACROSS, _DOWN = ((_ALL, _AHEAD), (_ALL, _BEHIND)), ((_AHEAD, _ALL), (_BEHIND, _ALL))
+_DIAGONALS = ((_AHEAD, _AHEAD), (_BEHIND, _BEHIND)), ((_AHEAD, _BEHIND), (_BEHIND, _AHEAD))
+_FAINT_EDGE, _BORDER = 12, 2
+_BLACK, _FLOOR, _NOISE_FLOOR = 8, 1.0, 3.0
 """In levels. They keep rounding out of the logarithms."""
-
-Grey = NDArray[np.float32]
 
 
 class Column(NamedTuple):
@@ -108,15 +107,18 @@ class Measurer:
 
     def measure(self, image: Image, detections: Detections) -> Floats:
         """A value for each of `columns`; NaN where there is no box to take it from."""
-        looks = looks_of(self.window(image, detections))
+        looks, (height, width) = looks_of(self.window(image, detections)), image.shape[:2]
         members = detections[:, CLASS] == np.array([*self.sizes])[:, None]
-        counts, confidences = members.sum(axis=1), detections[:, CONFIDENCE]
-        growth = members @ _sizes(detections, max(image.shape[:2])) - counts * [
-            *self.sizes.values()
-        ]
+        whole = members & _are_whole(detections, height, width)
+        counts, sized, confidences = (
+            members.sum(axis=1),
+            whole.sum(axis=1),
+            detections[:, CONFIDENCE],
+        )
+        growth = whole @ _sizes(detections, max(height, width)) - sized * [*self.sizes.values()]
         with np.errstate(invalid="ignore"):
-            overall = growth.sum() / counts.sum(), confidences.sum() / len(detections)
-            by_class = growth / counts, members @ confidences / counts, np.log1p(counts)
+            overall = growth.sum() / sized.sum(), confidences.sum() / len(detections)
+            by_class = growth / sized, members @ confidences / counts, np.log1p(counts)
         return np.concatenate([looks, overall, [np.log1p(len(detections))], *by_class])
 
     def window(self, image: Image, detections: Detections) -> Image:
@@ -148,43 +150,64 @@ def zoomed(image: Image, zoom: float) -> Image:
 
 def looks_of(window: Image) -> Floats:
     """All of `LOOKS` but the size, which takes detections."""
-    blue, green, red = np.add(cv2.mean(window[::4])[:3], 8)
-    fine = cv2.cvtColor(window, cv2.COLOR_BGR2GRAY).astype(np.float32)
-    half = cv2.pyrDown(fine)
-    quarter = cv2.pyrDown(half)
-    eighth = cv2.pyrDown(quarter)
-    level, contrast = (value.item() for value in cv2.meanStdDev(quarter))
-    bends = [[cv2.filter2D(grey, -1, bend) for bend in _BENDS] for grey in (fine, half)]
-    bends += [[cv2.filter2D(grey, -1, bend) for bend in _BENDS[:2]] for grey in (quarter, eighth)]
-    directed = [np.log([_mean_size(one) + _FLOOR for one in scale]) for scale in bends]
-    detail = [(scale[0] + scale[1]) / 2 for scale in directed]
-    leanings = [scale[axis] - scale[axis + 1] for scale in directed[:2] for axis in (0, 2)]
-    speckle = _mean_size(cv2.sepFilter2D(fine, -1, _SPECKLE, _SPECKLE))
-    across, down = (_periods(bends[0][axis], axis) for axis in (0, 1))
-    return np.array(
+    blue, green, red = (mean + _BLACK for mean in cv2.mean(window[::4])[:3])
+    pyramid = [cv2.cvtColor(window, cv2.COLOR_BGR2GRAY)]
+    for _ in range(3):
+        pyramid.append(cv2.pyrDown(pyramid[-1]))
+    fine, half, quarter, eighth = (grey.astype(np.int16) for grey in pyramid)
+    levels = np.sort(pyramid[2], axis=None, kind="stable")
+    shadows, level, highlights = (int(levels[len(levels) * part // 20]) for part in (1, 10, 19))
+    contrast = cv2.meanStdDev(quarter)[1].item()
+
+    across, down = _bends(fine, _ACROSS), _bends(fine, _DOWN)
+    noise = _power(_bends(across, _DOWN)) / 36
+    # White noise adds six times its variance, which must not pass for sharpness. A trace of it
+    # stays, since the rest is uncertain by that much.
+    powers = [max(_power(one) - 5.7 * noise, 0) for one in (across, down)]
+    powers += [_power(_bends(half, way)) for way in (_ACROSS, _DOWN, *_DIAGONALS)]
+    powers += [_power(_bends(grey, way)) for grey in (quarter, eighth) for way in (_ACROSS, _DOWN)]
+    pairs = np.log(np.add(powers, _FLOOR**2)).reshape(-1, 2) / 2
+    detail, leanings = pairs[[0, 1, 3, 4]].mean(axis=1), pairs[:3, 0] - pairs[:3, 1]
+    return np.concatenate(
         [
-            *np.log([level + 8, contrast + _FLOOR, red / green, blue / green]),
-            np.log(speckle + _NOISE_FLOOR),
-            *(detail[scale] - detail[scale + 1] for scale in range(3)),
-            detail[3],
-            *leanings,
-            np.hypot(leanings[0] + leanings[2], leanings[1] + leanings[3]) / 2,
-            *(across + down) / 2,
+            np.log([shadows + _BLACK, level + _BLACK, highlights + _BLACK, contrast + _FLOOR]),
+            np.log([red / green, blue / green, math.sqrt(noise + _NOISE_FLOOR**2)]),
+            detail[:-1] - detail[1:],
+            detail[-1:],
+            leanings,
+            [math.hypot(*leanings[1:])],
+            (_periods(across, 0) + _periods(down, 1)) / 2,
         ]
     )
 
 
-def _mean_size(values: Grey) -> float:
-    return cv2.norm(values, cv2.NORM_L1) / values.size
+def _bends(grey: MatLike, way: tuple[tuple[slice, slice], tuple[slice, slice]]) -> MatLike:
+    """Second differences. Two subtractions take a third of the time of a filter."""
+    ahead, behind = way
+    slopes = cv2.subtract(grey[ahead], grey[behind])
+    return cv2.subtract(slopes[ahead], slopes[behind])
 
 
-def _periods(bends: Grey, axis: int) -> Floats:
-    """How strongly edges recur at the step of JPEG's blocks, and at any short step."""
-    profile = cv2.reduce(np.abs(bends), axis, cv2.REDUCE_AVG).ravel()[1:-1] + _FLOOR / 2
-    blocks = len(profile) // _JPEG_BLOCK
-    spectrum = abs(np.fft.rfft(np.log(profile[: blocks * _JPEG_BLOCK]), norm="forward"))
-    return np.array([spectrum[blocks], spectrum[blocks + 1 :].max()])
+def _power(values: MatLike) -> float:
+    return cv2.norm(values, cv2.NORM_L2SQR) / values.size
+
+
+def _periods(bends: MatLike, axis: int) -> Floats:
+    """How strongly edges recur at the step of JPEG's blocks, and at any shorter step."""
+    # Strong edges are the scene's own, and would drown the faint ones of a grid.
+    sizes = cv2.min(cv2.convertScaleAbs(bends), _FAINT_EDGE)
+    sums = cv2.reduce(sizes, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
+    blocks = len(sums) // _JPEG_BLOCK
+    profile = np.log(sums[: blocks * _JPEG_BLOCK] / bends.shape[axis] + _FLOOR / 2)
+    spectrum = abs(np.fft.rfft(profile, norm="forward"))
+    return np.array([spectrum[blocks] + spectrum[2 * blocks], spectrum[blocks + 1 :].max()])
 
 
 def _sizes(detections: Detections, long_side: int) -> Floats:
     return np.asarray(np.log(np.maximum(sides(detections), 1) / long_side))
+
+
+def _are_whole(detections: Detections, height: int, width: int) -> Mask:
+    """A box that the frame's edge cuts says little of its object's size."""
+    far = np.array([width, height]) - _BORDER
+    return np.asarray(((detections[:, :2] > _BORDER) & (detections[:, 2:4] < far)).all(axis=1))

@@ -11,7 +11,7 @@ from probe_assets.drift.causes import SCALE, Cause, Envelope, Explainer, Respons
 from probe_assets.drift.measures import LOOKS, Measurer, looks_of, zoomed
 from probe_assets.faults.built_in import EVERYDAY
 
-WINDOWS = 12
+WINDOWS = 16
 """How many of the reference's windows each fault is painted on."""
 IN_PIXELS = {"defocus": "sigma", "motion": "length", "low_resolution": "pixel"}
 _RUNGS = np.array([0, 0.125, 0.25, 0.375, 0.5, 0.75, 1, 1.4, 2])
@@ -20,7 +20,9 @@ _VARIANTS: dict[str, Sequence[float | None]] = {
     "colour_cast": range(0, 360, 30),
     "haze": (110, 170, 230),
     "motion": (0, 22, 45, 68, 90, 112, 135, 158, None),
+    SCALE: (None, 1),
 }
+"""A closer lens is as sharp as before. Variant 1 is a frame that was resized, detail and all."""
 _SHORTEST_SIDE = 24
 """Smaller objects would keep every blur that is tried below what a real lens does."""
 
@@ -79,7 +81,7 @@ def make_explainer(
 
     def shift(name: str, amount: float, variant: float | None) -> list[float]:
         if name == SCALE:
-            changed = [_rescaled(window, amount) for window in windows]
+            changed = [_rescaled(window, amount) if variant else window for window in windows]
         else:
             own = amount / measurer.pixel if name in IN_PIXELS else amount
             changed = [paint(window, name, own, variant, rng) for window in windows]

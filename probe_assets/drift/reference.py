@@ -7,20 +7,22 @@ import numpy as np
 from probe_assets.core.arrays import Floats
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.splits import pick
+from probe_assets.drift.assessment import Observed
 from probe_assets.drift.causes import Envelope, Explainer, Explanation
 from probe_assets.drift.comparison import scene_means
 from probe_assets.drift.measures import LOOKS, MEANINGS, Measurer, known_mean
 from probe_assets.drift.monitor import Profile, doubt_of
 from probe_assets.drift.painting import WINDOWS, make_explainer
 from probe_assets.drift.sequential import Calibration
+from probe_assets.drift.views import predict_in_view, rate_boxes
 from probe_assets.evaluation.predictions import Predictions
-from probe_assets.execution.engine import LoadedModel
+from probe_assets.execution.engine import Engine, LoadedModel
 
 DOUBTFUL_SHARE = 0.05
 
 
 class Reference:
-    """Predictions hold only confident detections, here and in every method."""
+    """It is given only the confident detections, unless a method says otherwise."""
 
     def __init__(self, predictions: Predictions) -> None:
         long_sides = [max(one.height, one.width) for one in predictions.samples]
@@ -36,6 +38,16 @@ class Reference:
             [self.measurer.measure(one.sample.read_image(), one.clean) for one in frames]
         )
 
+    def observe(
+        self, engine: Engine, model: LoadedModel, plain: Predictions, thresholds: Thresholds
+    ) -> Observed:
+        """`plain` has the faint detections too. The model makes one more pass over each frame."""
+        other = predict_in_view(engine, model, plain.samples)
+        rated = [rate_boxes(*views, thresholds) for views in zip(plain, other, strict=True)]
+        is_own = plain.samples is self.predictions.samples
+        values = self.values if is_own else self.measure(plain.confident(thresholds))
+        return Observed(plain.samples, values, rated, self.measurer)
+
     @cached_property
     def explainer(self) -> Explainer:
         some = self.predictions.on(pick(self.predictions.samples, WINDOWS, seed=0))
@@ -50,11 +62,14 @@ class Reference:
     def explain_frames(self, frames: Predictions) -> Explanation:
         return self.explain(scene_means(self.measure(frames), frames.groups))
 
+    def calibration(self) -> Calibration:
+        _, firsts = np.unique(self.predictions.groups, return_index=True)
+        negligible = np.array([MEANINGS[one.measure].negligible for one in self.measurer.columns])
+        return Calibration.of(self.values[np.sort(firsts)], negligible)
+
     def profile(self, model: LoadedModel, thresholds: Thresholds) -> Profile:
         """For a monitor."""
-        _, firsts = np.unique(self.predictions.groups, return_index=True)
-        columns, names = self.measurer.columns, model.classes.names
-        negligible = np.array([MEANINGS[column.measure].negligible for column in columns])
+        names = model.classes.names
         doubts = [*map(doubt_of, self.predictions.detections)]
         return Profile(
             {"name": model.model.name, "sha256": model.model.sha256},
@@ -63,7 +78,7 @@ class Reference:
                 for own, one in model.classes.ids.items()
             ],
             self.measurer,
-            Calibration.of(self.values[np.sort(firsts)], negligible),
+            self.calibration(),
             self.explainer,
             float(np.quantile(doubts, 1 - DOUBTFUL_SHARE, method="weibull")),
         )

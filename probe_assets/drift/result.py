@@ -75,24 +75,25 @@ class DriftResult(Result):
     causes: list[Cause] = []
     unexplained: Measure = None
     """The share of the difference in looks that the causes leave."""
+    remainder: list[str] = []
+    """The largest changes that they leave."""
     envelope: Envelope = {}
     suspects: int = 0
     """How many boxes are probably wrong or missing."""
     to_label: list[FrameToLabel] = []
 
     def why(self) -> str:
-        if not self.looks_different:
-            return ""
-        if not self.causes:
-            seen = [one.description for one in self.shifts if one.class_name is None]
-            return f"No camera fault explains the change: {listed(seen[:3])}."
-        causes = [
+        causes = "; ".join(
             one.description + " (outside the model's envelope)" * bool(one.outside_envelope)
             for one in self.causes
-        ]
-        if (left := self.unexplained or 0) > _MOSTLY:
-            return f"No camera fault explains most of the change. In part: {'; '.join(causes)}."
-        return f"Likely causes: {'; '.join(causes)}. They leave {left:.0%} of it unexplained."
+        )
+        if not causes:
+            seen = listed([*dict.fromkeys(one.description for one in self.shifts)][:3])
+            return f"No camera fault explains the change: {seen}." if self.drifted else ""
+        left = f"They leave {self.unexplained:.0%} of the change unexplained"
+        left += f": {listed(self.remainder)}" * bool(self.remainder)
+        is_most = (self.unexplained or 0) <= _MOSTLY
+        return f"{'Likely' if is_most else 'Partial'} causes: {causes}. {left}."
 
     def headline(self) -> list[str]:
         lines = [*super().headline(), self.why()]

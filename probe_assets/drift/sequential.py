@@ -24,6 +24,8 @@ _SAME_SCENE = 0.25
 _STREAMS, _STEPS, _RUN = 400, 500, 4
 _SHORT, _LONG = 1_000, 10_000
 """The frames between false alarms for which the threshold is resampled."""
+_MARGIN = 2.0
+"""Resampling cannot show the kinds of scene that the reference lacks."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ class Calibration:
                 scores = np.nan_to_num((scenes[(first + step) % count] - centres) / spreads)
                 evidence = np.logaddexp(evidence, 0) + _log_ratios(scores)
                 peaks = np.maximum(peaks, evidence.max(axis=1))
-        short, long = np.quantile(peaks, np.exp(-_STEPS / np.array([_SHORT, _LONG]))).tolist()
+        quiet = np.exp(-_STEPS / np.array([_SHORT, _LONG]))
+        short, long = (np.quantile(peaks, quiet) + _MARGIN).tolist()
 
         centre, spread = _scaling(scenes, negligible)
         scores = np.nan_to_num((scenes - centre) / spread)

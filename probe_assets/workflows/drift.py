@@ -8,23 +8,20 @@ from probe_assets.advice.commands import Commands, command_line, commands_after
 from probe_assets.advice.steps import first_steps, step
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
-from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.frames import read_frames
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import pick
 from probe_assets.detectors import model as models
-from probe_assets.drift.assessment import Assessment, Observed
+from probe_assets.drift.assessment import Assessment
 from probe_assets.drift.choice import choose_frames
 from probe_assets.drift.envelope import measure_envelope
 from probe_assets.drift.monitor import FRAMES_BETWEEN_FALSE_ALARMS, MONITOR, too_small
 from probe_assets.drift.prelabels import copy_to_label, write_tables
 from probe_assets.drift.reference import Reference
 from probe_assets.drift.result import DriftResult
-from probe_assets.drift.views import predict_in_view, rate_boxes
-from probe_assets.evaluation.predictions import Predictions, predict
+from probe_assets.evaluation.predictions import predict
 from probe_assets.execution.context import Context, data_record
-from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.lineage import unseen_images
 from probe_assets.report.pages.drift import write_drift_page
 from probe_assets.storage.records import Finding, Step
@@ -85,15 +82,13 @@ def drift(
             write_drift_page(writer, result)
             return writer.record(result)
 
-        before = _observe(engine, loaded, known, reference, thresholds)
-        after = _observe(
-            engine, loaded, predict(engine, loaded, new.samples), reference, thresholds
-        )
+        before = reference.observe(engine, loaded, known, thresholds)
+        after = reference.observe(engine, loaded, predict(engine, loaded, new.samples), thresholds)
         assessment = Assessment(before, after, loaded.classes.names)
         chosen = choose_frames(new.samples, after.rated, after.values, label, settings.seed)
         write_tables(writer, new.samples, after.rated, loaded.classes.names)
         overall = assessment.reliability()
-        causes, unexplained = reference.explain(after.scenes) if assessment.drifted else ([], None)
+        explanation = reference.explain(after.scenes)._asdict() if assessment.drifted else {}
         result = result.model_copy(
             update={
                 "new_data": data_record(frames, new.samples, new),
@@ -106,8 +101,7 @@ def drift(
                 "shifts": assessment.shifts,
                 "overall": overall,
                 "by_class": assessment.by_class(),
-                "causes": causes,
-                "unexplained": unexplained,
+                **explanation,
                 "suspects": sum(int(one.are_suspect.sum()) for one in after.rated),
                 "to_label": [
                     copy_to_label(writer, new.samples[row], after.rated[row], held_out=is_held_out)
@@ -137,25 +131,11 @@ def _held_out(
     return samples, notes
 
 
-def _observe(
-    engine: Engine,
-    model: LoadedModel,
-    plain: Predictions,
-    reference: Reference,
-    thresholds: Thresholds,
-) -> Observed:
-    other = predict_in_view(engine, model, plain.samples)
-    rated = [rate_boxes(*views, thresholds) for views in zip(plain, other, strict=True)]
-    values = reference.measure(plain.confident(thresholds))
-    return Observed(plain.samples, values, rated, reference.measurer)
-
-
 def _next_steps(result: DriftResult, commands: Commands, frames: Path) -> list[Step]:
     [model] = commands.models
     export = step(
         f"Correct the boxes on {len(result.to_label)} frames",
-        "They go out untouched, with the model's boxes. Give the corrected ones to a retrain as "
-        "--cases.",
+        "They go out untouched, with the model's boxes. Corrected, they are cases to retrain on.",
         command_line("export", commands.result, "--format", "label-studio", "--out", "to-label"),
         "Frames to label",
     )

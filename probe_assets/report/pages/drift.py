@@ -1,9 +1,12 @@
 """The page of `probe drift`: has it drifted, why, which boxes are wrong, and what to label."""
 
+from itertools import chain, zip_longest
+
 import numpy as np
 
-from probe_assets.core.arrays import CLASS, CONFIDENCE, Image
+from probe_assets.core.arrays import CLASS, CONFIDENCE, Floats, Image
 from probe_assets.core.phrases import percent, two_places
+from probe_assets.datasets.dataset import Sample
 from probe_assets.drift.assessment import Assessment, Observed
 from probe_assets.drift.causes import SCALE, UNITS, Cause
 from probe_assets.drift.measures import LOOKS
@@ -15,7 +18,7 @@ from probe_assets.report.cards import Panel, boxed_picture
 from probe_assets.report.page import PictureRow, Section, Status, Table, write_page
 from probe_assets.storage.results import ResultWriter
 
-_TYPICAL, _SUSPECTS, _MOST_TO_LABEL = 6, 12, 30
+_TYPICAL, _SUSPECTS, _MOST_TO_LABEL, _MOST_SHIFTS = 7, 14, 28, 10
 
 
 def write_drift_page(
@@ -89,14 +92,14 @@ def _figures(result: DriftResult) -> list[Figure]:
 def _changes(result: DriftResult) -> Section:
     shifts = [
         (one.description, one.class_name or "all", f"{abs(one.deviations):.1f}")
-        for one in result.shifts
+        for one in result.shifts[:_MOST_SHIFTS]
     ]
     tables = [Table(*by_class)] if (by_class := result.table()) else []
     tables += [Table(("change", "class", "standard deviations"), shifts)] if shifts else []
     how = (
         "Each figure goes from the held-out images to the new frames. A box is unsteady if a "
-        "second view of its frame lacks it. A change is listed if chance does not explain it, and "
-        "is given in standard deviations among the held-out scenes."
+        "second view of its frame lacks it. The largest changes that chance does not explain are "
+        "given in standard deviations among the held-out scenes."
     )
     return Section("What changed", how, tables=tables)
 
@@ -150,13 +153,12 @@ def _span(name: str, span: tuple[float, float]) -> str:
 
 
 def _to_label(result: DriftResult, new: Observed) -> Section:
-    rows, positions = [], {sample.name: row for row, sample in enumerate(new.samples)}
+    rows, samples = [], {sample.name: sample for sample in new.samples}
     for held_out, title in ((False, "To train on"), (True, "Held out, to measure with")):
-        pictures = []
-        for one in [one for one in result.to_label if one.held_out == held_out][:_MOST_TO_LABEL]:
-            sample, rated = new.samples[positions[one.image]], new.rated[positions[one.image]]
-            title_, found = f"risk {one.risk:.1f}", rated.boxes[rated.is_detected]
-            pictures.append(boxed_picture(sample.read_image(), title_, one.image, found=found))
+        pictures = [
+            boxed_picture(samples[one.image].read_image(), f"risk {one.risk:.1f}", one.image)
+            for one in [one for one in result.to_label if one.held_out == held_out][:_MOST_TO_LABEL]
+        ]
         rows += [PictureRow(title, pictures)] if pictures else []
     how = (
         "Those to train on are risky, unlike each other and cover every class. A frame's risk is "
@@ -173,16 +175,16 @@ def _typical(frames: Observed) -> list[Image]:
 
 
 def _suspects(assessment: Assessment, is_detected: bool) -> list[Panel]:
-    """The riskiest, and at most one of each scene."""
-    new, worst = assessment.new, {}
+    """The surest boxes that the other view lacks. Classes take turns, each with one box a scene."""
+    by_class: dict[float, dict[str, tuple[Sample, Floats]]] = {}
     candidates = [
-        (rated.risk[row], sample, rated.boxes[row])
-        for sample, rated in zip(new.samples, new.rated, strict=True)
-        for row in np.flatnonzero(rated.are_suspect & (rated.is_detected == is_detected))
+        (sample, box)
+        for sample, rated in zip(assessment.new.samples, assessment.new.rated, strict=True)
+        for box in rated.boxes[rated.are_suspect & (rated.is_detected == is_detected)]
     ]
-    for _, sample, box in sorted(candidates, key=lambda one: one[0]):
-        worst.pop(sample.group, None)
-        worst[sample.group] = sample, box
+    for sample, box in sorted(candidates, key=lambda one: -one[1][CONFIDENCE]):
+        by_class.setdefault(box[CLASS], {}).setdefault(sample.group, (sample, box))
+    turns = zip_longest(*(scenes.values() for scenes in by_class.values()))
     return [
         boxed_picture(
             sample.read_image(),
@@ -191,5 +193,5 @@ def _suspects(assessment: Assessment, is_detected: bool) -> list[Panel]:
             found=box[None],
             focus=box,
         )
-        for sample, box in [*reversed(worst.values())][:_SUSPECTS]
+        for sample, box in [*filter(None, chain(*turns))][:_SUSPECTS]
     ]
