@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.text_files import read_text
-from probe_assets.datasets.file_names import file_key, is_litter, plain_name, portable_path
+from probe_assets.core.text_files import name_key, read_text
+from probe_assets.datasets.file_names import is_litter, plain_name, portable_path
 from probe_assets.datasets.problems import Problems
 
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".numbers")
@@ -70,9 +70,9 @@ def image_finder(names: Iterable[str]) -> Callable[[str], list[str]]:
     """A table's row names an image by its path from the root, or by its file name alone."""
     known = defaultdict(list)
     for name in names:
-        for key in {file_key(name), file_key(PurePosixPath(name).name)}:
+        for key in {name_key(name), name_key(PurePosixPath(name).name)}:
             known[key].append(name)
-    return lambda written: known.get(file_key(str(portable_path(written))), [])
+    return lambda written: known.get(name_key(str(portable_path(written))), [])
 
 
 def read_columns(

@@ -1,6 +1,7 @@
 """A field that changes what a box means is used or named."""
 
 import pytest
+from pycocotools.mask import frPyObjects
 
 from tests.datasets.building import (
     PICTURE,
@@ -15,6 +16,7 @@ from tests.datasets.building import (
 
 SQUARE, TALL = [40, 15, 60, 35], [45, 5, 55, 45]
 MASK = {"size": [50, 100], "counts": [40 * 50 + 15, *[20, 30] * 19, 20, 15 + 40 * 50]}
+COMPRESSED_MASK = MASK | {"counts": frPyObjects(MASK, 50, 100)["counts"].decode()}
 WIDE = "<bndbox><xmin>30</xmin><ymin>20</ymin><xmax>70</xmax><ymax>30</ymax></bndbox>"
 
 
@@ -24,6 +26,7 @@ WIDE = "<bndbox><xmin>30</xmin><ymin>20</ymin><xmax>70</xmax><ymax>30</ymax></bn
         ({"bbox": [], "segmentation": [[40, 15, 50, 15, 45, 20], [60, 35, 55, 30]]}, SQUARE, []),
         ({"bbox": [0, 0, 0, 0], "segmentation": [40, 15, 60, 15, 50, 35]}, SQUARE, []),
         ({"bbox": None, "segmentation": MASK}, SQUARE, []),
+        ({"bbox": None, "segmentation": COMPRESSED_MASK}, SQUARE, []),
         ({"iscrowd": 1, "segmentation": MASK, "attributes": {"occluded": False}}, SQUARE, []),
         ({"bbox": [30, 20, 40, 10], "attributes": {"rotation": 270.0}}, TALL, []),
         ({"bbox": SQUARE, "bbox_mode": 0, "area": 400}, SQUARE, []),

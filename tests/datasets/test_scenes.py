@@ -6,8 +6,10 @@ import pytest
 
 from probe_assets import ProbeError
 from probe_assets.core.progress import Progress
+from probe_assets.datasets.groups import with_groups
 from probe_assets.datasets.splits import held_out_images, training_images
 from tests.datasets.building import BOX, build, read
+from tests.support import SHARED
 
 
 def scene(seed, shift=0):
@@ -94,3 +96,27 @@ def test_the_users_groups_outrank_any_likeness(tmp_path):
     dataset = written(tmp_path, images, **{"groups.csv": "image,group\n1.jpg,a\n2.jpg,b"})
     assert (scenes_of(dataset), len(training_images(dataset))) == ([0, 1, 2], 2)
     assert held_out_images(dataset, None, Progress()).copies == 0
+
+
+def public(data):
+    if not (SHARED / "datasets" / data).exists():
+        pytest.skip("needs the public datasets")
+    return read(SHARED / "datasets" / data).samples
+
+
+def test_the_scenes_of_nuts_and_bolts_are_found_without_its_groups_file():
+    given = public("nuts-bolts")
+    found = with_groups(given, {})
+    ours, theirs = (
+        np.triu(np.equal.outer(*[[s.group for s in side]] * 2), 1) for side in (found, given)
+    )
+    precision, recall = ((ours & theirs).sum() / pairs.sum() for pairs in (ours, theirs))
+    scenes = len({sample.group for sample in found if sample.split == "test"})
+    print(f"Pairs: precision {precision:.2f}, recall {recall:.2f}. Test scenes: {scenes}.")
+    assert precision > 0.8 and recall > 0.35 and 60 <= scenes <= 90
+
+
+@pytest.mark.parametrize("data", ["cells/data.yaml", "thermal/data.yaml"])
+def test_separate_photographs_stay_separate(data):
+    samples = public(data)
+    assert len({sample.group for sample in samples}) > 0.95 * len(samples)

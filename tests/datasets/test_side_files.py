@@ -143,7 +143,7 @@ def test_a_json_file_that_cannot_be_read_is_named(tmp_path, content):
     ],
 )
 def test_a_groups_file_under_a_nearly_right_name_is_read(tmp_path, name):
-    dataset = read(build(tmp_path, IMAGES | {name: "image,group\na.png,1\nb c.png,1"}))
+    dataset = read(build(tmp_path, IMAGES | {name: "image,group\na.png,1\nb\xa0c.png,1"}))
     assert len({sample.group for sample in dataset.samples}) == 1
     assert codes(dataset) == ["near_name"] * (name != "Groups.CSV")
 

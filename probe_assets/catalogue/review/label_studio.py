@@ -14,10 +14,10 @@ from probe_assets.datasets.writing import IMAGES
 def write_label_studio(items: Sequence[Item], classes: Sequence[str], folder: Path) -> None:
     view = Element("View")
     SubElement(view, "Text", name="caption", value="$caption")
-    SubElement(view, "Image", name="image", value="$image", zoom="true")
     labels = SubElement(view, "RectangleLabels", name="label", toName="image")
     for name in classes:
         SubElement(labels, "Label", value=printable(name))
+    SubElement(view, "Image", name="image", value="$image", zoom="true")
     indent(view)
     ElementTree(view).write(folder / "interface.xml", encoding="utf-8")
     (folder / "tasks.json").write_text(json.dumps([*map(_task, items)]))
