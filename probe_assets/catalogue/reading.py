@@ -17,8 +17,7 @@ from probe_assets.core.paths import real_path
 from probe_assets.core.progress import Progress
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.dataset import Dataset, Sample
-from probe_assets.datasets.obstacles import NO_SPLIT
-from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.reader import NO_SPLIT, read_dataset
 from probe_assets.storage.results import Summary, read_result, read_table, stored_kind
 
 _IDENTIFYING = ("id", "image", "image_sha256", "verdict", "kind", "perturbation")

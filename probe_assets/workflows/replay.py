@@ -19,8 +19,7 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.core.paths import real_path, shown_path
 from probe_assets.core.verdicts import SPURIOUS
 from probe_assets.datasets.dataset import Dataset, Sample
-from probe_assets.datasets.obstacles import NO_SPLIT
-from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.reader import NO_SPLIT, read_dataset
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.detectors.class_map import NoSharedClassError
 from probe_assets.detectors.model import Model, find_model

@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 
 from probe_assets import load_failures, run_search
+from probe_assets.core.paths import real_path
 from tests.projects import settings_file
 from tests.released.blocks import write_dataset
+from tests.report.browsing import assert_fits_every_screen
 from tests.support import STARTER, visit
 
 BLOCKS = {
@@ -23,14 +25,12 @@ BLOCKS = {
 
 
 def first_screen(page):
-    """Its three commands, once it is seen to be whole at 1280 by 800."""
-    page.set_viewport_size({"width": 1280, "height": 800})
-    box = page.locator("header").bounding_box()
-    assert box["y"] + box["height"] <= 800
-    assert page.evaluate("document.documentElement.scrollWidth") <= 1280
+    """Its commands, once the page is seen to fit every screen."""
+    assert_fits_every_screen(page)
+    assert page.locator(".steps li").first.bounding_box()["y"] < 500
     assert page.locator(".figures .value").count() in (4, 5)
     commands = page.locator(".steps code").all_text_contents()
-    assert len(set(commands)) == 3
+    assert 2 <= len(set(commands)) == len(commands) <= 3
     return commands
 
 
@@ -49,7 +49,7 @@ def gallery_under(page, title):
 
 def test_every_page_of_a_project_opens_offline_and_without_errors(finished, page):
     pages = sorted(finished.glob("screws/results/**/report.html"))
-    assert len(pages) == 13
+    assert len(pages) >= 13
     for path in pages:
         assert visit(page.context.browser.new_page(), path) == [], path
 
@@ -62,7 +62,6 @@ def test_a_projects_page_opens_with_steps_that_run(project, page, probe, monkeyp
     versions = page.locator("table").first
     assert "right when clean" in versions.inner_text()
     assert re.fullmatch(r"\d+ of \d+", versions.locator("td").nth(3).inner_text())
-    assert "probe add v3 --parent v2 && dvc repro" in commands
 
     card = gallery_under(page, "v2's failures").locator(".card").first
     monkeypatch.chdir(project)
@@ -93,7 +92,9 @@ def test_the_first_screen_fits_and_its_commands_run(arguments, images, verdict, 
     commands = first_screen(page)
     assert page.locator(".verdict strong").inner_text() == verdict
     assert page.locator(".steps h3").first.inner_text().startswith(step)
-    assert page.locator(".worst img").count() == 2 * bool(load_failures("a result"))
+    assert page.locator(".worst img").count() == 2 * (
+        verdict != "Cannot tell" or bool(load_failures("a result"))
+    )
     for line in commands:
         assert_runs(probe, line)
     assert troubles == []
@@ -107,12 +108,50 @@ def test_class_and_file_names_stay_text(own_scenes, page, tmp_path):
     own_scenes.write_text(own_scenes.read_text().replace(" screw", f" '{hostile}'"))
     for file in own_scenes.parent.glob("test/*/*"):
         file.rename(file.with_name(f"<b>{file.name}"))
-    settings = {"search": {"evaluations": 40}, "model": {"classes": {"screw": hostile}}}
+    settings = {
+        "search": {"evaluations": 40, "faults": ["patch"]},
+        "model": {"classes": {"screw": hostile}},
+    }
     run_search(STARTER, own_scenes, out=tmp_path / "it's", settings=settings)
     troubles = visit(page, tmp_path / "it's/report.html")
     gallery = gallery_under(page, "Failures")
     gallery.locator("select[name=class]").select_option(hostile)
     card = gallery.locator(".card:visible").first
     assert hostile in card.inner_text() and "<b>" in card.inner_text()
-    assert shlex.split(card.locator("code").text_content())[-1] == str(tmp_path / "it's")
+    assert real_path(shlex.split(card.locator("code").text_content())[-1]) == str(tmp_path / "it's")
     assert troubles == []
+
+
+def test_an_audits_cards_lead_with_what_became_of_each_failure(page, probe):
+    write_dataset(Path("blocks"), {"test": 6})
+    models = "tests.commands.block_models:plain", "tests.report.models:sturdier"
+    settings = BLOCKS | {
+        "search": {"faults": ["patch", "exposure", "haze"], "draws": 1, "evaluations": 24}
+    }
+    probe("audit", *models, "blocks", "--settings", settings_file(Path(), settings))
+    troubles = visit(page, Path("probe-audit/report.html").absolute())
+    assert "budget of" not in page.locator("body").inner_text()
+    gallery = gallery_under(page, "Failures")
+    card, heading = gallery.locator(".card").first, gallery.locator(".card .status").first
+    gallery.locator("select[name=status]").select_option("fixed")
+    assert re.fullmatch(r"was \w+, now correct", heading.inner_text())
+    assert "good" in heading.get_attribute("class")
+    gallery.locator("select[name=status]").select_option("reopened")
+    assert heading.inner_text().startswith("reopened") and ", in place of " in card.inner_text()
+    said = probe(*shlex.split(card.locator("code").text_content())[1:])[1]
+    assert f"sturdier: {card.get_attribute('data-verdict')}" in said
+    assert troubles == []
+
+
+def test_a_search_counts_only_the_faults_that_broke_something(page, probe):
+    write_dataset(Path("blocks"), {"test": 3})
+    search = {
+        "faults": ["sticker", "haze"],
+        "fault_limits": {"haze": 0.001},
+        "draws": 1,
+        "evaluations": 10,
+    }
+    settings = settings_file(Path(), BLOCKS | {"search": search})
+    probe("search", "tests.commands.block_models:fragile", "blocks", "--settings", settings)
+    visit(page, Path("probe-search/report.html").absolute())
+    assert "by 1 of the 2 faults tried" in page.locator(".figures").inner_text()

@@ -1,5 +1,6 @@
 """Variations of the detector of blocks, each with one trait that a result must show."""
 
+import cv2
 import numpy as np
 
 from tests.released.blocks import NAMES, make_detector
@@ -38,3 +39,9 @@ def blind_in_the_dark():
 
 def sturdier():
     return _with(lambda image, rows: rows, least_tint=9, full_tint=48)
+
+
+def sturdier_but_for_one():
+    """It misses one block of the first test image, when that is untouched."""
+    first = cv2.imread("blocks/test/images/test0.png")
+    return _with(lambda image, rows: rows[int(np.array_equal(image, first)) :], least_tint=9)

@@ -10,6 +10,7 @@ from PIL import Image
 
 from probe_assets.advice.commands import Commands
 from probe_assets.analysis.ranking import near_copies, worst_first
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.report import gallery as galleries
 from probe_assets.report.cards import boxed_picture
 from probe_assets.report.gallery import make_gallery
@@ -18,6 +19,7 @@ from probe_assets.report.picture import picture_of
 from probe_assets.report.sections import gallery_section
 from probe_assets.storage.records import Result
 from probe_assets.storage.results import ResultWriter
+from tests.report.browsing import assert_fits_every_screen
 from tests.report.failures import failures_on, found, white_dataset
 from tests.support import visit
 
@@ -30,7 +32,7 @@ def white(tmp_path):
 @pytest.fixture
 def show(white, page, tmp_path):
     def call(failures):
-        gallery = make_gallery(failures, white, 0.25, Commands(Path("found")).replay)
+        gallery = make_gallery(failures, white, Thresholds(), Commands(Path("found")).replay)
         sections = gallery_section("Failures", "", gallery)
         write_page(ResultWriter(tmp_path, "search"), Result(kind="search"), "Failures", sections)
         return visit(page, tmp_path / "report.html")
@@ -87,7 +89,7 @@ def darkest_at_the_label(picture):
 
 def test_a_label_shows_on_white_in_a_picture_and_on_a_page(white, show, page):
     failures = failures_on(white, {"kind": "glare"})
-    card = make_gallery(failures, white, 0.25, str).cards[0]
+    card = make_gallery(failures, white, Thresholds(), str).cards[0]
     assert darkest_at_the_label(card.panels[1].jpeg) > 240
     sheet = Image.open(io.BytesIO(picture_of([card]))).convert("L")
     assert np.asarray(sheet)[100:130, 25:60].min() < 80
@@ -147,6 +149,35 @@ def test_the_keyboard_alone_filters_sorts_flips_and_opens_near_copies(white, sho
     assert press("Enter") == "203"
     assert page.evaluate("document.activeElement.closest('.card').dataset.id") == "0"
     assert troubles == []
+
+
+def test_a_filter_leaves_an_opened_object_and_survives_a_reload(white, show, page):
+    show(failures_on(white, {}, {"kind": "glare"}, {"kind": "dirt", "x1": 10}))
+    page.get_by_text("1 more on this object").click()
+    assert shown(page) == ["0", "1"]
+    page.locator("select[name=fault]").select_option("dirt")
+    assert shown(page) == ["2"]
+    page.get_by_text("perturbed", exact=True).first.click()
+    page.reload()
+    assert shown(page) == ["2"] and page.locator("output").inner_text() == "1 of 3 failures"
+    page.get_by_text("⇄ Flip").click()
+    assert page.locator("figcaption").inner_text().startswith("clean")
+
+
+def test_long_names_are_whole_on_every_screen_and_an_undrawn_card_keeps_its_command(
+    white, show, page, monkeypatch
+):
+    monkeypatch.setattr(galleries, "MOST_DRAWN", 1)
+    name = "a_long_name_" * 12
+    rows = [{"true_class": name, "image": f"{name}.png", "x1": 30 * n} for n in range(5)]
+    assert show(failures_on(white, *rows)) == []
+    assert_fits_every_screen(page)
+    undrawn = page.locator(".card").filter(has_text="Not drawn")
+    assert undrawn.count() == 4 and undrawn.first.locator("code").inner_text().startswith(
+        "probe replay"
+    )
+    page.get_by_text("side by side").click()
+    assert page.locator(".card img").count() == 3
 
 
 def test_ten_thousand_failures_are_all_listed_and_few_are_in_the_document(
