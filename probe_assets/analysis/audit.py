@@ -1,5 +1,7 @@
 """What a new model did to an old one's failures. Replay flatters, so a fresh search leads."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from pydantic import computed_field
@@ -10,6 +12,7 @@ from probe_assets.catalogue.columns import FAULT_KEY, OBJECT, with_fault_and_siz
 from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
 from probe_assets.core.phrases import with_interval
 from probe_assets.core.verdicts import Verdict
+from probe_assets.datasets.dataset import Sample
 from probe_assets.evaluation.intervals import mean_interval
 from probe_assets.faults.patch import PATCH
 from probe_assets.storage.records import Interval, Record
@@ -60,6 +63,13 @@ class FaultComparison(Gain):
     hold_gain_interval: Interval = None
     replay: Statuses
     new_failures: int
+
+
+class Counts(Record):
+    old: int
+    new: int
+    fall_interval: Interval
+    """Of the old count less the new one, per image."""
 
 
 class CleanChange(Record):
@@ -133,6 +143,14 @@ def compare_fault(paired: pd.DataFrame, failures: pd.DataFrame) -> FaultComparis
 def compare_clean_images(paired: pd.DataFrame) -> CleanChange:
     was, now = (paired[f"clean_verdict_{side}"] == Verdict.CORRECT for side in SIDES)
     return CleanChange(objects=len(paired), lost=(was & ~now).sum(), gained=(~was & now).sum())
+
+
+def compare_counts(old: pd.DataFrame, new: pd.DataFrame, samples: Sequence[Sample]) -> Counts:
+    """Of the rows that two models have on the same images."""
+    names = [sample.name for sample in samples]
+    was, now = (rows["image"].value_counts().reindex(names, fill_value=0) for rows in (old, new))
+    interval = mean_interval(was - now, [sample.group for sample in samples])
+    return Counts(old=len(old), new=len(new), fall_interval=interval)
 
 
 def _change(paired: pd.DataFrame, column: str) -> tuple[float, Interval]:

@@ -7,9 +7,9 @@ import pandas as pd
 from probe_assets.advice import steps
 from probe_assets.advice.commands import faults_flag
 from probe_assets.analysis import audit
-from probe_assets.analysis.audit import CleanChange, Comparison, FaultComparison, Statuses
+from probe_assets.analysis.audit import CleanChange, Comparison, Counts, FaultComparison, Statuses
 from probe_assets.analysis.cameras import CameraChange
-from probe_assets.analysis.contrasts import BETTER, UNCLEAR, WORSE
+from probe_assets.analysis.contrasts import BETTER, UNCLEAR, WORSE, direction_of
 from probe_assets.analysis.envelope import HOLDING, Envelope, firm_objects, search_envelope
 from probe_assets.analysis.ranking import NamedFailure, worst_of
 from probe_assets.analysis.robustness import (
@@ -27,7 +27,6 @@ from probe_assets.storage.records import (
     DataRecord,
     Finding,
     ModelRecord,
-    Record,
     Result,
     Step,
     TextTable,
@@ -35,11 +34,6 @@ from probe_assets.storage.records import (
 
 LOST = "Lost on clean images"
 _ROBUSTNESS = {BETTER: "more robust", WORSE: "less robust", UNCLEAR: "not clearly different"}
-
-
-class Counts(Record):
-    old: int
-    new: int
 
 
 class AuditResult(Result):
@@ -201,7 +195,9 @@ def _costs(result: AuditResult) -> Iterator[str]:
 
 
 def _rises_much(counts: Counts | None, result: AuditResult) -> bool:
-    return counts is not None and counts.new - counts.old > (1 - HOLDING) * result.clean.objects
+    if counts is None or direction_of(counts.fall_interval) != WORSE:
+        return False
+    return counts.new - counts.old > (1 - HOLDING) * result.clean.objects
 
 
 def _finding(result: AuditResult) -> Finding:

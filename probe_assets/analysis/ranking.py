@@ -118,9 +118,10 @@ def near_copies(failures: pd.DataFrame) -> Integers:
     return numbers
 
 
-def count_places(findings: pd.DataFrame) -> int:
+def one_a_place(findings: pd.DataFrame) -> pd.DataFrame:
     """In one image, what several faults conjure at one place counts once."""
-    return len(set(near_copies(findings.assign(group=findings["image"]))))
+    _, firsts = np.unique(near_copies(findings.assign(group=findings["image"])), return_index=True)
+    return findings.iloc[firsts]
 
 
 def _consequence(verdicts: "pd.Series[str]") -> "pd.Series[float]":

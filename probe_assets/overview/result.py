@@ -108,6 +108,7 @@ class VersionResults(Record):
         if gate:
             label = f"{name} {_AT_THE_GATE.get(gate.verdict or '', 'is undecided')}"
         if gate and gate.passed and (alarms or lost):
+            said = " ".join([*lost, *(one.sentence for one in alarms.values())])
             return Finding(tone="warning", label=f"{label}, with warnings", sentence=said)
         return Finding(tone=lead.tone, label=label, sentence=said)
 

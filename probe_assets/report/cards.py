@@ -132,7 +132,7 @@ def _heading(failure: StoredRow, verdict: str) -> tuple[str, Tone]:
         return verdict.replace("_", " "), _tone(verdict)
     now = now.replace("_", " ")
     if failure.get("status") == REOPENED:
-        return f"reopened: {verdict} again", "warning"
+        return f"reopened: now {verdict}", "warning"
     if failure.get("status") == FIXED:
         return f"was {verdict}, now correct", "good"
     if was == now or not isinstance(was, str):

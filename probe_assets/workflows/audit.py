@@ -10,10 +10,10 @@ import pandas as pd
 
 from probe_assets.advice.commands import commands_after
 from probe_assets.analysis import audit as measures
-from probe_assets.analysis.audit_result import AuditResult, Counts, conclude_audit
+from probe_assets.analysis.audit_result import AuditResult, conclude_audit
 from probe_assets.analysis.cameras import compare_on_camera
 from probe_assets.analysis.caveats import caveats
-from probe_assets.analysis.ranking import count_places
+from probe_assets.analysis.ranking import one_a_place
 from probe_assets.analysis.stored import Stored
 from probe_assets.catalogue.columns import (
     CLEAN_FAILURES,
@@ -169,8 +169,12 @@ def audit(
             },
             new_failures=len(appeared),
             clean=measures.compare_clean_images(paired),
-            false_detections=Counts(old=len(clean[0].spurious), new=len(clean[1].spurious)),
-            spurious=Counts(old=count_places(was.spurious), new=count_places(now.spurious)),
+            false_detections=measures.compare_counts(
+                clean[0].spurious, clean[1].spurious, untouched
+            ),
+            spurious=measures.compare_counts(
+                one_a_place(was.spurious), one_a_place(now.spurious), samples
+            ),
             new_camera=on_camera(cases, given.names, new_camera) if new_camera else None,
             old_camera=on_camera([data], dataset.names, held_out) if new_camera else None,
             by_test_set={

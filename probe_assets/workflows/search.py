@@ -9,7 +9,7 @@ from typing import Annotated
 from probe_assets.advice.commands import commands_after
 from probe_assets.analysis.caveats import caveats
 from probe_assets.analysis.guard import guard
-from probe_assets.analysis.ranking import NamedFailure, count_places
+from probe_assets.analysis.ranking import NamedFailure, one_a_place
 from probe_assets.analysis.robustness import hold_curve, score_by, score_fault, score_objects
 from probe_assets.analysis.search_result import MOST_NAMED, SearchResult, conclude_search
 from probe_assets.analysis.stored import Stored
@@ -111,8 +111,8 @@ def search(
             backgrounds=len(backgrounds),
             failures=len(verdicts),
             failures_by_type={str(kind): (verdicts == kind).sum() for kind in FAILURE_TYPES},
-            spurious=count_places(spurious),
-            spurious_by_fault={n: count_places(spurious[causes == n]) for n in faults.names},
+            spurious=len(one_a_place(spurious)),
+            spurious_by_fault={n: len(one_a_place(spurious[causes == n])) for n in faults.names},
             most_broken_at_once=tables.images["most_broken"].max(),
             by_fault={
                 str(n): score_fault(rows)

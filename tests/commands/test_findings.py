@@ -68,7 +68,7 @@ def test_false_detections_under_an_everyday_fault_are_enough_to_break_a_model(bl
 
 def test_an_audit_counts_both_models_false_detections(blocks):
     audited = run_audit(PLAIN, model("sees_a_corner"), blocks, out="audited", settings=SETTINGS)
-    assert audited["false_detections"] == {"old": 0, "new": 6}
+    assert audited["false_detections"] == {"old": 0, "new": 6, "fall_interval": [-1, -1]}
     assert (audited["finding"]["tone"], audited["fresh_search"]["gain"]) == ("bad", 0)
 
 

@@ -1,7 +1,8 @@
 """What must be true of a page in a browser, at any width."""
 
 _CUT_OR_OFF_SCREEN = """() => {
-  const whole = "h1, .verdict *, .figures *, .steps p, figcaption, .source, .card h3, .text td, .status";
+  const whole = `h1, .verdict *, .figures *, .steps :is(p, code), figcaption, .source, .card h3,
+    .text td, .status`;
   return [...document.querySelectorAll(whole)]
     .filter((one) => one.checkVisibility() && getComputedStyle(one).display !== "inline")
     .filter((one) =>

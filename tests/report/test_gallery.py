@@ -190,7 +190,7 @@ def test_ten_thousand_failures_are_all_listed_and_few_are_in_the_document(
     page.get_by_label("group near-copies").uncheck()
     assert page.locator("output").inner_text() == "10,000 failures"
     page.get_by_role("button", name="Show more").press("Enter")
-    assert len(shown(page)) == 40 and page.get_by_text("Not drawn").count() == 29
+    assert len(shown(page)) == 48 and page.get_by_text("Not drawn").count() == 37
     page.locator("select[name=fault]").select_option("dirt")
     assert shown(page) == ["9999"] and page.locator(".card img").count() == 1
     assert troubles == []

@@ -139,7 +139,8 @@ def _figures(result: AuditResult) -> list[Figure]:
         for name, one in cameras.items()
         if one and one.change.map50_95 is not None
     ]
-    change = f"a change of {fresh.change}, on {several(result.images or 0, 'image')}"
+    images = several(result.images or 0, "image")
+    change = f"a change of {fresh.change}"
     shown += [
         Figure(
             f"{fresh.old.robustness:.2f} → {fresh.new.robustness:.2f}",
@@ -149,7 +150,7 @@ def _figures(result: AuditResult) -> list[Figure]:
         Figure(
             f"{fresh.old.clean_correct} → {fresh.new.clean_correct}",
             "right when clean",
-            f"of {clean.objects}: {clean.lost} lost, {clean.gained} gained",
+            f"of {clean.objects} on {images}: {clean.lost} lost, {clean.gained} gained",
         ),
     ]
     if (false := result.false_detections) and (caused := result.spurious):

@@ -1,6 +1,6 @@
 "use strict";
 // Users' text only ever goes into text nodes and attribute values.
-const [FIRST_CARDS, MORE_CARDS] = [10, 30];
+const [FIRST_CARDS, MORE_CARDS] = [12, 36];
 const SVG = "http://www.w3.org/2000/svg";
 
 function element(tag, attributes, ...children) {
