@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from probe_assets.analysis.intervals import mean_interval
 from probe_assets.catalogue.columns import OBJECT_KEY, gather
 from probe_assets.cli.progress import TerminalProgress
 from probe_assets.core.identity import digest, file_digest
@@ -19,11 +18,13 @@ from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import images_to_test, pick_labelled
 from probe_assets.detectors.model import find_model
+from probe_assets.evaluation.intervals import mean_interval
+from probe_assets.evaluation.predictions import predict
 from probe_assets.execution.context import Context
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.unit import Unit
 from probe_assets.faults.registry import choose_faults
-from probe_assets.search.clean_failures import judge_clean_images
+from probe_assets.search.clean_failures import clean_tables
 from probe_assets.search.plan import SearchPlan, median_side_share
 from probe_assets.search.tables import search_images
 from probe_assets.settings.files import load_settings, override
@@ -54,9 +55,8 @@ class Bench:
         return measures | (self._searched(model) if self.search_images else {})
 
     def _right(self, model: LoadedModel) -> pd.Series:
-        clean = judge_clean_images(
-            self.engine, model, self.held_out, self.context.settings.verdicts
-        )
+        predictions = predict(self.engine, model, self.held_out)
+        clean = clean_tables(predictions, self.context.settings.verdicts)
         return (clean.objects.set_index(_INDEX)["verdict"] == "correct").astype(float)
 
     def _held(self, model: LoadedModel) -> Measures:
@@ -150,7 +150,7 @@ def main() -> None:
                 weights.setdefault(name, []).append(file)
         maps = {
             name: [
-                accuracy(f, data, cache / "accuracy", context, options.split)["map50_95"]
+                accuracy(f, data, cache / "accuracy", context, split=options.split).map50_95
                 for f in files
             ]
             for name, files in weights.items()

@@ -9,7 +9,7 @@ Recipe = Literal["plain", "harden", "adapt"]
 """With no parent; on a parent's failures; or for a new camera's frames or cases."""
 
 _EPOCHS = {"plain": 8, "harden": 8, "adapt": 4}
-_MOST_HARDENING_STEPS, _ADAPTING_STEPS = 60, 30
+_MOST_HARDENING_STEPS, _ADAPTING_STEPS = 60, 25
 """In one epoch."""
 
 

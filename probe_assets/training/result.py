@@ -72,6 +72,7 @@ class VersionResult(Result):
     faults: list[str] = []
     cases: list[str] = []
     cases_trained_on: int = 0
+    untouched_prelabels: int = 0
     case_repeats: int | None = None
     field_cases: list[FieldCase] = []
     adaptation: Adaptation | None = None
@@ -107,6 +108,8 @@ class VersionResult(Result):
         lines = [*super().headline(), self._how_it_was_trained()]
         if not self.is_parent_kept:
             lines += [*self._validation_lines(), *case_counts(self.field_cases)]
+        if self.untouched_prelabels:
+            lines.append(f"Cases whose pre-labels nobody changed: {self.untouched_prelabels}.")
         if self.unlabelled_classes:
             lines.append(
                 f"No training image has a box of {listed(self.unlabelled_classes)}. The child is "

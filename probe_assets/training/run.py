@@ -29,6 +29,8 @@ from probe_assets.training.result import Adaptation, Validation, VersionResult, 
 from probe_assets.training.training_set import TrainingSet
 from probe_assets.training.validation import Validator, load_faintly
 
+_UNLABELLED = "unlabelled"
+"""A column of `seen`: true for a frame, and otherwise empty."""
 _FOR_HARDENING = ("consistency", "case_share")
 
 
@@ -77,8 +79,9 @@ class Trainer(Protocol):
 
 def is_adapting(parent: Model, learnt: TrainingSet) -> bool:
     """A retrain adapts when it has frames, or cases that are new to its parent. Else it hardens."""
-    seen = set(lineage_of(parent).seen["sha256"])
-    return bool(learnt.frames) or any(case.sha256 not in seen for case in learnt.cases)
+    seen = lineage_of(parent).seen
+    labelled = set(seen["sha256"][seen.reindex(columns=[_UNLABELLED])[_UNLABELLED].isna()])
+    return bool(learnt.frames) or any(case.sha256 not in labelled for case in learnt.cases)
 
 
 def run_training(
@@ -89,10 +92,10 @@ def run_training(
     camera, outcome = validator.new_camera, trainer(run, validator, writer)
     table = images_table([*images, *cases]).assign(case=[False] * len(images) + [True] * len(cases))
     writer.table("training_set", table.drop(columns="appearance"))
-    # Frames are known by their hashes alone: another video numbers its own in the same way.
-    frames = dict.fromkeys(SEEN_COLUMNS, [one.sha256 for one in camera.frames] if camera else [])
-    own = [] if outcome.rejected else [table[SEEN_COLUMNS], pd.DataFrame(frames, dtype="str")]
-    seen = pd.concat([*own, run.earlier.seen]).drop_duplicates()
+    own = [table[SEEN_COLUMNS]]
+    if camera and camera.frames:
+        own.append(images_table(camera.frames)[SEEN_COLUMNS].assign(**{_UNLABELLED: True}))
+    seen = pd.concat([*([] if outcome.rejected else own), run.earlier.seen]).drop_duplicates()
     writer.table("seen", seen)
 
     validation, child = None, find_model(outcome.weights, context.settings.model)
@@ -116,6 +119,7 @@ def run_training(
         images=len(images),
         failures=len(run.usable_failures),
         cases_trained_on=len(cases),
+        untouched_prelabels=run.cases.untouched,
         validation=validation,
         rejected=outcome.rejected,
         adaptation=camera and _adaptation(run, camera, validator, outcome, writer),

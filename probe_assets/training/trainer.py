@@ -215,10 +215,10 @@ class EpochTrainer(DetectionTrainer):
         return with_new_camera(job.samples, job.cases, frames, camera.restyler, count, rng)
 
     def _model_train(self) -> None:
-        """Hardening keeps its parent's batch statistics, which perturbed batches would skew."""
+        """A retrain keeps its parent's batch statistics, which perturbed batches would skew."""
         network: Any = self.model
         super()._model_train()  # type: ignore[no-untyped-call]
-        for layer in network.modules() if self._job.recipe == "harden" else ():
+        for layer in network.modules() if self._job.retraining else ():
             if isinstance(layer, torch.nn.BatchNorm2d):
                 layer.eval()
 

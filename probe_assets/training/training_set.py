@@ -61,16 +61,3 @@ def training_set(dataset: Dataset, cases: Cases, frames: Sequence[Sample] = ()) 
         split=usual,
         validation=unrelated(dataset.in_split("val"), [*dataset.in_split("test"), *cases.samples]),
     )
-
-
-def without_gaps(names: dict[int, str]) -> dict[int, int]:
-    """Ultralytics trains only on class ids that count from 0; the names still tell them apart."""
-    return {class_id: position for position, class_id in enumerate(names)}
-
-
-def yolo_label(sample: Sample, class_ids: dict[int, int]) -> str:
-    shares = sample.truth / [sample.width, sample.height, sample.width, sample.height, 1]
-    return "".join(
-        f"{class_ids[int(class_id)]} {(x1 + x2) / 2} {(y1 + y2) / 2} {x2 - x1} {y2 - y1}\n"
-        for x1, y1, x2, y2, class_id in shares.tolist()
-    )

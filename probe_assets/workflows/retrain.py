@@ -76,9 +76,7 @@ def retrain(
             **context.recorded("retrain", "patch", "verdicts", "model"),
         }
         result = result.model_copy(update=own)
-        gallery = make_gallery(
-            failures, dataset, settings.verdicts.lowest_confidence, commands.replay
-        )
+        gallery = make_gallery(failures, dataset, settings.verdicts, commands.replay)
         write_retrain_page(writer, result, gallery)
         return writer.record(result)
 
@@ -117,7 +115,7 @@ def _steps(
         "See whether it helped",
         "An audit searches both models afresh, on test images, and shows what was fixed and "
         "what is new.",
-        run("audit", parent, child, faults=faults),
+        run("audit", parent, child, faults=faults, cases=[*cases]),
     )
     yield step(
         "Put it to the gate",
@@ -137,7 +135,7 @@ COMMAND = Command(
     settings=("seed", "retrain", "model", "patch", "verdicts"),
     flags=(
         flags.faults("retrain"),
-        Flag("--steps", ["retrain.steps"], int, "N", "120 to adapt, and at most 480 to harden."),
+        Flag("--steps", ["retrain.steps"], int, "N", "100 to adapt, and at most 480 to harden."),
         Flag("--epochs", ["retrain.epochs"], int, "N", "Passes over the images, in their place."),
         flags.images("retrain", "Training images to search."),
         flags.evaluations("retrain"),

@@ -85,8 +85,8 @@ def test_a_fall_in_the_old_classes_map_is_a_clean_loss_too(share_change, rare_ma
     [
         ("harden", {}, 160, 8, 160),
         ("harden", {}, 10_000, 8, 480),
-        ("adapt", {}, 10, 4, 120),
-        ("adapt", {}, 10_000, 4, 120),
+        ("adapt", {}, 10, 4, 100),
+        ("adapt", {}, 10_000, 4, 100),
         ("plain", {}, 10_000, 8, 10_000),
         ("harden", {"epochs": 2}, 10_000, 2, 2500),
         ("harden", {"steps": 3}, 10_000, 3, 3),
