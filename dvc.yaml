@@ -1,4 +1,5 @@
-# The loop. It follows the `datasets` and `versions` of params.yaml, and needs no editing.
+# The loop. It follows params.yaml, and needs no editing. `probe upgrade` writes these stages
+# again for a new release, and keeps your own stages and comments.
 # A dataset's source and a version's `weights` are copied in once, and are not dependencies:
 # new images get a new key and a new checkpoint a new name, so that history stays as it was.
 # Likewise only a version's own settings retrain it; the project-wide ones just measure it again.
@@ -10,6 +11,8 @@ stages:
       - data/snapshots/none
       - models/none
       - results/audit/none
+      - data/frames/none
+      - data/test_sets/none
 
   snapshot:
     foreach: ${datasets}
@@ -22,6 +25,26 @@ stages:
         - datasets.${key}
       outs:
         - data/snapshots/${key}
+
+  frames:
+    foreach: ${frames}
+    do:
+      desc: A camera's frames, without labels, frozen.
+      cmd: probe stage frames ${key} --revision 1
+      params:
+        - frames.${key}
+      outs:
+        - data/frames/${key}
+
+  test_set:
+    foreach: ${test_sets}
+    do:
+      desc: Labelled images that are judged apart, frozen.
+      cmd: probe stage test_set ${key} --revision 1
+      params:
+        - test_sets.${key}
+      outs:
+        - data/test_sets/${key}
 
   perturbations:
     foreach: ${versions}
@@ -53,24 +76,84 @@ stages:
   accuracy:
     foreach: ${versions}
     do:
-      desc: Precision, recall and mAP, by class, on all the held-out images.
-      cmd: probe stage accuracy ${key} --revision 1
+      desc: Accuracy on held-out images, with its errors by kind and doubtful labels.
+      cmd: probe stage accuracy ${key} --revision 2
+      deps:
+        - data/snapshots/${item.dataset}
+        - data/test_sets
+        - models/${key}
+      params: [seed, model, verdicts, test_sets]
+      outs:
+        - results/accuracy/${key}
+
+  audit:
+    foreach: ${versions}
+    do:
+      desc: Which of its parent's failures a version fixes, and what it breaks instead.
+      cmd: probe stage audit ${key} --revision 2
+      deps:
+        - data/snapshots/${item.dataset}
+        - data/test_sets
+        - models/${item.parent}
+        - models/${key}
+        - results/audit/${item.parent}
+        - results/perturbations/${key}
+        - results/search/${key}
+      params: [seed, search, patch, verdicts, model, cases, test_sets]
+      outs:
+        - results/audit/${key}
+
+  drift:
+    foreach: ${versions}
+    do:
+      desc: How the newest frames differ from the held-out images, and which to label.
+      cmd: probe stage drift ${key} --revision 2
+      deps:
+        - data/frames
+        - data/snapshots/${item.dataset}
+        - models/${key}
+      params: [seed, model, verdicts, frames, archived]
+      outs:
+        - results/drift/${key}
+
+  gate:
+    foreach: ${versions}
+    do:
+      desc: Whether the version may replace its baseline, and what it lost.
+      cmd: probe stage gate ${key} --revision 2
+      deps:
+        - data/snapshots/${item.dataset}
+        - data/test_sets
+        - models/${gate.baseline}
+        - models/${key}
+        - results/audit/${gate.baseline}
+        - results/audit/${key}
+        - waivers.yaml
+      params: [seed, gate, metamorphic, patch, verdicts, model, search, cases, test_sets]
+      outs:
+        - results/gate/${key}
+
+  metamorphic:
+    foreach: ${versions}
+    do:
+      desc: How its detections hold when the frame is turned, tilted, blurred or darkened.
+      cmd: probe stage metamorphic ${key} --revision 2
       deps:
         - data/snapshots/${item.dataset}
         - models/${key}
-      params: [model, verdicts]
+      params: [seed, metamorphic, verdicts, model]
       outs:
-        - results/accuracy/${key}
+        - results/metamorphic/${key}
 
   search:
     foreach: ${versions}
     do:
       desc: The failure catalogue and robustness score, on held-out images.
-      cmd: probe stage search ${key} --revision 1
+      cmd: probe stage search ${key} --revision 2
       deps:
         - data/snapshots/${item.dataset}
         - models/${key}
-      params: [seed, model, patch, verdicts, search]
+      params: [seed, search, patch, verdicts, model]
       outs:
         - results/search/${key}
 
@@ -78,7 +161,7 @@ stages:
     foreach: ${versions}
     do:
       desc: Drift of confidence and localisation under patches that cause no failure.
-      cmd: probe stage stability ${key} --revision 1
+      cmd: probe stage stability ${key} --revision 2
       deps:
         - data/snapshots/${item.dataset}
         - models/${key}
@@ -86,53 +169,17 @@ stages:
       outs:
         - results/stability/${key}
 
-  metamorphic:
-    foreach: ${versions}
-    do:
-      desc: Robustness under rotation, tilt, blur, darkness and weather.
-      cmd: probe stage metamorphic ${key} --revision 1
-      deps:
-        - data/snapshots/${item.dataset}
-        - models/${key}
-      params: [seed, model, verdicts, metamorphic]
-      outs:
-        - results/metamorphic/${key}
-
-  audit:
-    foreach: ${versions}
-    do:
-      desc: The parent's failures as fixed or still failing, the new ones, and a fresh search.
-      cmd: probe stage audit ${key} --revision 1
-      deps:
-        - data/snapshots/${item.dataset}
-        - models/${item.parent}
-        - models/${key}
-        - results/audit/${item.parent}
-        - results/perturbations/${key}
-        - results/search/${key}
-      params: [seed, model, patch, verdicts, search]
-      outs:
-        - results/audit/${key}
-
-  gate:
-    foreach: ${versions}
-    do:
-      desc: Whether the version is worse than the pinned baseline, or else than its parent.
-      cmd: probe stage gate ${key} --revision 1
-      deps:
-        - data/snapshots/${item.dataset}
-        - models/${key}
-        - models/${gate.baseline}
-        - results/audit/${key}
-        - results/audit/${gate.baseline}
-        - waivers.yaml
-      params: [seed, model, patch, verdicts, metamorphic, gate]
-      outs:
-        - results/gate/${key}
+  cases:
+    desc: The field cases, and each one's state on every version.
+    cmd: probe stage cases --revision 2
+    deps: [models]
+    params: [cases, versions, archived, model, verdicts]
+    outs:
+      - results/cases
 
   transfer:
     desc: Every version's failures, replayed on every version.
-    cmd: probe stage transfer --revision 1
+    cmd: probe stage transfer --revision 2
     deps:
       - models
       - results/search
@@ -142,7 +189,7 @@ stages:
 
   study:
     desc: The PROBE paper's tables, NSGA-II against random search.
-    cmd: probe stage study --revision 1
+    cmd: probe stage study --revision 2
     deps:
       - data/snapshots
       - models
@@ -152,10 +199,12 @@ stages:
 
   report:
     desc: One page for the whole project.
-    cmd: probe stage report --revision 1
+    cmd: probe stage report --revision 2
     deps:
       - results/accuracy
       - results/audit
+      - results/cases
+      - results/drift
       - results/gate
       - results/metamorphic
       - results/search

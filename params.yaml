@@ -1,30 +1,35 @@
-# The demo: three versions of a screw detector, on rendered laptops.
+# The demo: a screw detector on rendered laptops is hardened, meets a new camera, and is mended.
 # docs/settings.md lists every key. The efforts here are small, to suit two cores.
 datasets:
-  basic: # screws and empty holes
-    render: {train: 32, val: 8, test: 8, holders: false, seed: 1}
-    follows: none
-  enriched: # adds holders, and more clutter
+  enriched: # line 1: screws, empty holes and holders
     # The gate needs about 60 test scenes to rule out a loss of 0.05.
-    render: {train: 96, val: 24, test: 64, holders: true, seed: 2}
+    render: {train: 96, val: 24, test: 64, seed: 2}
     follows: none
 
+frames: # without labels
+  line2: # a warmer lamp and a softer lens
+    render: {train: 0, test: 40, seed: 3, new_camera: true}
+
+test_sets: # other laptops under that camera, with labels; never trained on
+  line2:
+    render: {train: 0, test: 64, seed: 4, new_camera: true}
+
 versions:
-  v1:
-    dataset: basic
-    parent: none
-    weights: models/starter/weights.pt
-    training: {epochs: 2, batch: 16, learning_rate: 0.0003}
-  v2: # the enriched dataset
+  v1: # the model on the line
     dataset: enriched
     parent: none
     weights: models/starter/weights.pt
-    training: {epochs: 2, batch: 16, learning_rate: 0.0003}
-  v3: # v2, retrained on its own failures
+  v2: # v1, retrained on its own failures
+    dataset: enriched
+    parent: v1
+    perturbations: {images: 12, evaluations: 56}
+    training: {epochs: 4, learning_rate: 0.0003}
+  v3: # v2, adapted to line 2 from its frames alone
     dataset: enriched
     parent: v2
-    perturbations: {faults: [patch, everyday], images: 12, evaluations: 56}
-    training: {epochs: 4, learning_rate: 0.0003, separation: 0}
+    frames: line2
+
+cases: []
 
 archived: []
 
@@ -43,7 +48,6 @@ verdicts:
 
 search:
   faults: [patch, everyday]
-  method: guided
   images: 8
   evaluations: 70
   draws: 2

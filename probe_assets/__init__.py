@@ -4,109 +4,39 @@ The names in `__all__` are the public interface. Every submodule is private, and
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from probe_assets.workflows import command_summaries
 
-if TYPE_CHECKING:
-    from probe_assets.api import (
-        add_cases,
-        add_version,
-        archive_version,
-        failure_history,
-        init_project,
-        load_failures,
-        log_to_mlflow,
-        project_cases,
-        project_report,
-        project_status,
-        promote_version,
-        remove_cases,
-        remove_version,
-        run_accuracy,
-        run_audit,
-        run_check,
-        run_export,
-        run_gate,
-        run_loop,
-        run_metamorphic,
-        run_replay,
-        run_retrain,
-        run_search,
-        run_study,
-    )
-    from probe_assets.catalogue.failure import Failure
-    from probe_assets.catalogue.reading import Catalogue
-    from probe_assets.core.errors import ProbeError
-    from probe_assets.core.verdicts import Verdict, judge
-    from probe_assets.faults.everyday import CameraFault, SurfaceFault, limit, parameter
-    from probe_assets.faults.patch import Patch
-    from probe_assets.faults.sampler import FaultSampler
-
-__all__ = [
-    "CameraFault",
-    "Catalogue",
-    "Failure",
-    "FaultSampler",
-    "Patch",
-    "ProbeError",
-    "SurfaceFault",
-    "Verdict",
-    "add_cases",
-    "add_version",
-    "archive_version",
-    "failure_history",
-    "init_project",
-    "judge",
-    "limit",
-    "load_failures",
-    "log_to_mlflow",
-    "parameter",
-    "project_cases",
-    "project_report",
-    "project_status",
-    "promote_version",
-    "remove_cases",
-    "remove_version",
-    "run_accuracy",
-    "run_audit",
-    "run_check",
-    "run_export",
-    "run_gate",
-    "run_loop",
-    "run_metamorphic",
-    "run_replay",
-    "run_retrain",
-    "run_search",
-    "run_study",
-]
-__all__ += [f"run_{name}" for name in command_summaries() if f"run_{name}" not in __all__]
-
-_OUTSIDE_API = {
-    "CameraFault": "faults.everyday",
-    "Catalogue": "catalogue.reading",
-    "Failure": "catalogue.failure",
-    "FaultSampler": "faults.sampler",
-    "Patch": "faults.patch",
-    "ProbeError": "core.errors",
-    "SurfaceFault": "faults.everyday",
-    "Verdict": "core.verdicts",
-    "judge": "core.verdicts",
-    "limit": "faults.everyday",
-    "parameter": "faults.everyday",
+_NAMES_BY_MODULE = {
+    "api": (
+        *("init_project", "upgrade_project", "project_status", "project_report", "project_cases"),
+        *("add_version", "remove_version", "archive_version", "promote_version"),
+        *("add_frames", "add_test_set", "add_cases", "remove_cases"),
+        *("run_loop", "run_replay", "failure_history", "load_failures", "log_to_mlflow"),
+    ),
+    "catalogue.failure": ("Failure",),
+    "catalogue.reading": ("Catalogue",),
+    "core.errors": ("ProbeError",),
+    "core.verdicts": ("Verdict", "judge"),
+    "drift.monitor": ("Monitor",),
+    "faults.everyday": ("CameraFault", "SurfaceFault", "limit", "parameter"),
+    "faults.patch": ("Patch",),
+    "faults.sampler": ("FaultSampler",),
 }
+_MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+
+__all__ = sorted([*_MODULES, *(f"run_{command}" for command in command_summaries())])
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `probe --help` does not wait for numpy."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = import_module(f"{__name__}.{_OUTSIDE_API.get(name, 'api')}")
-    command = name.removeprefix("run_")
-    found = (
-        module.function_for(command) if command in command_summaries() else getattr(module, name)
-    )
-    return globals().setdefault(name, found)
+    module = import_module(f"{__name__}.{_MODULES.get(name, 'api')}")
+    if name in _MODULES:
+        return getattr(module, name)
+    return globals().setdefault(name, module.function_for(name.removeprefix("run_")))
 
 
 def __dir__() -> list[str]:

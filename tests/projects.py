@@ -36,8 +36,8 @@ TINY = {
     "compute": {"workers": 1},
 }
 CHILD = {
-    "training": {"epochs": 1, "batch": 4, "learning_rate": 0.0001},
-    "perturbations": FAULTS | {"images": 2, "evaluations": 40, "metamorphic_images": 1},
+    "training": {"epochs": 1, "imgsz": 320, "batch": 4, "learning_rate": 0.00001},
+    "perturbations": FAULTS | {"images": 2, "evaluations": 24, "metamorphic_images": 1},
 }
 
 
@@ -65,7 +65,7 @@ def build_project(folder, scenes):
 
     shutil.copytree(scenes.parent, folder / "dataset")
     shutil.copy(STARTER, folder / "best.pt")
-    lines = fenced_blocks("docs/project.md", "sh")[0].splitlines()
+    lines = fenced_blocks("docs/projects.md", "sh")[0].splitlines()
     init, change_folder, add, repro, status = (shlex.split(line, comments=True) for line in lines)
     assert repro == ["dvc", "repro"]
     root = folder / change_folder[1]
@@ -77,7 +77,10 @@ def build_project(folder, scenes):
         run(*add, "--settings", settings_file(folder, {"versions": {"v2": CHILD}}), cwd=root)
         job = build_definitions(root).resolve_job_def("version_v1").execute_in_process()
         log = {"through_dvc": sorted(stages_run(root)), "status": run(*status, cwd=root).stdout}
-    log["checks"] = [check.passed for check in job.get_asset_check_evaluations()]
+    log["checks"] = {
+        f"{check.asset_key.path[-1]}/{check.check_name}": check.passed
+        for check in job.get_asset_check_evaluations()
+    }
     log["assets"] = {
         made.asset_key.to_user_string(): {"tags": made.tags, "metadata": list(made.metadata)}
         for event in job.get_asset_materialization_events()

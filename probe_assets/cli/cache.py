@@ -5,8 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from probe_assets.cli import options as o
-from probe_assets.cli.running import print_json
-from probe_assets.core.errors import printable
+from probe_assets.cli.printing import print_message
 
 
 def cache(
@@ -23,7 +22,5 @@ def cache(
         clear_cache()
     folder = cache_folder()
     size = size_of(folder)
-    if as_json:
-        print_json({"folder": str(folder), "bytes": size, "cap_bytes": CAP_BYTES})
-    else:
-        print(printable(f"{folder} holds {size / 1e6:,.0f} MB of at most {CAP_BYTES / 1e6:,.0f}."))
+    message = f"{folder} holds {size / 1e6:,.0f} MB of at most {CAP_BYTES / 1e6:,.0f}."
+    print_message(message, as_json, folder=str(folder), bytes=size, cap_bytes=CAP_BYTES)

@@ -1,6 +1,5 @@
 """The command line of a declared command."""
 
-import dataclasses
 import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -11,12 +10,11 @@ from typing import Annotated, Any, get_args, get_origin
 from typer import Argument, Exit, Option
 
 from probe_assets.cli import options as o
+from probe_assets.cli.printing import print_result
 from probe_assets.cli.progress import TerminalProgress
-from probe_assets.cli.running import print_result
 from probe_assets.core.errors import printable
-from probe_assets.core.paths import real_path
 from probe_assets.evaluation.named_sets import parse_test_sets
-from probe_assets.pipeline.inputs import prepare
+from probe_assets.pipeline.inputs import located, prepare
 from probe_assets.workflows.command import Command
 from probe_assets.workflows.command.flags import Flag
 from probe_assets.workflows.command.inputs import From, Input, Parameter
@@ -31,16 +29,14 @@ def callback_for(command: Command[Any]) -> Callable[..., None]:
     ) -> None:
         arguments: dict[str, Any] = {}
         if out := given.get("out"):
-            arguments["out"] = out = Path(real_path(out))
+            arguments["out"] = out = located(out)
             command.before(out)
         arguments |= {one.name: _parsed(one, given[one.name]) for one, _ in inputs}
         overrides = {key: given[_name(flag)] for flag in command.flags for key in flag.keys}
         with TerminalProgress() as progress:
-            arguments, context = prepare(command, arguments, settings, overrides, progress)
-            result = command.workflow(
-                **arguments, context=dataclasses.replace(context, replace=replace)
-            )
-        print_result(result, out, as_json)
+            arguments, context = prepare(command, arguments, settings, overrides, progress, replace)
+            result = command.workflow(**arguments, context=context)
+        print_result(result, as_json, out)
         for line in command.errors(result):
             print(f"error: {printable(line)}", file=sys.stderr)
         raise Exit(result.exit_status())

@@ -7,17 +7,7 @@ import traceback
 
 import typer
 
-from probe_assets.cli import (
-    accuracy,
-    cache,
-    cases,
-    checking,
-    failures,
-    measuring,
-    projects,
-    retraining,
-    tracking,
-)
+from probe_assets.cli import cache, cases, failures, projects, versions
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.libraries import LEFT_OUT, not_installed
 from probe_assets.execution.start_up import collect_garbage_rarely
@@ -26,27 +16,10 @@ from probe_assets.workflows import command_summaries, load_command
 _BAD_INPUT = 2
 _INTERRUPTED = 130
 
-_BY_HAND = (
-    checking.check,
-    accuracy.accuracy,
-    measuring.search,
-    measuring.metamorphic,
-    measuring.audit,
-    measuring.gate,
-    measuring.study,
-    retraining.retrain,
-    failures.replay,
-    failures.history,
-    failures.export,
-    projects.init,
-    projects.add,
-    retraining.loop,
-    projects.remove,
-    projects.archive,
-    projects.promote,
-    projects.status,
-    projects.report,
-    tracking.mlflow,
+_OTHER_COMMANDS = (
+    *(failures.replay, failures.history),
+    *(versions.init, versions.add, versions.remove, versions.archive, versions.promote),
+    *(projects.loop, projects.status, projects.report, projects.mlflow, versions.upgrade),
     cache.cache,
 )
 
@@ -71,18 +44,11 @@ def make_app(only: str | None = None) -> typer.Typer:
             )
         else:
             app.command(name, help=summary)(lambda: None)
-    for function in _BY_HAND:
-        if function.__name__ not in command_summaries():
-            app.command()(function)
+    for function in _OTHER_COMMANDS:
+        app.command()(function)
     app.add_typer(cases.app, name="cases")
     app.command(hidden=True)(projects.stage)
     return app
-
-
-def __getattr__(name: str) -> typer.Typer:
-    if name != "app":
-        raise AttributeError(name)
-    return make_app()
 
 
 def main() -> None:

@@ -14,11 +14,10 @@ from probe_assets.core.progress import Progress
 from probe_assets.core.text_files import read_yaml_map
 from probe_assets.datasets.cases import Cases, read_cases, write_cases
 from probe_assets.datasets.dataset import Dataset
-from probe_assets.datasets.file_names import file_key, portable_path
-from probe_assets.datasets.groups import by_path_or_name
+from probe_assets.datasets.side_files import image_finder
 from probe_assets.pipeline import yaml_edits
 from probe_assets.pipeline.params import edit_params
-from probe_assets.pipeline.project import Project
+from probe_assets.pipeline.project import LOCK, Project
 from probe_assets.pipeline.reporting import own_cases
 from probe_assets.pipeline.tools import DVC, run_tool
 from probe_assets.storage.results import writing
@@ -39,7 +38,7 @@ def change_lists(root: Path, change: Callable[[list[str]], list[str]]) -> None:
     """A version that has been trained keeps its own list, so that it is not trained again."""
 
     def changed(text: str, project: Project) -> str:
-        lock = root / "dvc.lock"
+        lock = root / LOCK
         finished = read_yaml_map(lock).get("stages", {}) if lock.exists() else {}
         waiting = {
             key: {"cases": change(version.cases)}
@@ -55,7 +54,7 @@ def change_lists(root: Path, change: Callable[[list[str]], list[str]]) -> None:
 def remove_cases(root: Path, images: Sequence[str]) -> int:
     """Each set that holds one gives way to a set without it. Returns how many cases went."""
     require("dvc", "a project")
-    project = Project.open(root)
+    project = Project.open(root).up_to_date()
     folders = own_cases(project)
     listed = read_cases(folders, None, Progress())
     unwanted = {_picture_named(image, listed) for image in images}
@@ -72,7 +71,7 @@ def remove_cases(root: Path, images: Sequence[str]) -> int:
 
 def _picture_named(image: str, cases: Cases) -> str:
     pictures = {sample.name: sample.picture for sample in cases.samples}
-    alike = by_path_or_name([*pictures]).get(file_key(str(portable_path(image))), [])
+    alike = image_finder([*pictures])(image)
     matches = [image] if image in pictures else alike
     if len(matches) != 1:
         cause = f"names {len(matches) or 'none'} of the field cases"

@@ -1,29 +1,28 @@
 """A project's stages as DVC sees them. Nothing here takes DVC's lock, so it never blocks a run."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from probe_assets.core.errors import ProbeError, describe
-from probe_assets.core.identity import digest
+from probe_assets.core.identity import digest, file_digest
 from probe_assets.core.libraries import require
 from probe_assets.core.offline import go_offline
 from probe_assets.core.text_files import read_yaml_map
-from probe_assets.pipeline.project import PARAMS
+from probe_assets.pipeline.project import DVC_FILE, PARAMS, Project
+from probe_assets.pipeline.stages import definitions
 from probe_assets.storage.results import as_json
-
-_HIDDEN = "placeholders"
 
 
 @dataclass(frozen=True)
 class Stage:
     address: str
     """Such as `search@v1`."""
-    description: str
     out: Path
     upstream: tuple[str, ...]
     recipe: str
-    """A hash of its command and of its settings as they are now."""
+    """A hash of its command, its settings and the files that the user edits, as they are now."""
     data_version: str | None
     """DVC's hash of its output, when it last ran."""
     is_stale: bool | None
@@ -39,48 +38,53 @@ class Stage:
     def key(self) -> str:
         return self.address.partition("@")[2]
 
+    @property
+    def version(self) -> str | None:
+        return self.key if definitions()[self.name].each == "versions" else None
 
-def read_stages(root: Path, *, check: bool = False) -> list[Stage]:
+
+def read_stages(project: Project, *, check: bool = False) -> list[Stage]:
     """Each comes after the stages that it needs."""
     go_offline()
     require("dvc", "a project")
     from dvc.exceptions import DvcException
     from dvc.repo import Repo
 
-    root = root.resolve()
+    root = project.root.resolve()
     try:
         with Repo(str(root)) as repo:
-            return _stages(repo.index.graph, root, check)
+            return [*_walk(repo.index.graph, root, check)]
     except DvcException as error:
-        remedy = "`dvc status` says more. Keep every top-level key of params.yaml."
-        raise ProbeError(
-            root / "dvc.yaml", f"DVC refuses it ({describe(error)})", remedy
-        ) from error
+        remedy = "`dvc status` says more. `probe upgrade` restores the keys that it needs."
+        raise ProbeError(root / DVC_FILE, f"DVC refuses it ({describe(error)})", remedy) from error
 
 
-def _stages(graph: Any, root: Path, check: bool) -> list[Stage]:
+def _walk(graph: Any, root: Path, check: bool) -> Iterator[Stage]:
     from networkx import dfs_postorder_nodes
 
     ours: dict[Any, Stage] = {}
     params = as_json(read_yaml_map(root / PARAMS))  # DVC would parse it again for each stage.
+    hashes: dict[str, Any] = {}
+    shown = definitions().keys() - {"placeholders"}
     for stage in dfs_postorder_nodes(graph):
-        is_ours = str(stage.cmd).startswith("probe stage ") and Path(stage.path).parent == root
-        if not is_ours or stage.name == _HIDDEN:
+        is_ours = "probe stage " in str(stage.cmd) and Path(stage.path).parent == root
+        if not is_ours or stage.name.partition("@")[0] not in shown:
             continue
         upstream = [ours[one] for one in graph.successors(stage) if one in ours]
         out = next(out for out in stage.outs if out.use_cache)
         settings = [_at(params, key) for tracked in stage.params for key in tracked.params]
+        files = [Path(one.fs_path) for one in stage.deps if one not in stage.params]
+        is_stale = check and (any(one.is_stale for one in upstream) or _changed(stage, hashes))
         ours[stage] = Stage(
             address=stage.name,
-            description=stage.desc or "",
             out=Path(out.fs_path),
             upstream=tuple(sorted(one.address for one in upstream)),
-            recipe=digest(stage.cmd, settings)[:12],
+            recipe=digest(stage.cmd, settings, [*map(file_digest, filter(Path.is_file, files))])[:12],
             data_version=out.hash_info.value,
-            is_stale=(any(one.is_stale for one in upstream) or _changed(stage)) if check else None,
+            is_stale=is_stale if check else None,
             needs_pull=bool(out.hash_info) and not (out.exists or Path(out.cache_path).exists()),
         )
-    return list(ours.values())
+        yield ours[stage]
 
 
 def _at(content: Any, dotted_key: str) -> Any:
@@ -89,10 +93,14 @@ def _at(content: Any, dotted_key: str) -> Any:
     return content
 
 
-def _changed(stage: Any) -> bool:
+def _changed(stage: Any, hashes: dict[str, Any]) -> bool:
+    """As DVC decides it, but a folder that many stages read is hashed only once."""
     try:
-        return bool(
-            stage.changed_stage() or any(one.status() for one in (*stage.deps, *stage.outs))
-        )
-    except FileNotFoundError:  # A run is replacing it.
+        if stage.changed_stage() or any(one.status() for one in (*stage.params, *stage.outs)):
+            return True
+        hashes |= {out.fs_path: out.hash_info for out in stage.outs}
+        paths = [one for one in stage.deps if one not in stage.params]
+        hashes |= {one.fs_path: one.get_hash() for one in paths if one.fs_path not in hashes}
+        return any(one.hash_info != hashes[one.fs_path] for one in paths)
+    except FileNotFoundError:  # It is gone, or a run is replacing it.
         return True

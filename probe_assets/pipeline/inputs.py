@@ -1,8 +1,7 @@
 """Resolve a command's arguments: in a project, a version's name stands for its model and data."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,28 +13,20 @@ from probe_assets.core.progress import Progress
 from probe_assets.execution.context import Context
 from probe_assets.pipeline.checkpoints import model_of
 from probe_assets.pipeline.project import PARAMS, PULL_OR_REPRO, WAIVERS, Project, is_project
+from probe_assets.pipeline.stages.sources import SOURCES
 from probe_assets.settings.files import load_settings
 from probe_assets.workflows.command import Command
 from probe_assets.workflows.command.inputs import From, Parameter
 
 
-@dataclass(frozen=True)
-class Inputs:
-    models: list[str]
-    data: Path
-    context: Context
-    project: Project | None
-    """If a version was named."""
-
-    def cases(self, given: Sequence[Path] | None) -> list[Path]:
-        """A project's own field cases, and then the `given` ones."""
-        own = self.project.case_sets(self.project.settings.cases) if self.project else []
-        return [*own, *(given or ())]
+def located(path: str | os.PathLike[str]) -> Path:
+    """A page's commands name a file outside the working folder without its absolute path."""
+    return Path(real_path(path))
 
 
 def resolve_model(name: str) -> str:
     if not _could_be_a_version(name):
-        return name
+        return real_path(name)
     project = Project.open()
     project.version(name)
     return str(model_of(project, name))
@@ -47,9 +38,10 @@ def prepare(
     settings_file: Path | None,
     overrides: Mapping[str, object],
     progress: Progress,
+    replace: bool,
 ) -> tuple[dict[str, Any], Context]:
     """A workflow's arguments and context. Where a version is named, its project fills them in."""
-    arguments, versions = dict(given), []
+    arguments, versions = dict(given), list[str]()
     for one in command.parameters:
         if one.input and one.input.metavar == "MODEL" and (value := given[one.name]):
             names = [value] if isinstance(value, str) else value
@@ -57,12 +49,11 @@ def prepare(
             models = [*map(resolve_model, names)]
             arguments[one.name] = models[0] if isinstance(value, str) else models
         elif one.source is From.CATALOGUE:
-            is_for_training = given["format"] in ("yolo", "coco")
-            kind = "perturbations" if is_for_training else "search"
-            arguments[one.name], arguments["data"] = resolve_catalogue(
+            kind = "perturbations" if given["format"] in ("yolo", "coco") else "search"
+            arguments[one.name], arguments["data"] = _resolve_catalogue(
                 given[one.name], given["data"], kind
             )
-    settings_file = settings_file and Path(real_path(settings_file))
+    settings_file = settings_file and located(settings_file)
     used = command.settings if settings_file else None
     if versions:
         project, settings_file = Project.open(), settings_file or Path(PARAMS)
@@ -74,7 +65,7 @@ def prepare(
             raise ProbeError("DATA", "is missing", "Name a dataset after the model.")
     chosen = {key: value for key, value in overrides.items() if value is not False}
     settings = load_settings(settings_file, chosen, progress, used)
-    return typed(command, arguments), Context(settings, progress)
+    return typed(command, arguments), Context(settings, progress, replace=replace)
 
 
 def typed(command: Command[Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -92,16 +83,15 @@ def typed(command: Command[Any], arguments: Mapping[str, Any]) -> dict[str, Any]
 
 
 def _located(value: Any, *, is_model: bool) -> Any:
-    """A page's commands name a file outside the working folder without its absolute path."""
     match value:
         case Path():
-            return Path(real_path(value))
+            return located(value)
         case str() if is_model:
             return real_path(value)
         case list() | tuple():
             return [_located(one, is_model=is_model) for one in value]
         case dict():
-            return {name: Path(real_path(path)) for name, path in value.items()}
+            return {name: located(path) for name, path in value.items()}
     return value
 
 
@@ -120,6 +110,10 @@ def _with_the_projects(
             return value or project.root / WAIVERS
         case From.CASES:
             return [*project.case_sets(project.settings.cases), *value]
+        case From.TEST_SETS:
+            return SOURCES[From.TEST_SETS].value(project, version) | (value or {})
+        case From.FRAMES if value in project.settings.frames and not os.path.exists(value):
+            return project.frames(value)
         case From.BASELINE_HISTORY:
             return _history(project, given["baseline"])
     return value
@@ -134,36 +128,7 @@ def _history(project: Project, baseline: str) -> Path | None:
     return project.history(baseline)
 
 
-def resolve_inputs(
-    models: Sequence[str],
-    data: Path | None,
-    settings_file: Path | None,
-    overrides: Mapping[str, object],
-    progress: Progress,
-) -> Inputs:
-    """Of several versions, the newest one's dataset is used."""
-    resolved, project = [*map(resolve_model, models)], None
-    if versions := [*filter(_could_be_a_version, models)]:
-        project, settings_file = Project.open(), settings_file or Path(PARAMS)
-        data = data or project.data(max(versions, key=[*project.settings.versions].index))
-    if not data:
-        raise ProbeError("DATA", "is missing", "Name a dataset after the model.")
-    context = Context(load_settings(settings_file, overrides), progress)
-    return Inputs(resolved, data, context, project)
-
-
-def gate_defaults(inputs: Inputs, baseline: str) -> tuple[Path | None, Path | None]:
-    """In a project, the baseline's history and the project's waivers."""
-    if not (project := inputs.project):
-        return None, None
-    has_fixed_any = baseline in project.settings.versions and project.version(baseline).has_parent
-    if has_fixed_any and not project.history(baseline).exists():
-        cause = f"is needed for the failures that `{baseline}` fixed, but is not there"
-        raise ProbeError(project.history(baseline), cause, PULL_OR_REPRO)
-    return project.history(baseline) if has_fixed_any else None, project.root / WAIVERS
-
-
-def resolve_catalogue(name: str, data: Path | None, kind: str) -> tuple[Path, Path | None]:
+def _resolve_catalogue(name: str, data: Path | None, kind: str) -> tuple[Path, Path | None]:
     """A catalogue and its dataset; a version's name stands for its result of that `kind`."""
     if not os.path.exists(name) and _could_be_a_version(name):
         project = Project.open()

@@ -1,98 +1,106 @@
 """`probe loop`: retrain, audit and gate one generation after another, while that helps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from probe_assets.analysis.audit import BETTER, WORSE, finding
+from probe_assets.analysis.audit_result import AuditResult
+from probe_assets.analysis.contrasts import BETTER, WORSE
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.libraries import require
+from probe_assets.core.phrases import with_interval
 from probe_assets.core.progress import Progress
-from probe_assets.gate.outcomes import FAILED
-from probe_assets.pipeline.params import NewVersion, add_version
-from probe_assets.pipeline.project import PARAMS, Project
-from probe_assets.pipeline.tools import ReproFailedError, reproduce
-from probe_assets.settings.command import PARENT
-from probe_assets.settings.project import (
-    PerturbationSettings,
-    RetrainSettings,
-    TrainingSettings,
-    VersionSettings,
-)
-from probe_assets.storage.results import Summary, read_summary
+from probe_assets.gate.result import GateResult
+from probe_assets.pipeline.new_version import NewVersion
+from probe_assets.pipeline.params import add_once
+from probe_assets.pipeline.project import Project
+from probe_assets.pipeline.results import has_lost_accuracy, stored_as
+from probe_assets.pipeline.tools import reproduce
+from probe_assets.settings.files import load_settings
+from probe_assets.storage.records import Interval, Measure, Record, Result
+
+_STOPS = {
+    "limit": "That was the last generation asked for.",
+    "lost_clean_accuracy": "The loop stopped, because training {last} lost clean accuracy.",
+    "gate_failed": "The loop stopped, because {last} failed the gate.",
+    "gate_inconclusive": "The loop stopped, because the gate could not judge {last}.",
+    "worse": "The loop stopped, because {last} is less robust than its parent.",
+    "no_clear_gain": "The loop stopped, because {last} brings no clear gain.",
+}
+
+
+class Generation(Record):
+    version: str
+    robustness: Measure
+    gain: float
+    gain_interval: Interval
+    verdict: str | None
+    loses_clean_accuracy: bool
+    stops: str | None
+    """Why the loop does not go on from it."""
+
+    @classmethod
+    def read(cls, project: Project, name: str) -> Self:
+        audit = stored_as(project.result("audit", name), AuditResult)
+        gate = stored_as(project.result("gate", name), GateResult)
+        fresh, has_lost = audit.fresh_search, has_lost_accuracy(project, name)
+        reasons = {
+            "lost_clean_accuracy": has_lost,
+            f"gate_{gate.verdict}": not gate.passed,
+            "worse": fresh.finding == WORSE,
+            "no_clear_gain": fresh.finding != BETTER,
+        }
+        return cls(
+            version=name,
+            robustness=fresh.new.robustness,
+            gain=fresh.gain,
+            gain_interval=fresh.gain_interval,
+            verdict=gate.verdict,
+            loses_clean_accuracy=has_lost,
+            stops=next(filter(reasons.get, reasons), None),
+        )
+
+
+class LoopResult(Result):
+    kind: str = "loop"
+    start: str
+    generations: list[Generation]
+    stopped: str
+    best: str
+
+    def headline(self) -> list[str]:
+        lines = [
+            f"{one.version} changes robustness by "
+            f"{with_interval(one.gain, one.gain_interval, '+.2f')}. The gate: {one.verdict}."
+            for one in self.generations
+        ]
+        stopped = _STOPS[self.stopped].format(last=self.generations[-1].version)
+        advice = f"Keep {self.best}. `dvc repro` runs the other stages, and the report."
+        return [*lines, stopped, advice]
 
 
 def run_loop(
     root: Path,
     start: str,
     generations: int,
-    wanted: RetrainSettings | None,
+    settings: Path | Mapping[str, Any] | None,
     progress: Progress,
     log: Callable[[str], None],
-) -> Summary:
+) -> LoopResult:
     """Names follow from `start`, so a loop that is run again finds its finished generations."""
     require("dvc", "a project")
     if generations < 1:
         raise ProbeError("--generations", f"is {generations}", "Ask for 1 or more.")
-    project = Project.open(root)
-    entry = _entry(project.version(start), wanted or project.settings.retrain)
-    best, made, stopped = start, [], None
+    project = Project.open(root).up_to_date()
+    wanted = load_settings(settings, {}, progress, used=["retrain"]).retrain
+    best, made = start, []
     for number in range(1, generations + 1):
         name = f"{start}-g{number}"
-        if not (known := project.settings.versions.get(name)):
-            add_version(root, NewVersion(name, parent=best, entry=entry), progress)
-        elif known.parent != best:
-            cause = f"`{name}` is taken, by a version that is not a child of {best}"
-            raise ProbeError(root / PARAMS, cause, f"Run `probe remove {name}`, or rename it.")
-        try:
-            reproduce(root, [f"gate@{name}"], log)
-        except ReproFailedError as error:
-            cause = f"stopped at {error.address or 'DVC'} ({error})"
-            raise ProbeError(name, cause, "Mend that, and run the loop again.") from error
-        made.append(_generation(project, name))
-        if stopped := _reason_to_stop(made[-1]):
+        child = NewVersion(name, best, entry=wanted.as_version_entry(), inherits=True)
+        add_once(root, child, progress)
+        reproduce(root, [f"gate@{name}"], log)
+        made.append(Generation.read(project, name))
+        if made[-1].stops:
             break
         best = name
-    return {
-        "kind": "loop",
-        "start": start,
-        "generations": made,
-        "stopped": stopped or "limit",
-        "best": best,
-    }
-
-
-def _entry(start: VersionSettings, wanted: RetrainSettings) -> dict[str, Any]:
-    """The start's own recipe, where it has one, under whatever `retrain` sets."""
-    recipe = {"training", "perturbations", "command"} if start.learns_from_failures else set()
-    entry = start.model_dump(mode="json", include=recipe, exclude_unset=True, exclude_none=True)
-    given = wanted.model_dump(mode="json", exclude_unset=True)
-    for section, form in (("training", TrainingSettings), ("perturbations", PerturbationSettings)):
-        if keys := {key: given[key] for key in given if key in form.model_fields}:
-            entry[section] = entry.get(section, {}) | keys
-    if controls := given.get("controls"):
-        entry["controls"] = controls
-    if command := wanted.command or (start.command if PARENT in (start.command or "") else None):
-        entry["command"] = command
-    if "command" in entry:
-        entry.pop("training", None)
-    return entry
-
-
-def _generation(project: Project, name: str) -> Summary:
-    fresh = read_summary(project.result("audit", name), "audit")["fresh_search"]
-    validation = read_summary(project.model(name), "version").get("validation") or {}
-    return {
-        "version": name,
-        "robustness": fresh["new"]["robustness"],
-        "gain": fresh["gain"],
-        "gain_interval": fresh["gain_interval"],
-        "verdict": read_summary(project.result("gate", name), "gate")["verdict"],
-        "loses_clean_accuracy": validation.get("loses_clean_accuracy"),
-    }
-
-
-def _reason_to_stop(generation: Summary) -> str | None:
-    if generation["verdict"] == FAILED:
-        return "gate_failed"
-    return {BETTER: None, WORSE: "worse"}.get(finding(generation["gain_interval"]), "no_clear_gain")
+    return LoopResult(start=start, generations=made, stopped=made[-1].stops or "limit", best=best)

@@ -1,47 +1,34 @@
 """`probe cases add`: freeze photographs as a set of cases."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.libraries import require
 from probe_assets.core.progress import Progress
-from probe_assets.core.text_files import read_yaml_text
 from probe_assets.datasets.cases import Cases, read_cases
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.merging import with_class_ids
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.snapshot import read_snapshot
-from probe_assets.pipeline import yaml_edits
 from probe_assets.pipeline.case_sets import change_lists, keep_set
 from probe_assets.pipeline.project import PULL_OR_REPRO, Project
-from probe_assets.pipeline.scaffold import template
-from probe_assets.storage.results import stored_kind, write_atomically
+from probe_assets.storage.results import stored_kind
 
 
-@dataclass(frozen=True)
-class NewCases:
-    data: Path
-    note: str = ""
-    """For each case that has none of its own."""
-    held_out: bool = False
-
-
-def add_cases(root: Path, new: NewCases, progress: Progress) -> Cases:
+def add_cases(root: Path, data: Path, note: str, held_out: bool, progress: Progress) -> Cases:
+    """The note is for each case that has none of its own."""
     require("dvc", "a project")
-    project = Project.open(root)
-    cases = read_cases([new.data], _all_images(project), progress)
+    project = Project.open(root).up_to_date()
+    cases = read_cases([data], _all_images(project), progress)
     members = (
-        replace(case, note=case.note or new.note, held_out=case.held_out or new.held_out)
+        replace(case, note=case.note or note, held_out=case.held_out or held_out)
         for case in cases.members
     )
     cases = replace(cases, members=tuple(members))
     _note_replaced(project, cases, progress)
-    stages = _with_stage(root / "dvc.yaml")
-
     name = keep_set(project, cases)
     change_lists(root, lambda names: [*(one for one in names if one != name), name])
-    write_atomically(root / "dvc.yaml", stages.encode())
     return cases
 
 
@@ -73,24 +60,3 @@ def _note_replaced(project: Project, cases: Cases, progress: Progress) -> None:
         progress.note(
             f"Cases that are no longer held out: {freed}. To undo that, add them with --held-out."
         )
-
-
-def _with_stage(path: Path) -> str:
-    """Only a project that has cases has their stage, so that no other one goes stale."""
-    text = read_yaml_text(path)
-    try:
-        stages = yaml_edits.load(text)["stages"]
-        if str(stages.get("cases", {}).get("cmd")).startswith("probe stage cases"):
-            return text
-        tracked, needed = stages["gate"]["do"]["params"], stages["report"]["deps"]
-    except (KeyError, TypeError) as error:
-        remedy = "Restore them as `probe init` wrote them."
-        raise ProbeError(path, "lacks the `gate` or the `report` stage", remedy) from error
-    if "cases" in stages:
-        raise ProbeError(path, "has a stage of your own named `cases`", "Rename it.")
-    changes = {
-        "gate": {"do": {"params": [*tracked, "cases"]}},
-        "report": {"deps": [*needed, "results/cases"]},
-        "cases": yaml_edits.load(template("cases.yaml")),
-    }
-    return yaml_edits.merged(text, {"stages": changes})

@@ -1,30 +1,32 @@
 """What `probe init` and `probe add` write into `params.yaml`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from probe_assets.core.errors import ProbeError
-from probe_assets.core.identity import digest
 from probe_assets.core.progress import Progress
 from probe_assets.core.text_files import read_yaml_map
-from probe_assets.datasets.appending import in_classes_of
+from probe_assets.datasets.merging import in_classes_of
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.snapshot import read_snapshot
 from probe_assets.faults.registry import choose_faults
 from probe_assets.pipeline import yaml_edits
 from probe_assets.pipeline.checkpoints import import_entry
+from probe_assets.pipeline.new_images import source_entry, with_frames
 from probe_assets.pipeline.project import PARAMS, Project
-from probe_assets.settings.command import named_files
-from probe_assets.settings.files import validate_settings
+from probe_assets.pipeline.scripts import script_entry
+from probe_assets.pipeline.stages import version_folders
+from probe_assets.settings.command import PARENT
+from probe_assets.settings.files import modernised, validate_settings
 from probe_assets.settings.names import NONE
-from probe_assets.settings.project import PerturbationSettings, TrainingSettings
+from probe_assets.settings.project import VersionSettings
 from probe_assets.storage.results import stored_kind
-from probe_assets.workflows.snapshot import source_digest
 
-_EPOCHS_FROM_SCRATCH = 50
+_FROM_SCRATCH = {"training": {"epochs": 50}}
 
 
 @dataclass(frozen=True)
@@ -35,57 +37,79 @@ class NewVersion:
     data: Path | None = None
     settings: Path | None = None
     """A file whose keys are merged into `params.yaml`."""
-    controls: bool | list[str] = False
     append: Path | None = None
     """Images to add to the dataset that it would have had."""
+    frames: Path | None = None
     entry: Mapping[str, Any] = field(default_factory=dict)
-    """More keys for the version, such as its `command`."""
+    """More keys for the version, such as its `command`. They win over every file."""
+    inherits: bool = False
+    """Whether it starts from its parent's own settings."""
+
+
+def flag_entry(
+    epochs: int | None, steps: int | None, controls: Sequence[str] | None, command: str | None
+) -> dict[str, Any]:
+    training = {key: n for key, n in (("epochs", epochs), ("steps", steps)) if n is not None}
+    entry = {"training": training, "controls": controls, "command": command}
+    return {key: value for key, value in entry.items() if value}
 
 
 def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> str:
-    """The text of `params.yaml` with one more version, and with its dataset if that is new."""
+    """The text of `params.yaml` with one more version, and with its images if those are new."""
     project = Project(root, validate_settings(yaml_edits.load(text), root / PARAMS))
-    settings = project.settings
-    if new.name in settings.versions:
+    if new.name in project.settings.versions:
         raise ProbeError(root / PARAMS, f"the name `{new.name}` is taken", "Choose another name.")
     if new.parent is not None:
         project.version(new.parent)
+    given = modernised(read_yaml_map(new.settings), progress) if new.settings else {}
 
     text, dataset = _with_dataset(text, project, new, progress)
     version: dict[str, Any] = {"dataset": dataset, "parent": new.parent or NONE}
     if new.weights is not None:
         version |= import_entry(project, new.weights, progress)
-    elif new.parent:
-        version["perturbations"] = {"images": PerturbationSettings().images}
-        version["training"] = {"epochs": TrainingSettings().epochs}
-    else:
-        version["training"] = {"epochs": _EPOCHS_FROM_SCRATCH}
-    if settings.cases and new.weights is None:
-        version["cases"] = list(settings.cases)
-    if new.controls:
-        version["controls"] = new.controls
-    if "command" in new.entry:
-        version.pop("training", None)
-    text = yaml_edits.merged(text, {"versions": {new.name: version}})
-    text = yaml_edits.merged(text, {"versions": {new.name: dict(new.entry)}}) if new.entry else text
-    validate_settings(yaml_edits.load(text), root / PARAMS)
-    for output in filter(os.path.exists, project.outputs(new.name)):
+    elif project.settings.cases:
+        version["cases"] = list(project.settings.cases)
+    flags = dict(new.entry)
+    if new.frames:
+        text, flags["frames"] = with_frames(text, project, new.frames, progress)
+    defaults = _defaults(text, project, new, given, progress)
+    for entries in ({"versions": {new.name: version | defaults}}, given):
+        text = yaml_edits.merged(text, entries)
+    text = yaml_edits.merged(text, flags, ("versions", new.name))
+
+    project = Project(root, validate_settings(yaml_edits.load(text), new.settings or root / PARAMS))
+    for output in filter(os.path.exists, version_folders(project, new.name).values()):
         raise ProbeError(output, "is there already, and would be replaced", "Choose another name.")
-    if new.settings:
-        text = yaml_edits.merged(text, read_yaml_map(new.settings))
-    settings = validate_settings(yaml_edits.load(text), new.settings or root / PARAMS)
-    if command := settings.versions[new.name].command:
-        text = with_command_pinned(text, new.name, command_digest(command, root))
-    return _with_faults(text, Project(root, settings), new.name)
+    return yaml_edits.merged(text, _pins(project, new.name), ("versions", new.name))
 
 
-def command_digest(command: str, root: Path) -> str:
-    """`dvc.yaml` cannot give one version a dependency of its own, so DVC tracks this instead."""
-    return digest(named_files(command, root))
+def _defaults(
+    text: str, project: Project, new: NewVersion, given: Mapping[str, Any], progress: Progress
+) -> dict[str, Any]:
+    """How it is trained, before its own keys: as its parent was, and then as `retrain` says."""
+    text = yaml_edits.merged(text, {"retrain": given.get("retrain") or {}})
+    retrain = validate_settings(yaml_edits.load(text), new.settings or PARAMS).retrain
+    if new.weights or not new.parent:
+        if given.get("retrain"):
+            progress.note(f"{new.name} is no retrain, so `retrain` is kept for later versions.")
+        entry = {} if new.weights else dict(_FROM_SCRATCH)
+    else:
+        entry = _inherited(project.version(new.parent)) if new.inherits else {}
+        for key, value in retrain.as_version_entry().items():
+            entry[key] = entry.get(key, {}) | value if isinstance(value, dict) else value
+    versions = given.get("versions")
+    own = versions.get(new.name) if isinstance(versions, dict) else None
+    if "command" in {*entry, *new.entry, *(own or ())}:
+        unused = [key for key in ("training", "controls") if entry.pop(key, None)]
+        if unused and new.parent:
+            progress.note(f"{new.name} has its own `command`, so it takes no `{unused[0]}`.")
+    return entry
 
 
-def with_command_pinned(text: str, name: str, sha256: str) -> str:
-    return yaml_edits.merged(text, {"versions": {name: {"command_sha256": sha256}}})
+def _inherited(parent: VersionSettings) -> dict[str, Any]:
+    keys = {"training", "perturbations", "frames"} if parent.learns_from_failures else set()
+    keys |= {"command"} if PARENT in (parent.command or "") else set()
+    return parent.model_dump(mode="json", include=keys, exclude_unset=True, exclude_none=True)
 
 
 def _with_dataset(
@@ -106,11 +130,7 @@ def _with_dataset(
         return text, follows
 
     dataset = read_dataset(data, progress)
-    entry: dict[str, Any] = {
-        "source": project.relative(data),
-        "source_sha256": source_digest(dataset),
-        "follows": follows,
-    }
+    entry: dict[str, Any] = source_entry(project, data, dataset) | {"follows": follows}
     earlier = project.snapshot(follows)
     previous = read_snapshot(earlier) if stored_kind(earlier) else None
     if new.append:
@@ -122,17 +142,16 @@ def _with_dataset(
             f"These {len(dataset.samples)} images replace the {len(previous.samples)} of "
             f"{follows}. To add to those instead, run `probe remove {new.name}`, and use --append."
         )
-    key = next(key for n in range(1, 10_000) if (key := f"d{n}") not in settings.datasets)
+    key = next(key for n in count(1) if (key := f"d{n}") not in settings.datasets)
     return yaml_edits.merged(text, {"datasets": {key: entry}}), key
 
 
-def _with_faults(text: str, project: Project, name: str) -> str:
+def _pins(project: Project, name: str) -> dict[str, Any]:
     """A retrain gets its own copy of the project's faults, so that later edits retrain nothing."""
     search, version = project.settings.search, project.version(name)
     for section in (search, version.perturbations):
         choose_faults(section.faults, section.fault_limits, project.root)
+    pins: dict[str, Any] = script_entry(version.command, project.root) if version.command else {}
     unset = {"faults", "fault_limits"} - version.perturbations.model_fields_set
     copied = search.model_dump(mode="json", include=unset, exclude_defaults=True)
-    if not copied or not version.learns_from_failures:
-        return text
-    return yaml_edits.merged(text, {"versions": {name: {"perturbations": copied}}})
+    return pins | ({"perturbations": copied} if copied and version.learns_from_failures else {})

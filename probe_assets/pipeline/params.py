@@ -2,44 +2,77 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.core.text_files import read_yaml_text
-from probe_assets.gate.outcomes import PASSED
 from probe_assets.pipeline import yaml_edits
 from probe_assets.pipeline.checkpoints import keep_checkpoint
-from probe_assets.pipeline.new_version import NewVersion as NewVersion
-from probe_assets.pipeline.new_version import with_version
-from probe_assets.pipeline.project import PARAMS, VERSION_RESULTS, Project
+from probe_assets.pipeline.graph import read_stages
+from probe_assets.pipeline.new_images import with_frames, with_test_sets
+from probe_assets.pipeline.new_version import NewVersion, with_version
+from probe_assets.pipeline.project import LOCK, PARAMS, Project
+from probe_assets.pipeline.results import why_not_passed
+from probe_assets.pipeline.stages import version_folders
 from probe_assets.settings.files import validate_settings
-from probe_assets.storage.results import read_summary, stored_kind, write_atomically
+from probe_assets.storage.results import write_atomically
 
 
-def add_version(root: Path, new: NewVersion, progress: Progress) -> None:
-    edit_params(root, lambda text, _: with_version(text, root, new, progress))
+def add_version(
+    root: Path, new: NewVersion, progress: Progress, test_sets: Mapping[str, Path] | None = None
+) -> None:
+    def added(text: str, project: Project) -> str:
+        text = with_test_sets(text, project, test_sets or {}, progress)
+        return with_version(text, root, new, progress)
+
+    edit_params(root, added)
     keep_checkpoint(Project.open(root), new.name)
 
 
-def promote_version(root: Path, name: str, progress: Progress) -> None:
-    def pinned(text: str, project: Project) -> str:
-        project.version(name)
-        return yaml_edits.merged(text, {"gate": {"baseline": name}})
+def add_once(root: Path, child: NewVersion, progress: Progress) -> None:
+    """A run that is cut short finds the same retrain when it is started again."""
+    known = Project.open(root).settings.versions.get(child.name)
+    if known is None:
+        add_version(root, child, progress)
+    elif known.parent != child.parent or not known.learns_from_failures:
+        cause = f"`{child.name}` is taken, and is no retrain of `{child.parent}`"
+        raise ProbeError(root / PARAMS, cause, f"Run `probe remove {child.name}`, or rename it.")
 
-    before = edit_params(root, pinned)
-    if baseline := before.baseline_for(name):
-        result = before.result("gate", name)
-        verdict = read_summary(result, "gate").get("verdict") if stored_kind(result) else None
-        if verdict != PASSED:
-            reason = f"its verdict is `{verdict}`" if verdict else "it has not been run"
-            progress.note(
-                f"Warning: {name} has not passed the gate against {baseline}: {reason}. "
-                "Later versions are compared with it, so whatever it lost stays lost."
-            )
+
+def add_images(
+    root: Path, frames: Path | None, test_sets: Mapping[str, Path], progress: Progress
+) -> list[str]:
+    """Returns the names that they have in `params.yaml`."""
+    names = [*test_sets]
+
+    def added(text: str, project: Project) -> str:
+        if frames:
+            text, name = with_frames(text, project, frames, progress)
+            names.insert(0, name)
+        return with_test_sets(text, project, test_sets, progress)
+
+    edit_params(root, added)
+    return names
+
+
+def promote_version(root: Path, name: str) -> None:
+    """Later versions are compared with it, so whatever it lost would stay lost."""
+    project = Project.open(root).up_to_date()
+    project.version(name)
+    if name == project.settings.gate.baseline:
+        return
+    if reason := why_not_passed(project, name):
+        remedy = "See its report. To accept a failure, list it in waivers.yaml, and run `dvc repro`."
+        raise ProbeError(name, f"cannot be promoted: {reason}", remedy)
+    stages = read_stages(project, check=True) if project.baseline_for(name) else []
+    if any(stage.is_stale for stage in stages if stage.address == f"gate@{name}"):
+        raise ProbeError(name, "cannot be promoted: its gate is stale", "Run `dvc repro` first.")
+    set_params(root, {"gate": {"baseline": name}})
 
 
 def archive_version(root: Path, name: str) -> None:
@@ -67,27 +100,26 @@ def remove_version(root: Path, name: str) -> Path:
             text = yaml_edits.merged(
                 text, {"archived": [n for n in settings.archived if n != name]}
             )
-        text = yaml_edits.without_entries(text, "datasets", _own_dataset(project, name))
-        return yaml_edits.without_entries(text, "versions", [name])
+        text = yaml_edits.without_entries(text, ["datasets"], _own_dataset(project, name))
+        return yaml_edits.without_entries(text, ["versions"], [name])
 
     project = edit_params(root, removed)
-    datasets = _own_dataset(project, name)
-    stages = [f"{stage}@{name}" for stage in ("model", *VERSION_RESULTS)]
-    _forget_stages(root / "dvc.lock", [*stages, *(f"snapshot@{one}" for one in datasets)])
+    outputs = {f"{stage}@{name}": out for stage, out in version_folders(project, name).items()}
+    outputs |= {f"snapshot@{one}": project.snapshot(one) for one in _own_dataset(project, name)}
+    _forget_stages(root / LOCK, [*outputs])
     (project.state / "removed").mkdir(exist_ok=True)
     kept = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=project.state / "removed"))
-    for output in filter(Path.exists, [*project.outputs(name), *map(project.snapshot, datasets)]):
+    for output in filter(Path.exists, outputs.values()):
         shutil.move(output, kept / output.parent.name)
     return kept
 
 
-def record_source(root: Path, dataset: str, sha256: str) -> None:
-    change = {"datasets": {dataset: {"source_sha256": sha256}}}
-    edit_params(root, lambda text, _: yaml_edits.merged(text, change))
+def set_params(root: Path, changes: Mapping[str, Any]) -> None:
+    edit_params(root, lambda text, _: yaml_edits.merged(text, changes))
 
 
 def edit_params(root: Path, change: Callable[[str, Project], str]) -> Project:
-    state = Project.open(root).state
+    state = Project.open(root).up_to_date().state
     state.mkdir(exist_ok=True)
     with FileLock(state / "params.lock"):  # The inbox's sensor may be adding a version too.
         project = Project.open(root)
@@ -107,5 +139,5 @@ def _own_dataset(project: Project, name: str) -> set[str]:
 
 def _forget_stages(lock: Path, stages: list[str]) -> None:
     if lock.exists():
-        text = yaml_edits.without_entries(lock.read_text(encoding="utf-8"), "stages", stages)
+        text = yaml_edits.without_entries(lock.read_text(encoding="utf-8"), ["stages"], stages)
         write_atomically(lock, text.encode())

@@ -1,23 +1,42 @@
 """The commands that read a project's results: `probe report`, `replay` and `history`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from probe_assets.core.errors import ProbeError
+from probe_assets.core.paths import real_path
 from probe_assets.core.plugins import is_plugin
+from probe_assets.core.progress import Progress
 from probe_assets.detectors.hub import needs_download
 from probe_assets.execution.context import Context
+from probe_assets.overview.result import Results
 from probe_assets.pipeline.checkpoints import model_of
-from probe_assets.pipeline.inputs import resolve_model
+from probe_assets.pipeline.inputs import located, resolve_model
 from probe_assets.pipeline.project import PARAMS, PULL_OR_REPRO, Project
-from probe_assets.pipeline.status import version_summaries
-from probe_assets.settings.files import override
-from probe_assets.storage.results import Summary
+from probe_assets.pipeline.results import version_summaries
+from probe_assets.settings.files import load_settings, modernised, override
+from probe_assets.storage.records import Result
 from probe_assets.workflows.cases import cases
-from probe_assets.workflows.overview import Results, overview
+from probe_assets.workflows.overview import overview
 from probe_assets.workflows.replay import ReplayTarget, StoredFailure, find_failure, replay
 
 _CATALOGUES = ("search", "metamorphic", "perturbations", "gate", "audit")
+
+
+def judging(
+    source: Path | Mapping[str, Any] | None,
+    progress: Progress,
+    project: Project | None = None,
+    *,
+    trust: bool = False,
+    replace: bool = False,
+) -> Context:
+    """For a command that only judges given images: with the given settings, or the project's."""
+    used = ("model", "verdicts") if source else None
+    source = source or (project.root / PARAMS if project else None)
+    settings = load_settings(source, {"model.trust": trust or None}, progress, used)
+    return Context(settings, progress, project.state if project else None, replace=replace)
 
 
 def finished_results(project: Project) -> Results:
@@ -25,7 +44,7 @@ def finished_results(project: Project) -> Results:
     return Results(version_summaries(project), *folders)
 
 
-def report(root: Path, out: Path) -> Summary:
+def report(root: Path, out: Path) -> Result:
     return overview(finished_results(Project.open(root)), out)
 
 
@@ -36,22 +55,23 @@ def replay_failure(
     data: Path | None,
     out: Path,
     context: Context,
-) -> Summary:
+) -> Result:
     """Whatever is not given is taken from the result that holds the failure."""
-    failure = find_failure(failure_id, [result] if result else _catalogues(Project.open()))
+    failure = find_failure(failure_id, [located(result)] if result else _catalogues(Project.open()))
     targets = {name: ReplayTarget(resolve_model(name)) for name in models} or {
-        model["name"]: ReplayTarget(model["name"]) for model in failure.models
+        model.name: ReplayTarget(real_path(model.name)) for model in failure.models
     }
     # A result may come from anywhere, so it must not decide what is imported or downloaded.
     if not models and any(is_plugin(name) for name in targets):
         raise ProbeError(failure_id, "was found on a Python model", "Name it with --model.")
-    if not models and (absent := next(filter(needs_download, targets), None)):
+    if not models and (absent := next(filter(needs_download, map(real_path, targets)), None)):
         cause = f"was found on {absent}, which is not on this machine"
         raise ProbeError(failure_id, cause, "Name it with --model to download it.")
-    return replay(failure, targets, data or failure.data, out, _as_recorded(failure, context))
+    data = located(data) if data else failure.data
+    return replay(failure, targets, data, located(out), _as_recorded(failure, context))
 
 
-def history(project: Project, failure_id: str, out: Path, context: Context) -> Summary:
+def history(project: Project, failure_id: str, out: Path, context: Context) -> Result:
     failure = find_failure(failure_id, _catalogues(project))
     data, datasets = project.root / failure.data, [*project.settings.datasets]
     later = [] if "data" in failure.row else datasets[datasets.index(data.name) + 1 :]
@@ -66,7 +86,7 @@ def history(project: Project, failure_id: str, out: Path, context: Context) -> S
 
 def case_states(
     project: Project, out: Path, context: Context, case_data: Sequence[Path] = ()
-) -> Summary:
+) -> Result:
     case_data = case_data or own_cases(project)
     if not (models := _finished_models(project)):
         raise ProbeError(project.model(""), "holds no finished version", PULL_OR_REPRO)
@@ -92,14 +112,15 @@ def _finished_models(project: Project) -> dict[str, Path]:
 
 def _catalogues(project: Project) -> list[Path]:
     results = [project.result(kind, v) for kind in _CATALOGUES for v in project.settings.versions]
-    return [*results, project.result("cases"), project.root / "probe-cases"]
+    earlier = sorted(project.earlier_results.glob("*/*/"))
+    return [*results, project.result("cases"), project.root / "probe-cases", *earlier]
 
 
 def _as_recorded(failure: StoredFailure, context: Context) -> Context:
     """The result's image size and thresholds, unless others were asked for; never its trust."""
-    recorded, settings = failure.summary["settings"], context.settings
+    recorded, settings = modernised(failure.summary["settings"], Progress()), context.settings
     for section in ("model", "verdicts"):
         asked = getattr(settings, section).model_dump(exclude_defaults=True)
         usable = {key: value for key, value in recorded[section].items() if key != "trust"}
         settings = override(settings, section, usable | asked)
-    return Context(settings, context.progress)
+    return Context(settings, context.progress, replace=context.replace)

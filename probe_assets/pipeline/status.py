@@ -2,39 +2,47 @@
 
 from pathlib import Path
 
+from probe_assets.overview.result import ProjectResult
 from probe_assets.pipeline.graph import read_stages
-from probe_assets.pipeline.project import VERSION_RESULTS, Project
-from probe_assets.storage.results import Summary, read_summary, stored_kind
+from probe_assets.pipeline.project import UPGRADE, Project
+from probe_assets.pipeline.results import version_summaries
+from probe_assets.pipeline.scripts import has_edited_scripts
+from probe_assets.report.page import REPORT
 
 
-def version_summaries(project: Project) -> dict[str, Summary]:
-    """For each version, its place in the project and the summary of each finished result."""
-    settings, versions = project.settings, {}
-    for name, version in settings.versions.items():
-        folders = {"version": project.model(name)}
-        folders |= {kind: project.result(kind, name) for kind in VERSION_RESULTS}
-        versions[name] = {
-            "parent": version.parent,
-            "dataset": version.dataset,
-            "archived": name in settings.archived,
-            "baseline": name == settings.gate.baseline,
-            **{kind: read_summary(at, kind) for kind, at in folders.items() if stored_kind(at)},
-        }
-    return versions
+class ProjectStatus(ProjectResult):
+    report: str | None
+    stale: list[str]
+    not_pulled: list[str]
+
+    def headline(self) -> list[str]:
+        if missing := len(self.not_pulled):
+            return [f"{missing} finished stages have their results elsewhere. Run `dvc pull`."]
+        stale = [f"Stale, until `dvc repro`: {', '.join(self.stale)}"] if self.stale else []
+        return [*super().headline(), *stale]
 
 
-def project_status(root: Path) -> Summary:
+def project_status(root: Path) -> ProjectStatus:
     project = Project.open(root)
-    stages = read_stages(root, check=True)
+    stages = read_stages(project, check=True)
     stale = [stage for stage in stages if stage.is_stale]
     versions = version_summaries(project)
     for name, version in versions.items():
-        version["stale"] = [s.name for s in stale if s.key == name and s.name != "snapshot"]
-    page = project.result("report") / "report.html"
-    return {
-        "kind": "project",
-        "versions": versions,
-        "report": str(page) if page.exists() else None,
-        "stale": [stage.address for stage in stale],
-        "not_pulled": [stage.address for stage in stages if stage.needs_pull],
-    }
+        version["stale"] = [stage.name for stage in stale if stage.version == name]
+    notes = [
+        f"The script that trained {name} has been edited since. Add a version to train with it."
+        for name in versions
+        if project.model(name).exists() and has_edited_scripts(project, name)
+    ]
+    if project.is_outdated:
+        notes.append(f"This project is of an earlier release. {UPGRADE}")
+    page = project.result("report") / REPORT
+    return ProjectStatus.model_validate(
+        {
+            "versions": versions,
+            "report": str(page) if page.exists() else None,
+            "stale": [stage.address for stage in stale],
+            "not_pulled": [stage.address for stage in stages if stage.needs_pull],
+            "notes": notes,
+        }
+    )

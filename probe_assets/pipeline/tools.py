@@ -20,13 +20,13 @@ def tool_environment() -> dict[str, str]:
     return {**os.environ, **SWITCHES, "PATH": path}
 
 
-class ReproFailedError(Exception):
-    """Its text is the last lines that DVC printed."""
+class ReproFailedError(ProbeError):
+    """Its cause is the last lines that DVC printed."""
 
     @property
     def address(self) -> str | None:
         """The stage whose command failed; None if DVC stopped for another reason, like a lock."""
-        found = re.search(r"failed to reproduce '([^']+)': failed to run:", str(self))
+        found = re.search(r"failed to reproduce '([^']+)': failed to run:", self.cause)
         return found[1] if found else None
 
 
@@ -51,7 +51,7 @@ def reproduce(root: Path, addresses: Sequence[str], log: Callable[[str], None]) 
             process.kill()
             raise
     if process.returncode:
-        raise ReproFailedError("\n".join(last_lines))
+        raise ReproFailedError("dvc repro", " ".join(last_lines), "Mend that, and run again.")
 
 
 def run_tool(folder: Path, *command: str, check: bool = True) -> subprocess.CompletedProcess[str]:

@@ -27,6 +27,8 @@ class Retired(NamedTuple):
 _RETIRED = (
     Retired(["*.method"], "is now `guided`, which replaces `targeted`", "targeted", "guided"),
     Retired(["verdicts.spurious_iou"], "is no longer used: `verdicts.iou` decides what is false"),
+    Retired(["*.controls"], "is now a list of names", True, ["no_patches", "random_patches"]),
+    Retired(["*.controls"], "is now a list of names", False),
     Retired(
         ["gate.tolerances.spurious", "gate.limits.spurious"],
         "is no longer used: false detections take the tolerance and limit of `clean`",

@@ -89,6 +89,8 @@ class Settings(Section):
         for name, version in self.versions.items():
             if version.dataset not in self.datasets:
                 raise ValueError(f"versions.{name}.dataset: `{version.dataset}` is not in datasets")
+            if version.frames and version.frames not in self.frames:
+                raise ValueError(f"versions.{name}.frames: `{version.frames}` is not in frames")
         _check_descent("versions", "parent", self.versions)
         _check_descent("datasets", "follows", self.datasets)
         for key, names in (("archived", self.archived), ("gate.baseline", [self.gate.baseline])):

@@ -1,6 +1,9 @@
 import json
 import os
+import signal
 import sys
+import tempfile
+from unittest import mock
 
 import pytest
 from typer.main import get_command
@@ -80,6 +83,21 @@ def test_json_is_only_json_even_if_the_model_prints(scenes, tmp_path):
     )
     assert json.loads(done.stdout)["evaluations"] == 2 * 3
     assert "chatty" in done.stderr
+
+
+@pytest.mark.parametrize("ending", [SystemExit(0), SystemExit(1), GeneratorExit()])
+def test_only_a_command_that_ends_gives_0_or_1(probe, scenes, monkeypatch, ending):
+    monkeypatch.setattr("probe_assets.cli.declared.prepare", mock.Mock(side_effect=ending))
+    assert probe("gate", STARTER, STARTER, scenes)[0] == 2
+
+
+def test_sigterm_unwinds_as_ctrl_c_does(probe, scenes, monkeypatch):
+    def work(*_):
+        with tempfile.TemporaryDirectory(dir="."):
+            signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr("probe_assets.cli.declared.prepare", work)
+    assert (probe("search", STARTER, scenes)[0], os.listdir()) == (130, [])
 
 
 def test_every_help_has_an_example():

@@ -2,7 +2,7 @@
 
 import json
 
-from probe_assets import archive_version, project_status, promote_version, remove_version
+from probe_assets import archive_version, project_status, remove_version
 from probe_assets.pipeline.tools import DVC
 from tests.projects import commit, stages_run, stale_stages
 from tests.support import fenced_blocks, fingerprint, run
@@ -20,7 +20,7 @@ def test_a_fresh_clone_pulls_everything_and_reruns_nothing(project, tmp_path):
 
 def test_an_experiment_shows_in_metrics_and_plots_and_an_old_commit_comes_back(project):
     before = fingerprint(project / "results")
-    (block,) = (b for b in fenced_blocks("docs/project.md", "sh") if b.startswith("dvc exp"))
+    (block,) = (b for b in fenced_blocks("docs/projects.md", "sh") if b.startswith("dvc exp"))
     run("bash", "-e", "-c", block, cwd=project)
     changes = json.loads(run(*DVC, "metrics", "diff", "--json", cwd=project).stdout)
     assert changes["results/metrics.json"]["v1.robustness"]["diff"] != 0
@@ -38,10 +38,9 @@ def test_an_experiment_shows_in_metrics_and_plots_and_an_old_commit_comes_back(p
 def test_an_archived_version_keeps_its_results_and_leaves_the_matrices(project):
     before = fingerprint(project / "models")
     archive_version("v1", project=project)
-    promote_version("v2", project=project)
-    expected = {"gate@v1", "gate@v2", "transfer", "study", "report"}
+    expected = {"drift@v1", "drift@v2", "cases", "transfer", "study", "report"}
     assert set(project_status(project)["stale"]) == expected
-    assert stages_run(project) - {"gate@v1"} == expected - {"gate@v1"}
+    assert stages_run(project) == expected
     assert stale_stages(project) == set()
     cells = json.loads((project / "results/transfer/summary.json").read_text())["cells"]
     assert [(cell["target"], cell["source"]) for cell in cells] == [("v2", "v2")]
@@ -55,4 +54,4 @@ def test_a_removed_version_leaves_no_orphan_and_loses_nothing(project):
     assert [*project.glob("results/*/v2"), *project.glob("models/v2")] == []
     assert "@v2" not in (project / "dvc.lock").read_text()
     assert next(project.glob(".probe/removed/v2-*/models/weights.pt")).read_bytes() == weights
-    assert stale_stages(project) == {"transfer", "study", "report"}
+    assert stale_stages(project) == {"cases", "transfer", "study", "report"}

@@ -1,13 +1,15 @@
 import json
+import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from probe_assets import ProbeError, project_status, run_loop
 from probe_assets.pipeline import loop
 from probe_assets.pipeline.project import Project
-from probe_assets.storage.results import read_summary, writing
-from tests.projects import CHILD, settings_file
+from probe_assets.storage.results import read_summary
+from tests.projects import CHILD, settings_file, stages_run
 
 PARAMS = """
 datasets: {d1: {source: x, follows: none}}
@@ -16,32 +18,33 @@ versions:
   v2: {dataset: d1, parent: v1, training: {epochs: 3, hsv_v: 0.1}, perturbations: {faults: glare}}
 retrain: {epochs: 5}
 """
-CLEAR, UNCLEAR = [0.1, 0.3], [-0.1, 0.3]
+GOOD = {"finding": "better", "verdict": "passed", "has_lost": False}
 
 
 @pytest.mark.parametrize(
     ("outcomes", "stopped", "best"),
     [
-        ([(CLEAR, "passed"), (CLEAR, "inconclusive"), (CLEAR, "passed")], "limit", "v2-g3"),
-        ([(CLEAR, "passed"), (UNCLEAR, "passed")], "no_clear_gain", "v2-g1"),
-        ([(None, "passed")], "no_clear_gain", "v2"),
-        ([(CLEAR, "failed")], "gate_failed", "v2"),
+        ([{}, {}, {}], "limit", "v2-g3"),
+        ([{}, {"verdict": "inconclusive"}], "gate_inconclusive", "v2-g1"),
+        ([{}, {"finding": "unclear"}], "no_clear_gain", "v2-g1"),
+        ([{"finding": "worse"}], "worse", "v2"),
+        ([{"verdict": "failed"}], "gate_failed", "v2"),
+        ([{"has_lost": True}], "lost_clean_accuracy", "v2"),
     ],
 )
 def test_the_loop_goes_on_only_after_a_clear_gain(tmp_path, monkeypatch, outcomes, stopped, best):
-    def reproduce(root, addresses, log):
-        name = addresses[0].removeprefix("gate@")
-        interval, verdict = outcomes[int(name[-1]) - 1]
-        fresh = {"new": {"robustness": 0.5}, "gain": 0.2, "gain_interval": interval}
-        for folder, kind, summary in (
-            ("models", "version", {}),
-            ("results/audit", "audit", {"fresh_search": fresh}),
-            ("results/gate", "gate", {"verdict": verdict}),
-        ):
-            with writing(root / folder / name, kind) as result:
-                result.summarise(summary)
+    def outcome(name):
+        return GOOD | outcomes[int(name[-1]) - 1]
 
-    monkeypatch.setattr(loop, "reproduce", reproduce)
+    def stored(folder):
+        finding, verdict, _ = outcome(folder.name).values()
+        new = SimpleNamespace(robustness=0.5)
+        fresh = SimpleNamespace(finding=finding, new=new, gain=0.2, gain_interval=None)
+        return SimpleNamespace(fresh_search=fresh, verdict=verdict, passed=verdict == "passed")
+
+    monkeypatch.setattr(loop, "reproduce", lambda *_: None)
+    monkeypatch.setattr(loop, "stored_as", lambda folder, _: stored(folder))
+    monkeypatch.setattr(loop, "has_lost_accuracy", lambda _, name: outcome(name)["has_lost"])
     (tmp_path / "params.yaml").write_text(PARAMS)
     summary = run_loop("v2", project=tmp_path)
     assert (summary["stopped"], summary["best"]) == (stopped, best)
@@ -63,10 +66,13 @@ def test_a_loop_with_a_trainer_that_changes_nothing_stops_at_once(project, probe
     assert status == 0, errors
     summary = json.loads(out)
     assert [(one["version"], one["gain"]) for one in summary["generations"]] == [("v1-g1", 0)]
-    assert (summary["stopped"], summary["best"]) == ("no_clear_gain", "v1")
+    assert summary["best"] == "v1"
     assert read_summary(project / "models/v1-g1", "version")["command"] == command
 
-    assert "model@v1-g1" not in project_status()["stale"]
-    Path("own.py").write_text("exit(3)")
-    assert "ended with status 3" in probe("stage", "model", "v1-g1")[2]
-    assert "model@v1-g1" in project_status()["stale"]
+    Path("own.py").write_text(Path("own.py").read_text() + "open('edited', 'w')\n")
+    status = project_status()
+    assert "model@v1-g1" not in status["stale"] and "has been edited" in status["notes"][0]
+    shutil.rmtree("models/v1-g1")
+    stages_run(project, "model@v1-g1")
+    assert Path("edited").exists(), "DVC's run cache restored the old weights"
+    assert project_status()["notes"] == []

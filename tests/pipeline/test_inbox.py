@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import dagster as dg
 import pytest
@@ -8,6 +9,8 @@ from probe_assets.pipeline.orchestration import build_definitions
 from probe_assets.pipeline.project import Project
 from tests.planting import forget_class
 from tests.support import STARTER
+
+NOTHING = "Nothing new is in inbox/."
 
 
 @pytest.fixture
@@ -22,20 +25,40 @@ def admit(project, file, instance=None):
     return job.execute_in_process(config, instance, raise_on_error=False)
 
 
-def test_a_checkpoint_is_taken_once_it_is_whole_and_only_once(project, inbox):
+@pytest.fixture
+def tick(project):
     definitions, cursor = build_definitions(project), None
 
-    def tick():
+    def run():
+        """The job and the file of each run that it asks for, or else why it asks for none."""
         nonlocal cursor
         context = dg.build_sensor_context(cursor=cursor, definitions=definitions)
         result = definitions.resolve_sensor_def("inbox").evaluate_tick(context)
         cursor = result.cursor
-        return [request.run_config["ops"]["admit"]["config"] for request in result.run_requests]
+        asked = [(one.job_name, *one.run_config["ops"].values()) for one in result.run_requests]
+        return {op["config"]["file"]: job for job, op in asked} or result.skip_message
 
+    return run
+
+
+def test_a_checkpoint_is_taken_once_it_is_whole_and_only_once(inbox, tick):
     (inbox / "best.pt").write_bytes(STARTER.read_bytes()[:100_000])
-    assert [tick(), tick()] == [[], []]
+    assert tick() == NOTHING
+    assert tick() == tick() == "best.pt: is cut off, or is no checkpoint. Copy it again."
     (inbox / "best.pt").write_bytes(STARTER.read_bytes())
-    assert [tick(), tick(), tick()] == [[], [{"file": "best.pt"}], []]
+    assert [tick(), tick(), tick()] == [NOTHING, {"best.pt": "admit_checkpoint"}, NOTHING]
+
+
+def test_frames_are_taken_once_no_more_arrive_and_other_files_are_named(inbox, tick, scenes):
+    first, second, *_ = sorted(scenes.parent.glob("test/images/*"))
+    (inbox / "line 2").mkdir()
+    shutil.copy(first, inbox / "line 2")
+    shutil.copy(first, inbox)
+    (inbox / "notes.txt").write_text("From the night shift.")
+    assert tick() == NOTHING
+    shutil.copy(second, inbox / "line 2")
+    assert [tick(), tick()] == [{".": "admit_frames"}, {"line 2": "admit_frames"}]
+    assert tick().startswith("notes.txt: is neither")
 
 
 def test_a_worse_checkpoint_is_added_probed_and_fails_its_gate_check(project, inbox):

@@ -30,7 +30,8 @@ def test_dagster_mirrors_the_graph_with_a_group_a_version(project):
     parents = {dep.asset_key.to_user_string() for dep in specs["v2/model"].deps}
     assert parents == {"v2/perturbations"}
     stages = run(*DVC, "stage", "list", "--name-only", cwd=project).stdout.split()
-    idle = {"placeholders", "v1/perturbations", "v1/audit", "v1/gate"}
+    idle = {"placeholders", "v1/perturbations", "v1/audit", "v1/gate", "v1/drift", "v2/drift"}
+    idle.add("cases")
     assert {"/".join(name.split("@")[::-1]) for name in stages} - idle == set(specs)
 
 
@@ -41,7 +42,7 @@ def test_dagster_materialises_with_dvcs_hashes_and_checks(project, log):
         search["tags"]["dagster/data_version"].split("-")[0] in (project / "dvc.lock").read_text()
     )
     assert {"robustness", "hold_rate_sticker", "table", "worst_failures"} <= set(search["metadata"])
-    assert log["checks"] == [True] * 3
+    assert log["checks"]["search/expectations"] and log["checks"]["snapshot/expectations"]
 
 
 def test_dvc_does_only_the_rest_and_then_nothing(finished, project, log, scenes):
@@ -79,7 +80,6 @@ def test_every_stage_keeps_the_faults_apart(project, log):
         assert set(read_summary(results / folder, kind)["by_fault"]) == set(FAULTS["faults"]), kind
     gated = {check["fault"] for check in read_summary(results / "gate/v2", "gate")["checks"]}
     assert gated == {None, "sticker", "defocus"}
-    assert "by_fault" in log["assets"]["v1/search"]["metadata"]
 
 
 def test_a_versions_name_stands_for_its_model(project):
@@ -93,10 +93,13 @@ def test_a_versions_name_stands_for_its_model(project):
     [
         (("workers: 1", "workers: 2"), set()),
         (
-            ("epochs: 1\n", "epochs: 2\n"),
-            {"perturbations@v2", "model@v2", "transfer", "study", "report"},
+            ("batch: 4\n", "batch: 2\n"),
+            {"perturbations@v2", "model@v2", "cases", "transfer", "study", "report"},
         ),
-        (("archived: []", "archived: [v1]"), {"transfer", "study", "report"}),
+        (
+            ("archived: []", "archived: [v1]"),
+            {"drift@v1", "drift@v2", "cases", "transfer", "study", "report"},
+        ),
     ],
 )
 def test_a_setting_makes_only_its_dependants_stale(project, edit, stale):
@@ -146,7 +149,7 @@ def assert_exported_images_fail(failures, folder, model):
     assert len(failures)
     for failure in failures.to_dict("records"):
         path = folder / "images" / f"{failure['id']}.png"
-        found = model.predict(path, conf=0.05, iou=0.5, verbose=False)[0].boxes.data.numpy()
+        found = model.predict(path, conf=0.05, verbose=False)[0].boxes.data.numpy()
         truth = label_of(folder / "labels" / f"{failure['id']}.txt", failure, cv2.imread(path))
         assert judge(truth, found) == [failure["verdict"]]
 

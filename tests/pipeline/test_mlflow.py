@@ -4,6 +4,7 @@ import pytest
 
 from probe_assets import ProbeError, log_to_mlflow
 from probe_assets.storage.results import read_result
+from tests import support
 
 
 def test_a_version_is_logged_once_with_its_scores_curves_and_pages(
@@ -35,7 +36,11 @@ def test_a_version_is_logged_once_with_its_scores_curves_and_pages(
         project / "results/search/v2/report.html"
     ).read_bytes()
 
+    assert run.info.artifact_uri.startswith((project / "mlruns").as_uri())
+    assert mlflow.get_tracking_uri() != uri
+    assert "mlruns" not in support.run("git", "status", "--short", cwd=project).stdout
+
     params = project / "params.yaml"
-    params.write_text(params.read_text().replace("epochs: 1\n", "epochs: 2\n"))
+    params.write_text(params.read_text().replace("batch: 4\n", "batch: 2\n"))
     with pytest.raises(ProbeError, match="stale results"):
         log_to_mlflow("v2", uri=uri)

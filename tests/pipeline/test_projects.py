@@ -14,6 +14,7 @@ from probe_assets import (
     remove_version,
 )
 from probe_assets.pipeline.checkpoints import checkpoint_of
+from probe_assets.pipeline.dvc_file import new_dvc_file
 from probe_assets.pipeline.orchestration import build_definitions
 from probe_assets.pipeline.project import Project
 from probe_assets.pipeline.scaffold import OWN_FILES, SHARED_FILES, template
@@ -26,6 +27,7 @@ from tests.support import REPOSITORY, STARTER, fingerprint, run
 def test_the_checkout_is_a_project_made_from_the_templates():
     for name, source in OWN_FILES.items():
         assert (REPOSITORY / name).read_text() == template(source)
+    assert (REPOSITORY / "dvc.yaml").read_text() == new_dvc_file()
     for name, (source, _) in SHARED_FILES.items():
         assert set(template(source).splitlines()) <= set(
             (REPOSITORY / name).read_text().splitlines()
@@ -68,7 +70,7 @@ def test_a_retrain_is_given_the_faults_that_the_project_searches_for(scenes, tmp
     assert added("a").faults == ("patch", "everyday")
     assert added("b", versions={"b": {"perturbations": {"faults": "haze"}}}).faults == ("haze",)
     assert added("c", search={"fault_limits": {"haze": 0.25}}).fault_limits == {"haze": 0.25}
-    assert "faults" not in added("d", search={"faults": "patch"}).model_fields_set
+    assert added("d", search={"faults": "patch"}).faults == ("patch",)
     assert Project.open().version("a").perturbations.fault_limits == {}
 
     assert "Did you mean `haze`" in added("e", search={"faults": "hase"})
@@ -78,11 +80,42 @@ def test_a_retrain_is_given_the_faults_that_the_project_searches_for(scenes, tmp
     assert "e" not in Project.open().settings.versions and not (tmp_path / "p").exists()
 
 
+def test_every_key_that_is_given_to_add_is_used_or_named(scenes, tmp_path, probe):
+    def added(name, *flags, **settings):
+        status, _, said = probe(
+            "add", name, *flags, "--settings", settings_file(tmp_path, settings)
+        )
+        return Project.open().settings.versions.get(name), status, said
+
+    init_project(".", data=scenes, weights=STARTER)
+    retrain = {"epochs": 3, "batch": 2, "images": 5}
+    child, *_ = added("a", "--parent", "v1", "--epochs", 4, retrain=retrain)
+    assert (child.training.epochs, child.training.batch, child.perturbations.images) == (4, 2, 5)
+    child, *_ = added("b", "--parent", "v1", versions={"b": {"training": {"batch": 6}}})
+    assert (child.training.epochs, child.training.batch) == (3, 6)
+    assert "is no retrain" in added("c", "--weights", STARTER, retrain=retrain)[2]
+
+    own = "--parent", "v1", "--command", "train {data} {out}/weights.pt"
+    child, _, said = added("d", *own)
+    assert child.training is None and "takes no `training`" in said
+    assert added("e", *own, "--epochs", 2)[:2] == (None, 2)
+    assert added("e", "--weights", STARTER, "--frames", scenes.parent)[:2] == (None, 2)
+    assert probe("add", "--parent", "v1")[0] == 2
+
+
+@pytest.mark.parametrize("name", ["Waivers.yaml", "waivers.yml", "params.yml", "waivers.yaml.txt"])
+def test_a_file_with_nearly_the_right_name_is_not_ignored(tmp_path, name):
+    shutil.copy(REPOSITORY / "params.yaml", tmp_path)
+    (tmp_path / name).touch()
+    with pytest.raises(ProbeError, match=f"{name}: is not read"):
+        Project.open(tmp_path)
+
+
 def test_edits_keep_every_comment_in_its_place_and_removing_undoes_adding(tmp_path):
     text = (REPOSITORY / "params.yaml").read_text().replace("archived:", "# Old ones\narchived:")
     (params := tmp_path / "params.yaml").write_text(text)
     add_version("v4", project=tmp_path, parent="v3")
-    assert "epochs: 8\n\n# Old ones\narchived:" in params.read_text()
+    assert "parent: v3\n\ncases: []\n\n# Old ones\narchived:" in params.read_text()
     archive_version("v4", project=tmp_path)
     remove_version("v4", project=tmp_path)
     assert params.read_text() == text
@@ -91,12 +124,14 @@ def test_edits_keep_every_comment_in_its_place_and_removing_undoes_adding(tmp_pa
     assert params.read_text() == text.replace("baseline: none", "baseline: v1")
     assert [*map(Project.open(tmp_path).baseline_for, ("v1", "v2", "v3"))] == [None, "v1", "v1"]
     for name, message in (
-        ("v1", "the gate's baseline"),
         ("v2", "parent of v3"),
         ("x", "no version"),
     ):
         with pytest.raises(ProbeError, match=message):
             remove_version(name, project=tmp_path)
+    params.write_text(text.replace("baseline: none", "baseline: v3"))
+    with pytest.raises(ProbeError, match="the gate's baseline"):
+        remove_version("v3", project=tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -177,12 +212,24 @@ def test_leaky_data_fails_both_the_stage_and_its_asset_check(own_scenes, tmp_pat
     assert result.get_asset_materialization_events() == []
 
 
-def test_promoting_a_version_that_has_not_passed_its_gate_is_warned_of(project, probe, monkeypatch):
+def test_only_a_version_that_has_passed_is_promoted(project, probe, monkeypatch):
+    def promote(verdict, tone="good"):
+        stored = {"verdict": verdict, "finding": {"tone": tone, "label": "", "sentence": ""}}
+        for folder in ("results/gate/v2", "models/v2"):
+            file = project / folder / "summary.json"
+            file.write_text(json.dumps(json.loads(file.read_text()) | stored))
+        return probe("promote", "v2")[::2]
+
     monkeypatch.chdir(project)
-    stored, params = project / "results/gate/v2/summary.json", project / "params.yaml"
-    summary, unpinned = json.loads(stored.read_text()), params.read_text()
-    for verdict in ("passed", "failed", "inconclusive"):
-        params.write_text(unpinned)
-        stored.write_text(json.dumps(summary | {"verdict": verdict}))
-        status, _, notes = probe("promote", "v2")
-        assert (status, "has not passed the gate" in notes) == (0, verdict != "passed")
+    for outcome, reason in (
+        (["failed"], "its gate against v1 is failed"),
+        (["inconclusive"], "is inconclusive"),
+        (["passed", "bad"], "lost clean accuracy"),
+        (["passed"], "its gate is stale"),
+    ):
+        status, said = promote(*outcome)
+        assert status == 2 and reason in said
+    assert Project.open().settings.gate.baseline == "none"
+    run(*DVC, "commit", "--force", cwd=project)
+    assert promote("passed")[0] == 0
+    assert Project.open().settings.gate.baseline == "v2"

@@ -5,11 +5,13 @@ from typing import Any
 
 import dagster as dg
 
-from probe_assets.pipeline.orchestration.checks import check_names, evaluate_checks, rejected_check
+from probe_assets.pipeline.orchestration.checks import checks_of, evaluate_checks, rejected_check
 from probe_assets.pipeline.orchestration.liveness import sign_run
 from probe_assets.pipeline.orchestration.metadata import describe_result
 from probe_assets.pipeline.orchestration.nodes import Node, read_nodes
 from probe_assets.pipeline.project import Project
+from probe_assets.pipeline.graph import Stage
+from probe_assets.pipeline.stages import definitions
 from probe_assets.pipeline.tools import ReproFailedError, reproduce
 
 
@@ -28,16 +30,16 @@ def version_job(name: str) -> Any:
 
 def stage_asset(node: Node, project: Project) -> dg.AssetsDefinition:
     stage = node.stage
-    key, checks = asset_key(stage.address), check_names(stage, project)
+    key, checks = asset_key(stage.address), checks_of(stage, project)
 
     @dg.asset(
         key=key,
         deps=[asset_key(address) for address in node.parents],
-        group_name="datasets" if stage.name == "snapshot" else _identifier(stage.key or "project"),
-        description=stage.description,
+        group_name=_identifier(stage.version or ("datasets" if stage.key else "project")),
+        description=_description(stage, project),
         code_version=stage.recipe,
         kinds={"dvc"},
-        check_specs=[dg.AssetCheckSpec(name, asset=key) for name in checks],
+        check_specs=[dg.AssetCheckSpec(name, asset=key, description=asks) for name, asks in checks.items()],
     )
     def materialise(context: dg.AssetExecutionContext) -> Iterator[Any]:
         sign_run(context.instance, context.run.run_id)
@@ -54,6 +56,15 @@ def stage_asset(node: Node, project: Project) -> dg.AssetsDefinition:
         )
 
     return materialise
+
+
+def _description(stage: Stage, project: Project) -> str:
+    subject = stage.key
+    if stage.name == "gate":
+        subject += f" against {project.baseline_for(stage.key)}"
+    elif stage.name == "audit":
+        subject += f" against {project.version(stage.key).parent}"
+    return f"{subject}: " * bool(subject) + definitions()[stage.name].description
 
 
 def _identifier(name: str) -> str:

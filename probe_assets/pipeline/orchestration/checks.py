@@ -1,4 +1,4 @@
-"""Asset checks, read from what the stages stored: the data's expectations, and the gate."""
+"""Asset checks, read from what the stages stored: the data's expectations, and the findings."""
 
 import json
 from pathlib import Path
@@ -8,69 +8,57 @@ import dagster as dg
 
 from probe_assets.analysis.guard import OUTCOMES, rejection_folder
 from probe_assets.datasets.quality import DATA_DOCS
-from probe_assets.gate.outcomes import PASSED
 from probe_assets.pipeline.graph import Stage
-from probe_assets.pipeline.orchestration.metadata import as_table
+from probe_assets.pipeline.orchestration.metadata import describe_result
 from probe_assets.pipeline.project import Project
-from probe_assets.report.gate_outputs import checks_table
-from probe_assets.report.headlines import headline
-from probe_assets.storage.results import Summary, read_result
+from probe_assets.pipeline.results import typed_result
+from probe_assets.pipeline.stages import definitions
+from probe_assets.storage.results import read_result
 
-_EXPECTATIONS, _NO_REGRESSION = "expectations", "no_regression"
-_KEEPS_CLEAN_ACCURACY = "keeps_clean_accuracy"
+_EXPECTATIONS = "expectations"
+_WITH_EXPECTATIONS = ("snapshot", "perturbations", "model", "search", "metamorphic")
 
 
-def check_names(stage: Stage, project: Project) -> list[str]:
-    match stage.name:
-        case "gate":
-            return [_NO_REGRESSION]
-        case "model" if project.version(stage.key).learns_from_failures:
-            return [_EXPECTATIONS, _KEEPS_CLEAN_ACCURACY]
-        case "model" if not project.version(stage.key).is_imported:
-            return [_EXPECTATIONS]
-        case "snapshot" | "perturbations" | "search" | "metamorphic":
-            return [_EXPECTATIONS]
-    return []
+def checks_of(stage: Stage, project: Project) -> dict[str, str]:
+    """By name, the question that each asks."""
+    checks = dict(definitions()[stage.name].checks)
+    if stage.name == "model" and project.version(stage.key).is_imported:
+        return {}
+    if stage.name == "model" and not project.version(stage.key).learns_from_failures:
+        checks = {}
+    if stage.name in _WITH_EXPECTATIONS:
+        checks[_EXPECTATIONS] = "Do its images, boxes and tables meet their expectations?"
+    return checks
 
 
 def evaluate_checks(stage: Stage, project: Project) -> list[dg.AssetCheckResult]:
-    summary, names, results = read_result(stage.out), check_names(stage, project), []
-    if _EXPECTATIONS in names:
-        results.append(_expectations(summary.get("quality", []), stage.out / DATA_DOCS))
-    if _NO_REGRESSION in names:
-        results.append(_gate(summary))
-    if _KEEPS_CLEAN_ACCURACY in names:
-        results.append(_clean_accuracy(summary))
-    return results
+    return [
+        _expectations(read_result(stage.out).get("quality", []), stage.out / DATA_DOCS)
+        if name == _EXPECTATIONS
+        else _finding(name, stage.out)
+        for name in checks_of(stage, project)
+    ]
 
 
 def rejected_check(stage: Stage, project: Project) -> list[dg.AssetCheckResult]:
     """For a stage that failed, the expectations that it broke, if that was why."""
     kind = "version" if stage.name == "model" else stage.name
     folder = rejection_folder(project.state, kind, stage.key)
-    if _EXPECTATIONS not in check_names(stage, project) or not (folder / OUTCOMES).exists():
+    if _EXPECTATIONS not in checks_of(stage, project) or not (folder / OUTCOMES).exists():
         return []
     return [_expectations(json.loads((folder / OUTCOMES).read_bytes()), folder)]
 
 
-def _gate(summary: Summary) -> dg.AssetCheckResult:
-    metadata: dict[str, Any] = {"headline": dg.MetadataValue.text("\n".join(headline(summary)))}
-    if "checks" in summary:
-        metadata["checks"] = as_table(checks_table(summary))
-    passed = summary.get("verdict") == PASSED
-    return dg.AssetCheckResult(check_name=_NO_REGRESSION, passed=passed, metadata=metadata)
-
-
-def _clean_accuracy(summary: Summary) -> dg.AssetCheckResult:
-    validation = summary.get("validation")
-    lines = (
-        headline(summary) if validation else ["It was not validated in training. See its audit."]
-    )
+def _finding(name: str, folder: Path) -> dg.AssetCheckResult:
+    """A result with no verdict of its own passes only if it finds all well."""
+    result = typed_result(folder)
+    tone = result.finding.tone if result.finding else "unknown"
+    is_error = tone == "bad" or result.exit_status() != 0
     return dg.AssetCheckResult(
-        check_name=_KEEPS_CLEAN_ACCURACY,
-        passed=validation is not None and not validation["loses_clean_accuracy"],
-        severity=dg.AssetCheckSeverity.WARN,
-        metadata={"headline": dg.MetadataValue.text("\n".join(lines))},
+        check_name=name,
+        passed=getattr(result, "passed", tone == "good"),
+        severity=dg.AssetCheckSeverity.ERROR if is_error else dg.AssetCheckSeverity.WARN,
+        metadata=describe_result(folder),
     )
 
 

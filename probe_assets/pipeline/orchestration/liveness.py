@@ -2,9 +2,13 @@
 
 import os
 import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import dagster as dg
 import psutil
+
+from probe_assets.core.errors import ProbeError
 
 _TAG = "probe/process"
 _IN_PROGRESS = dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED])
@@ -12,6 +16,16 @@ _IN_PROGRESS = dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTING, dg.DagsterR
 
 def sign_run(instance: dg.DagsterInstance, run_id: str) -> None:
     instance.add_run_tags(run_id, {_TAG: _signature(os.getpid())})
+
+
+@contextmanager
+def signed_run(context: dg.OpExecutionContext | dg.AssetExecutionContext) -> Iterator[None]:
+    """Bad input ends the run with its one line, and not with a traceback."""
+    sign_run(context.instance, context.run.run_id)
+    try:
+        yield
+    except ProbeError as error:
+        raise dg.Failure(str(error)) from None
 
 
 def live_runs(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:

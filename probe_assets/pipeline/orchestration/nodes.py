@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
+import networkx as nx
+
 from probe_assets.core.identity import digest
 from probe_assets.pipeline.graph import Stage, read_stages
 from probe_assets.pipeline.project import Project
+from probe_assets.pipeline.stages import definitions
 
 
 @dataclass(frozen=True)
@@ -21,38 +24,22 @@ class Node:
 
 def read_nodes(project: Project, *, check: bool = False) -> dict[str, Node]:
     """By address. Each comes after its parents."""
-    stages = read_stages(project.root, check=check)
-    idle = {stage.address: stage for stage in stages if _is_idle(stage, project)}
-    parents: dict[str, set[str]] = {}
-    ancestors: dict[str, set[str]] = {}
-    for stage in stages:
-        needed = {p for one in stage.upstream for p in (parents[one] if one in idle else [one])}
-        implied = set[str]().union(*(ancestors[one] for one in needed))
-        parents[stage.address], ancestors[stage.address] = needed - implied, needed | implied
+    stages = {stage.address: stage for stage in read_stages(project, check=check)}
+    needs = nx.DiGraph({address: stage.upstream for address, stage in stages.items()})
+    adapted = {name: one.frames for name, one in project.settings.versions.items() if one.frames}
+    needs.add_edges_from((f"model@{name}", f"frames@{one}") for name, one in adapted.items())
+    needs = nx.transitive_closure_dag(needs)
+    idle = {at for at, one in stages.items() if definitions()[one.name].why_idle(project, one.key)}
+    drawn = nx.transitive_reduction(needs.subgraph(stages.keys() - idle))
 
     nodes: dict[str, Node] = {}
-    for stage in (stage for stage in stages if stage.address not in idle):
-        drawn = tuple(sorted(parents[stage.address]))
-        inputs = digest([nodes[one].data_version for one in drawn])[:8]
-        followers = tuple(
-            address
-            for address, one in idle.items()
-            if one.key == stage.key and parents[address] == {stage.address}
-        )
-        nodes[stage.address] = Node(stage, drawn, f"{stage.data_version}-{inputs}", followers)
+    for address in nx.dfs_postorder_nodes(drawn):
+        stage, parents = stages[address], tuple(sorted(drawn[address]))
+        inputs = digest([nodes[one].data_version for one in parents])[:8]
+        followers = [
+            one
+            for one in sorted(idle)
+            if stages[one].key == stage.key and {*needs[one]} - {*needs[address], *idle} == {address}
+        ]
+        nodes[address] = Node(stage, parents, f"{stage.data_version}-{inputs}", (*followers,))
     return nodes
-
-
-def _is_idle(stage: Stage, project: Project) -> bool:
-    match stage.name:
-        case "perturbations":
-            return not project.version(stage.key).learns_from_failures
-        case "audit":
-            return not project.version(stage.key).has_parent
-        case "gate":
-            return not project.baseline_for(stage.key)
-        case "study":
-            return not project.settings.study.enabled
-        case "cases":
-            return not project.settings.cases
-    return False

@@ -6,6 +6,12 @@ versions: {}
 
 archived: []
 
+cases: []  # `probe cases add` lists them
+
+frames: {}  # unlabelled, from new cameras: `probe add --frames`
+
+test_sets: {}  # labelled, and each judged apart: `probe add --test-set`
+
 seed: 0
 
 model: {}
@@ -21,7 +27,6 @@ verdicts:
 
 search:
   faults: [patch, everyday]
-  method: guided
   images: 40
 
 stability:
