@@ -30,12 +30,10 @@ def guard(
     rejected = rejection_folder(context.state, result.summary["kind"], out.name)
     shutil.rmtree(rejected, ignore_errors=True)
     outcomes = validate(suites, result.folder)
-    dumped = [outcome.model_dump() for outcome in outcomes]
-    result.summarise({"quality": dumped})
     broken = [outcome for outcome in outcomes if outcome.fatal and not outcome.passed]
     if not broken:
         return outcomes
     shutil.copytree(result.folder / DATA_DOCS, rejected)
-    (rejected / OUTCOMES).write_text(json.dumps(dumped))
+    (rejected / OUTCOMES).write_text(json.dumps([outcome.model_dump() for outcome in outcomes]))
     error = explanation or ProbeError(out, f"breaks the rule “{broken[0].rule}”", "Mend the data.")
     raise ProbeError(error.where, error.cause, f"{error.remedy} See {rejected / 'index.html'}.")

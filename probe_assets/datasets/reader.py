@@ -163,7 +163,7 @@ def _are_backgrounds(dataset: Dataset, split: str | None) -> bool:
     samples = images_to_test(dataset, split, Progress())
     bare = {problem.file for problem in dataset.problems if problem.code == "no_label"}
     are_empty = (not len(s.truth) and bare.isdisjoint((str(s.path), s.name)) for s in samples)
-    return dataset.format not in ("images", "video") and all(are_empty)
+    return bool(dataset.names) and all(are_empty)
 
 
 def _errors_in(split: str | None, problems: Sequence[Problem], dataset: Dataset) -> list[Problem]:

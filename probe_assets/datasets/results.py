@@ -41,7 +41,7 @@ class CheckResult(_Contents):
 
     def headline(self) -> list[str]:
         warnings = one_line_a_kind(one for one in self.problems if one.severity == "warning")
-        read_as = f"It has {self.boxes} boxes, and is read as {self.format}."
+        read_as = f"Format: {self.format}. Boxes: {self.boxes}."
         return [*super().headline(), read_as, *(f"warning: {line}" for line in warnings)]
 
 

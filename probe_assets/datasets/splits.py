@@ -89,7 +89,7 @@ def held_out_images(dataset: Dataset, split: str | None, progress: Progress) -> 
         return HeldOut(images_to_test(dataset, split, progress))
     if training and not dataset.in_split("val") and not dataset.in_split("test"):
         cause = "has only a training split, on which a model looks better than it is"
-        remedy = "Add a `val` or `test` split of images that the model was not trained on."
+        remedy = "Add a `val` or `test` split of other images or, to explore, pass --split train."
         raise ProbeError(dataset.root, cause, remedy)
     samples = images_to_test(dataset, split, progress)
     leaks = leaks_between(samples, training)

@@ -9,7 +9,7 @@ import cv2
 from probe_assets.advice.commands import Commands
 from probe_assets.catalogue.columns import count_by_fault
 from probe_assets.catalogue.failure import faults_of
-from probe_assets.catalogue.reading import read_catalogue, shown_at
+from probe_assets.catalogue.reading import confidence_of_result, read_catalogue
 from probe_assets.catalogue.relocation import relocate
 from probe_assets.catalogue.review.results import ExportResult, LabellingResult, ReviewResult
 from probe_assets.catalogue.review.writing import DATASET_FORMATS, TOOLS
@@ -92,7 +92,9 @@ def _export_for_training(
             images_by_fault=count_by_fault(distinct[distinct["id"].isin(written)]),
             notes=[f"{count} {why}, and are left out." for why, count in left_out.items() if count],
         )
-        gallery = make_gallery(failures, dataset, shown_at(catalogue), Commands(catalogue).replay)
+        gallery = make_gallery(
+            failures, dataset, confidence_of_result(catalogue), Commands(catalogue).replay
+        )
         section = gallery_section("Failures", "An image is named by its failure's id.", gallery)
         write_page(writer, result, f"{shown_path(catalogue)} as a dataset", section)
         return writer.record(result)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from probe_assets.advice.commands import command_line
-from probe_assets.catalogue.reading import Sources, read_findings, shown_at
+from probe_assets.catalogue.reading import Sources, confidence_of_result, read_findings
 from probe_assets.catalogue.review.doubts import doubted_item
 from probe_assets.catalogue.review.failures import failure_item
 from probe_assets.catalogue.review.item import PREDICTIONS, Box, Item
@@ -20,7 +20,6 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import file_digest
 from probe_assets.core.progress import Progress
 from probe_assets.core.text_files import read_bytes
-from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.marks import marked_name
 from probe_assets.datasets.splits import training_images, with_all_splits
@@ -50,7 +49,7 @@ def review(
     trainable: set[str] = set()
     with suppress(ProbeError):  # It has no labelled training image.
         trainable = {sample.sha256 for sample in trainable_images(dataset, Progress())}
-    thresholds = Thresholds(confidence=shown_at(catalogue))
+    thresholds = confidence_of_result(catalogue)
 
     def painted() -> Iterator[tuple[Item, bytes]]:
         context.progress.start("Exporting", len(present))

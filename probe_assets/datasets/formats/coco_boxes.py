@@ -5,7 +5,7 @@ import math
 import re
 from pathlib import Path
 
-from pycocotools.mask import frPyObjects, toBbox
+from pycocotools.mask import frPyObjects, toBbox  # type: ignore[import-untyped]
 
 from probe_assets.datasets.formats.json_files import Record, as_list, as_record, flattened
 from probe_assets.datasets.formats.numbers import (

@@ -14,7 +14,7 @@ from probe_assets.datasets.formats.numbers import (
     parse_whole,
 )
 from probe_assets.datasets.formats.shapes import around_ellipse, around_points, corners
-from probe_assets.datasets.formats.xml_files import Element, read_xml, text_at
+from probe_assets.datasets.formats.xml_files import Element, line_of, read_xml, text_at
 from probe_assets.datasets.listing import Labels, Listing
 from probe_assets.datasets.problems import Problems
 
@@ -57,7 +57,7 @@ def _add(shape: Element, name: str | None, labels: Labels) -> None:
     def numbers(*keys: str) -> list[float]:
         return parse_numbers(map(shape.get, keys))
 
-    degrees, line = parse_number(shape.get("rotation")) or 0, shape.sourceline
+    degrees, line = parse_number(shape.get("rotation")) or 0, line_of(shape)
     match shape.tag, numbers("cx", "cy", "rx", "ry"), numbers("left", "top", "width", "height"):
         case "box", _, _:
             labels.add(name, corners(numbers("xtl", "ytl", "xbr", "ybr"), degrees), line)

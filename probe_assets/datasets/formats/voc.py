@@ -8,7 +8,7 @@ from probe_assets.datasets.file_index import FileIndex
 from probe_assets.datasets.formats.named_boxes import LabelledImages
 from probe_assets.datasets.formats.numbers import parse_number, parse_numbers, parse_size
 from probe_assets.datasets.formats.shapes import around_points, around_rectangle, corners
-from probe_assets.datasets.formats.xml_files import Element, read_xml, text_at
+from probe_assets.datasets.formats.xml_files import Element, line_of, read_xml, text_at
 from probe_assets.datasets.listing import Corners, Labels, Listing, warn_of_score
 from probe_assets.datasets.problems import Problems
 
@@ -35,9 +35,9 @@ def _read_objects(root: Element, labels: Labels) -> None:
     objects = root.findall("object") + root.findall("objects/object")
     if not objects and (box := root.find(".//bndbox")) is not None:
         cause = "has a `bndbox` that is in no `object`"
-        labels.fail(cause, "Put each box in an `object`.", box.sourceline)
+        labels.fail(cause, "Put each box in an `object`.", line_of(box))
     for found in (found for found in objects if text_at(found, "deleted") != "1"):
-        line, boxes = found.sourceline, found.findall("bndbox")
+        line, boxes = line_of(found), found.findall("bndbox")
         labels.add(text_at(found, "name"), _box(found), line)
         if text_at(found, "difficult") == "1":
             cause = "has an object marked `difficult`, which counts like any other"

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import cast
 
 from lxml import etree
 
@@ -34,3 +35,7 @@ def read_xml(path: Path, limit: int) -> Element:
 
 def text_at(element: Element, path: str) -> str:
     return (element.findtext(path) or "").strip()
+
+
+def line_of(element: Element) -> int | None:
+    return cast("int | None", element.sourceline)
