@@ -6,30 +6,41 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import cv2
+import numpy as np
 import psutil
 
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.reader import read_dataset
-from probe_assets.training.training_set import write_scratch_dataset
+from probe_assets.datasets.writing import LabelledImage, write_yolo
+
+TILE = 320
 
 
 def grow(dataset: Dataset, count: int, folder: Path) -> Path:
-    """Numbered copies of the dataset's images, as 640 px JPEGs; one in five is held out."""
+    """Mosaics of four images, as 640 px JPEGs, so that none is a copy. One in five is held out."""
     samples = [sample for sample in dataset.samples if len(sample.truth)][:100]
-    write_scratch_dataset(samples, dataset.names, 640, folder / "seed")
-    images = [cv2.resize(sample.read_image(), (640, 640)) for sample in samples]
-    for number in range(count):
-        split, source = folder / "data" / ("train" if number % 5 else "test"), number % len(images)
-        split.mkdir(parents=True, exist_ok=True)
-        image = cv2.putText(images[source].copy(), str(number), (9, 40), 0, 1.2, (255, 255, 255), 3)
-        cv2.imwrite(str(split / f"{number}.jpg"), image)
-        (split / f"{number}.txt").write_bytes((folder / f"seed/labels/{source}.txt").read_bytes())
-    (folder / "data/classes.txt").write_text("\n".join(dataset.names.values()))
-    return folder / "data"
+    tiles = [cv2.resize(sample.read_image(), (TILE, TILE)) for sample in samples]
+    rng = np.random.default_rng(0)
+
+    def mosaic(number: int) -> LabelledImage:
+        canvas, truth = np.zeros((2 * TILE, 2 * TILE, 3), np.uint8), []
+        for x, y in product((0, TILE), repeat=2):
+            sample = samples[index := rng.integers(len(samples))]
+            canvas[y : y + TILE, x : x + TILE] = tiles[index]
+            zoom = [TILE / sample.width, TILE / sample.height] * 2
+            truth.append(sample.truth * [*zoom, 1] + [x, y, x, y, 0])
+        content, split = (
+            cv2.imencode(".jpg", canvas)[1].tobytes(),
+            "train" if number % 5 else "test",
+        )
+        return LabelledImage(f"{number}.jpg", content, *canvas.shape[:2], np.vstack(truth), split)
+
+    return write_yolo(folder / "data", map(mosaic, range(count)), dataset.names)
 
 
 def measure(*arguments: object) -> str:
@@ -58,7 +69,16 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             data = grow(dataset, count, Path(folder))
             print(f"| check | {count} | {measure('check', data)} |", flush=True)
-            effort = "--images", count // 10, "--evaluations", 8, "--out", Path(folder, "out")
+            effort = (
+                "--faults",
+                "patch",
+                "--images",
+                count // 10,
+                "--evaluations",
+                8,
+                "--out",
+                Path(folder, "out"),
+            )
             print(f"| search | {count // 10} | {measure('search', options.model, data, *effort)} |")
 
 

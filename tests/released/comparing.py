@@ -6,7 +6,7 @@ import cv2
 import pandas as pd
 import pytest
 
-_FREE_TO_CHANGE = ("format_version", "release", "settings_sha256", "notes", "files")
+_FREE_TO_CHANGE = ("format_version", "release", "settings", "settings_sha256", "notes", "files")
 
 
 def summary_of(folder):

@@ -139,7 +139,7 @@ def make_results():
     commands = {}
 
     def make(name, line):
-        commands[name] = f"{line} --settings settings.json"
+        commands[name] = line if line.startswith("export") else f"{line} --settings settings.json"
         probe(f"{commands[name]} --out {name}")
 
     for name, line in (COMMANDS | SINCE_FORMAT_2).items():

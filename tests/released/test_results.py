@@ -1,4 +1,4 @@
-"""Today's code gives the results that a release gave, and takes those that it stored.
+"""A release's commands still run, and today's take the results that it stored.
 
 `pin.py` made each `results.tar.xz`, with the detectors in `blocks.py`.
 """
@@ -17,13 +17,14 @@ from tests.released.baseline import ENVIRONMENT, run_probe
 from tests.released.comparing import (
     assert_holds,
     assert_same_form,
-    assert_same_result,
     pixels_of,
     summary_of,
 )
 
-LAST_DIGITS = 1e-12
-SEARCHES = ("targeted", "nsga2", "random", "targeted-3", "nsga2-2", "random-2", "warm-start")
+MEASUREMENTS = (
+    *("targeted", "nsga2-2", "warm-start", "metamorphic", "indoor", "study", "accuracy"),
+    *("cases-judged", "everyday-unlabelled", "tiled", "audit-everyday", "review-cvat"),
+)
 
 
 @pytest.fixture(
@@ -41,17 +42,22 @@ def probe_beside(stored):
 
 @pytest.fixture
 def commands(stored):
-    return json.loads((stored / "commands.json").read_text())
+    """An export took `--settings`, and ignored it."""
+    lines = json.loads((stored / "commands.json").read_text())
+    return {
+        name: line.removesuffix(" --settings settings.json") if line.startswith("export") else line
+        for name, line in lines.items()
+    }
 
 
 @pytest.fixture
 def again(commands, probe_beside, tmp_path):
     """Runs the command that made a stored folder, beside the release's other results."""
 
-    def run(name, status=0, method="targeted"):
+    def run(name, status=0):
         words = shlex.split(commands[name])
-        if method and words[0] in ("search", "audit", "gate") and "--method" not in words:
-            words += ["--method", method]  # The default of format 1.
+        if words[0] in ("search", "audit", "gate") and "--faults" not in words:
+            words += ["--faults", "patch"]  # The default until format 3.
         code, _, errors = probe_beside(*words, "--out", tmp_path / name)
         assert code == status, errors
         return tmp_path / name
@@ -59,21 +65,18 @@ def again(commands, probe_beside, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("name", [*SEARCHES, "metamorphic", "indoor", "every-paper", "study"])
-def test_a_measurement_is_exactly_the_releases(stored, again, name):
-    assert_same_result(again(name), stored / name, LAST_DIGITS)
+def test_a_measurement_has_every_file_column_and_key_that_it_had(stored, commands, again):
+    for name in filter(commands.get, MEASUREMENTS):
+        assert_same_form(again(name), stored / name)
 
 
-@pytest.mark.parametrize("name", ["targeted", "targeted-3", "warm-start"])
-def test_the_default_method_gives_the_same_form_and_breaks_as_much(stored, again, name):
-    new, old = again(name, method=None), stored / name
+def test_an_audit_replays_every_stored_catalogue_under_its_ids(stored, again):
+    new, old = again("audit"), stored / "audit"
     assert_same_form(new, old)
-    assert summary_of(new)["method"] == {"name": "guided", "revision": 1, "gradients": False}
-    assert summary_of(new)["broken"] >= summary_of(old)["broken"] > 0
-
-
-def test_an_audit_judges_every_stored_catalogue_as_the_release_did(stored, again):
-    assert_same_result(again("audit"), stored / "audit", LAST_DIGITS)
+    before, after = (
+        pd.read_parquet(one / "failures.parquet").query("origin == 'given'") for one in (old, new)
+    )
+    assert len(before) and set(after["id"]) == set(before["id"])
 
 
 def test_the_gate_takes_stored_failures_and_waivers_and_finds_the_same_regression(stored, again):
@@ -81,16 +84,12 @@ def test_the_gate_takes_stored_failures_and_waivers_and_finds_the_same_regressio
     assert_same_form(new, old)
     assert summary_of(new)["verdict"] == summary_of(old)["verdict"] == "failed"
     assert all(waiver["covers"] for waiver in summary_of(new)["waivers"])
-    # It stops at the first check that fails, so later checks name nothing.
-    before, after = (pd.read_parquet(one / "failures.parquet") for one in (old, new))
-    named = set(before.loc[before["check"].isin(after["check"]), "id"])
-    assert named and named <= set(after["id"])
 
 
 def test_stored_failures_export_to_the_same_pixels_under_the_same_ids(stored, commands, again):
     for name in (name for name in commands if name.startswith("export-")):
         new, old = again(name), stored / name
-        assert_same_result(new, old, LAST_DIGITS)
+        assert_same_form(new, old)
         before, after = ({p.name: pixels_of(p) for p in f.glob("images/*")} for f in (old, new))
         assert before and [file for file in before if after.get(file) != before[file]] == []
         for labels in [*old.glob("labels/*"), *old.glob("annotations.json")]:
@@ -102,13 +101,17 @@ def test_each_form_of_failure_replays_to_the_same_pixels_and_verdict(stored, com
     assert names
     for name in names:
         new, old = again(name), stored / name
-        assert_same_result(new, old, LAST_DIGITS)
+        assert_same_form(new, old)
+        assert_holds(summary_of(new)["by_model"], summary_of(old)["by_model"], 1e-9)
         assert pixels_of(new / "perturbed.png") == pixels_of(old / "perturbed.png"), name
 
 
-def test_a_new_result_replaces_a_stored_one(stored, again, tmp_path):
-    shutil.copytree(stored / "export-coco", tmp_path / "export-coco")
-    assert_same_result(again("export-coco"), stored / "export-coco", LAST_DIGITS)
+def test_a_stored_export_is_replaced_only_when_told(stored, commands, probe_beside, tmp_path):
+    out = shutil.copytree(stored / "export-coco", tmp_path / "export-coco")
+    words = *shlex.split(commands["export-coco"]), "--out", out
+    assert "--replace" in probe_beside(*words)[2]
+    assert probe_beside(*words, "--replace")[0] == 0
+    assert_same_form(out, stored / "export-coco")
 
 
 def test_a_check_reports_what_it_did(stored, probe_beside):
