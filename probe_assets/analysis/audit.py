@@ -156,6 +156,3 @@ def compare_counts(old: pd.DataFrame, new: pd.DataFrame, samples: Sequence[Sampl
 def _change(paired: pd.DataFrame, column: str) -> tuple[float, Interval]:
     gains = (paired[f"{column}_new"] - paired[f"{column}_old"]).to_numpy()
     return float(gains.mean()), mean_interval(gains, paired["group"])
-
-
-BETTER, WORSE, finding = "better", "worse", direction_of  # TRANSITIONAL

@@ -140,10 +140,6 @@ def read_findings(path: Path) -> list[StoredRow]:
     return [row for frame in frames for row in frame.to_dict("records")]
 
 
-def shown_at(result: Path) -> float:
-    return confidence_of_result(result).lowest_confidence
-
-
 def confidence_of_result(result: Path) -> Thresholds:
     return recorded_confidence(_summary_of(result).get("settings", {}))
 

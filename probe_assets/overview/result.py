@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pydantic import SerializerFunctionWrapHandler, model_serializer
+
 from probe_assets.advice.commands import faults_flag
 from probe_assets.analysis.audit_result import AuditResult
 from probe_assets.analysis.metamorphic_result import MetamorphicResult
@@ -58,6 +60,10 @@ class VersionResults(Record):
     audit: AuditResult | Skipped | None = None
     gate: GateResult | Skipped | None = None
     drift: Skipped | Result | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_absent_results(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: value for name, value in dump(self).items() if value is not None}
 
     @property
     def results(self) -> dict[str, Result]:

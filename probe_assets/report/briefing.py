@@ -1,21 +1,12 @@
-"""A page's first screen: the verdict, a few figures, the worst failure and what to do next."""
+"""What a page's first screen shows beside the result's finding and next steps."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from probe_assets.analysis.ranking import NamedFailure
 from probe_assets.report.cards import Card, Panel
 from probe_assets.report.gallery import Gallery
-
-Tone = Literal["good", "warning", "bad", "unknown"]
-STEPS = 3
-
-
-class Finding(NamedTuple):
-    tone: Tone
-    label: str
-    sentence: str
 
 
 class Figure(NamedTuple):
@@ -23,14 +14,6 @@ class Figure(NamedTuple):
     name: str
     basis: str
     """What it was measured on, or how sure it is."""
-
-
-class Step(NamedTuple):
-    title: str
-    evidence: str
-    command: str
-    section: str = ""
-    """The title of the section that shows the evidence."""
 
 
 @dataclass(frozen=True)
@@ -55,23 +38,6 @@ class Exhibit:
     def named(cls, failure: NamedFailure | None, galleries: Iterable[Gallery]) -> "Exhibit | None":
         cards = (card for gallery in galleries for card in gallery.drawn)
         return cls.of(next((card for card in cards if failure and card.id == failure.id), None))
-
-
-@dataclass(frozen=True)
-class Briefing:
-    finding: Finding
-    figures: Sequence[Figure]
-    worst: Card | None
-    steps: Sequence[Step]
-    worst_title: str = "The worst failure"
-
-
-def first_steps(candidates: Iterable[Step | None]) -> list[Step]:
-    """Of those that apply, in their order, and no command twice."""
-    by_command: dict[str, Step] = {}
-    for step in filter(None, candidates):
-        by_command.setdefault(step.command, step)
-    return [*by_command.values()][:STEPS]
 
 
 def interval_basis(interval: Sequence[float] | None, form: str = ".2f") -> str:

@@ -11,7 +11,6 @@ import jinja2
 from probe_assets.report.briefing import Exhibit, Figure
 from probe_assets.report.cards import Panel
 from probe_assets.report.gallery import Gallery
-from probe_assets.report.headlines import headline
 from probe_assets.storage.records import Interval, Result, Tone
 from probe_assets.storage.results import ResultWriter
 
@@ -92,28 +91,7 @@ class Section:
     """Lines to copy."""
 
 
-def write_page(writer: ResultWriter, *arguments: Any, **options: Any) -> None:
-    if isinstance(arguments[0], Result):
-        return _write_page(writer, *arguments, **options)
-    title, sections, briefing = [*arguments, None][:3]
-    result = _Untyped(
-        kind="", lines=headline(writer.summary), notes=writer.summary.get("notes", [])
-    )
-    if briefing is None:
-        return _write_page(writer, result, title, sections)
-    result = result.model_copy(update={"finding": briefing.finding, "next_steps": briefing.steps})
-    exhibit = Exhibit.of(briefing.worst, briefing.worst_title)
-    return _write_page(writer, result, title, sections, briefing.figures, exhibit)
-
-
-class _Untyped(Result):
-    lines: list[str]
-
-    def headline(self) -> list[str]:
-        return self.lines
-
-
-def _write_page(
+def write_page(
     writer: ResultWriter,
     result: Result,
     title: str,

@@ -99,8 +99,8 @@ def test_the_first_screen_fits_and_its_commands_run(arguments, images, verdict, 
         assert_runs(probe, line)
     assert troubles == []
     for summary in Path().glob("probe-*/summary.json"):
-        recorded = json.loads(summary.read_text()).get("settings")
-        assert recorded is None or recorded["verdicts"]["borderline"] == 0.04
+        recorded = json.loads(summary.read_text())["settings"]
+        assert not recorded or recorded["verdicts"]["borderline"] == 0.04
 
 
 def test_class_and_file_names_stay_text(own_scenes, page, tmp_path):

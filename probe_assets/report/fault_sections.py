@@ -1,5 +1,0 @@
-"""TRANSITIONAL."""
-
-
-def table_by_fault(summary):
-    return None
