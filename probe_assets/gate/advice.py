@@ -22,6 +22,9 @@ def next_steps(
 ) -> Iterator[Step | None]:
     yield from steps_to_pass(result, commands, dataset, options)
     new, old = result.candidate.name, result.baseline.name
+    if not result.passed and new.lower().endswith(".onnx") and result.agreement is not None:
+        evidence = f"{result.agreement:.0%} of the boxes agree. If it is an export, this says why."
+        yield step("Compare the boxes", evidence, commands.run("accuracy", new, against=old))
     open_cases = sum(not case.by_model[CANDIDATE].right for case in result.field_cases)
     if open_cases and new.lower().endswith(".pt") and dataset.in_split("train"):
         evidence = f"The candidate gets {open_cases} of the field cases wrong."

@@ -71,9 +71,3 @@ def _listed(lines: Sequence[str]) -> str:
 def _code(text: str) -> str:
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {printable(text)} {fence}"
-
-
-def checks_table(summary):  # TRANSITIONAL
-    from probe_assets.report.page import Table
-
-    return Table(*GateResult.model_validate(summary).table())
