@@ -16,6 +16,7 @@ import pandas as pd
 from probe_assets.cli.progress import TerminalProgress
 from probe_assets.core.arrays import CLASS, CONFIDENCE, Floats
 from probe_assets.core.boxes import clip_to_frame, pairwise_iou
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.detectors.model import find_model
@@ -142,10 +143,10 @@ def main() -> None:
             engine, engine.load(model, dataset.names), dataset.in_split(options.split)
         )
 
+    # Neither reads fainter detections, and ObjectLab's loops take minutes over them.
+    predictions = predictions.confident(Thresholds(confidence=0.1))
     rankers = {"probe": label_doubts} | ({"ObjectLab": objectlab} if find_spec("cleanlab") else {})
-    print(
-        f"| ranking | found (range of the seeds) | {' | '.join(options.kinds)} |"
-    )
+    print(f"| ranking | found (range of the seeds) | {' | '.join(options.kinds)} |")
     print("| --- " * (2 + len(options.kinds)) + "|")
     for name, rank in rankers.items():
         print(f"| {name} | {shares_found(predictions, rank, options.kinds, options.seeds)} |")

@@ -37,9 +37,7 @@ def print_table(predictions: Predictions, splits: int) -> None:
                 if one.promised and (got := getattr(one, f"test_{target.measure}")) is not None:
                     rows.append((one.status == "promised", min(one.promised, target.share), got))
 
-    print(
-        f"{len(scenes)} scenes, halved {splits} times. A promise claims {CERTAINTY:.0%}."
-    )
+    print(f"{len(scenes)} scenes, halved {splits} times. A promise claims {CERTAINTY:.0%}.")
     print("| target | promises | held | mean on the test half | lesser promises | held |")
     print("| --- " * 6 + "|")
     for target, rows in outcomes.items():

@@ -51,7 +51,7 @@ def read_test_sets(
     training = beside.in_split("train") if beside else []
     sets = []
     for name, data in parse_test_sets(given).items():
-        dataset = _as_a_test_set(read_dataset(data, progress, need_labels="even_empty"))
+        dataset = _as_a_test_set(read_dataset(data, progress, need_labels="even_empty", split=None))
         held_out, notes = unseen_images(dataset, None, models, progress)
         if not (samples := unrelated(held_out, training)):
             cause = "has only copies or neighbours of training images"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.cases import Cases
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.report.gallery import Gallery, make_gallery
@@ -28,9 +29,12 @@ def cases_section(cases: Sequence[FieldCase], lines: Sequence[str] = ()) -> list
 
 
 def cases_gallery(
-    tables: Sequence[pd.DataFrame], cases: Cases, shown_at: float, replay: Callable[[str], str]
+    tables: Sequence[pd.DataFrame],
+    cases: Cases,
+    thresholds: Thresholds,
+    replay: Callable[[str], str],
 ) -> Gallery:
     """Wrong objects and spurious detections together."""
     images = Dataset(Path(), "cases", cases.names, tuple(cases.samples))
-    galleries = [make_gallery(table, images, shown_at, replay) for table in tables]
+    galleries = [make_gallery(table, images, thresholds, replay) for table in tables]
     return Gallery([card for gallery in galleries for card in gallery.cards])

@@ -50,7 +50,7 @@ def cases(
         names = [model.name for model in result.models]
         replay = Commands(out, models=names, trusts_models=settings.model.trust).replay
         tables = last.tables.wrong, last.tables.spurious
-        gallery = cases_gallery(tables, given, settings.verdicts.lowest_confidence, replay)
+        gallery = cases_gallery(tables, given, settings.verdicts, replay)
         write_picture(writer, gallery)
         sections = [
             *cases_section(result.field_cases),

@@ -60,7 +60,8 @@ def test_each_case_is_listed_with_what_is_wrong_and_that_replays(field, probe):
     assert (status, states["right"]["right"]) == (0, True)
     assert states["missed"]["wrong"] == "1 screw missed"
     assert states["spurious"]["wrong"].startswith("1 spurious ")
-    assert "1 of the 1 held out; 0 of the 2 that it was not trained on" in out
+    assert re.search(r"1 field case held out: (\d) of \1 objects right; 0 false .*; 1 wholly", out)
+    assert re.search(r"2 field cases that it was not trained on: .*1 false .*; 0 wholly", out)
     assert probe("export", "probe-cases", "--format", "label-studio")[0] == 0
     tasks = [task["data"] for task in json.loads(Path("probe-export/tasks.json").read_text())]
     listed = [(task["verdict"], task["for_training"]) for task in tasks]
@@ -142,7 +143,7 @@ def test_the_gate_names_open_cases_and_passes_unless_they_must_pass(gate, tmp_pa
     assert summary["verdict"] == "passed"
     assert rules == dict.fromkeys(("missed", "spurious"), ("open_case", "warning"))
     text = (tmp_path / "out/summary.md").read_text().partition("<details>")[0]
-    assert "images/missed.jpg is still open: 1 screw missed. Its note: <b>" in text
+    assert "images/missed.jpg is open: 1 screw missed. Its note: <b>" in text
 
     summary, rules = gate(STARTER, cases_must_pass=True)
     assert (summary["verdict"], rules["missed"]) == ("failed", ("open_case", "failed"))

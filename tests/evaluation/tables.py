@@ -15,13 +15,14 @@ def rows(values, columns):
     return np.array(values, dtype=float).reshape(-1, columns)
 
 
-def predictions_of(truths, detections, crowds=None, groups=None, model_names=NAMES):
+def predictions_of(truths, detections, crowds=None, groups=None, model_names=NAMES, height=200):
     classes, blank = match_classes(model_names, NAMES, {}, "fake"), sample_of([[0, 0, 1, 1, 0]])
     samples = [
         replace(
             blank,
             name=f"{n}.jpg",
             sha256=str(n),
+            height=height,
             group=str(groups[n] if groups else n),
             truth=rows(truth, 5),
             objects=np.arange(len(truth)),

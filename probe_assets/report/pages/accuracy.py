@@ -195,10 +195,9 @@ def _thresholds(result: AccuracyResult) -> Iterator[Section]:
         ]
         for name, one in result.thresholds.items()
     ]
-    lines = ["Paste this into your settings:", result.thresholds_yaml] * bool(
-        result.thresholds_yaml
-    )
-    yield Section("Thresholds", how_to_read, tables=[Table(header, rows)], lines=lines)
+    code = result.thresholds_yaml
+    lines = ["Paste these lines into your settings, or into a project's params.yaml."] * bool(code)
+    yield Section("Thresholds", how_to_read, tables=[Table(header, rows)], lines=lines, code=code)
 
 
 def _errors(result: AccuracyResult, pictures: Mapping[ErrorKind, list[Panel]]) -> Section:
