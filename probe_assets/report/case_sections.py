@@ -13,10 +13,6 @@ from probe_assets.report.page import Section, Table
 from probe_assets.search.field_cases import FieldCase, case_rows
 
 
-def cases_table(cases: Sequence[FieldCase]) -> Table:
-    return Table(*case_rows([*map(FieldCase.model_validate, cases)]), is_text=True)
-
-
 def cases_section(cases: Sequence[FieldCase], lines: Sequence[str] = ()) -> list[Section]:
     how_to_read = (
         "A case is wholly right when every labelled object is, and nothing else is detected. One "
@@ -25,7 +21,8 @@ def cases_section(cases: Sequence[FieldCase], lines: Sequence[str] = ()) -> list
     )
     if not cases:
         return []
-    return [Section("Field cases", how_to_read, tables=[cases_table(cases)], lines=lines)]
+    table = Table(*case_rows(cases), is_text=True)
+    return [Section("Field cases", how_to_read, tables=[table], lines=lines)]
 
 
 def cases_gallery(

@@ -1,6 +1,5 @@
 """What a model gets wrong with no fault at all."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -10,9 +9,7 @@ from probe_assets.catalogue.failure import failure_row
 from probe_assets.core import verdicts
 from probe_assets.core.arrays import CLASS, CONFIDENCE, Floats
 from probe_assets.core.verdicts import Thresholds, Verdict
-from probe_assets.datasets.dataset import Sample
-from probe_assets.evaluation.predictions import ImagePredictions, Predictions, predict
-from probe_assets.execution.engine import Engine, LoadedModel
+from probe_assets.evaluation.predictions import ImagePredictions, Predictions
 from probe_assets.execution.rows import object_fields
 from probe_assets.execution.unit import Row, Tables
 
@@ -69,16 +66,3 @@ def _rows(image: ImagePredictions, thresholds: Thresholds) -> Tables:
 
 def _finding(image: ImagePredictions, box: Floats, verdict: str) -> Row:
     return failure_row(image, box, verdict, (), image.clean) | {"budget": 0.0}
-
-
-def judge_clean_images(
-    engine: Engine, model: LoadedModel, samples: Sequence[Sample], thresholds: Thresholds
-) -> CleanTables:
-    return clean_tables(predict(engine, model, samples), thresholds)
-
-
-def find_clean_failures(
-    engine: Engine, model: LoadedModel, samples: Sequence[Sample], thresholds: Thresholds
-) -> CleanTables:
-    tables = judge_clean_images(engine, model, samples, thresholds)
-    return CleanTables(tables.wrong, tables.spurious)
