@@ -67,6 +67,7 @@ def outputs_for(
     rows: list[tuple[str, int | None]]
     if is_retrain and any(own.values()):
         rows = [(name, old) for old, name in start.items()]
+        names = {class_id: name for class_id, name in names.items() if class_id in labelled}
         rows += [(name, None) for class_id, name in names.items() if not own[class_id]]
     else:
         rows = [(name, next(iter(own[class_id]), None)) for class_id, name in names.items()]
@@ -74,7 +75,6 @@ def outputs_for(
     of_class = {
         class_id: [output for output, row in enumerate(rows) if name_key(row[0]) == name_key(name)]
         for class_id, name in names.items()
-        if class_id in labelled or not (is_retrain and own[class_id])
     }
     return Outputs([name for name, _ in rows], [source for _, source in rows], of_class)
 

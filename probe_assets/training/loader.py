@@ -13,7 +13,7 @@ from probe_assets.datasets.dataset import Sample
 from probe_assets.training.mixture import Shown
 from probe_assets.training.recipe import Painter
 
-_KEPT_PIXELS = 2**28
+_KEPT_PIXELS = 2**27
 
 
 class TrainingImages(YOLODataset):

@@ -116,7 +116,8 @@ def look_at_new_camera(
         to_label, rest = [], learnt.frames
     frames = pick(rest, _LEARNT_FRAMES, seed)
     new = [*frames[:_JUDGED_FRAMES], *pick(learnt.cases, _JUDGED_FRAMES, seed)]
-    old = pick(learnt.validation or learnt.images, _JUDGED_FRAMES, seed)
+    old = pick(learnt.validation, _JUDGED_FRAMES, seed)
+    old += pick(learnt.images, _JUDGED_FRAMES - len(old), seed)
     before, after = (predict(engine, parent, one).confident(thresholds) for one in (old, new))
     reference = Reference(before)
     restyler = Restyler(

@@ -1,6 +1,8 @@
 """What a version's training, and the search before it, come to."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import model_validator
 
 from probe_assets.core.phrases import counted, listed, several, with_interval
 from probe_assets.datasets.quality import RuleOutcome
@@ -79,6 +81,8 @@ class VersionResult(Result):
     validation: Validation | None = None
     rejected: Checkpoint | None = None
     """The best checkpoint, where even that was unsound and the weights are the start's."""
+    collapse: str | None = None
+    """Of the model that is delivered, on the new frames."""
     unlabelled_classes: list[str] = []
     training: dict[str, Any] = {}
     ultralytics: dict[str, Any] = {}
@@ -93,6 +97,12 @@ class VersionResult(Result):
     quality: list[RuleOutcome] = []
 
     exit_statuses: ClassVar[dict[Tone, int]] = {"bad": 1}
+
+    @model_validator(mode="after")
+    def _has_a_finding(self) -> Self:
+        if self.finding is None and self.origin != "imported":
+            object.__setattr__(self, "finding", _finding_of(self))
+        return self
 
     @property
     def is_parent_kept(self) -> bool:
@@ -159,7 +169,8 @@ class VersionResult(Result):
         return [line]
 
 
-def finding_of(result: VersionResult, kept: Checkpoint) -> Finding:
+def _finding_of(result: VersionResult) -> Finding:
+    kept = result.validation.kept if result.validation else Checkpoint(collapse=result.collapse)
     start, adaptation = result.start_in_words, result.adaptation
     if best := result.rejected:
         sentence = (
@@ -173,7 +184,7 @@ def finding_of(result: VersionResult, kept: Checkpoint) -> Finding:
         return Finding(tone="bad", label=label, sentence=sentence)
     on_the_new = f"{adaptation.describe()} " if adaptation else ""
     if not result.validation:
-        sentence = f"{on_the_new}There were no validation images, so its accuracy is unchecked."
+        sentence = f"{on_the_new}Nothing was validated, so its accuracy is unchecked."
         return Finding(tone="unknown", label="Not validated", sentence=sentence)
     if not result.validation.start:
         return Finding(tone="good", label="Trained", sentence="Its best epoch is kept.")

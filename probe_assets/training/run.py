@@ -25,7 +25,7 @@ from probe_assets.settings.project import Control, PerturbationSettings, Trainin
 from probe_assets.storage.results import ResultWriter
 from probe_assets.training.curves import Checkpoint
 from probe_assets.training.new_camera import NewCamera, look_at_new_camera
-from probe_assets.training.result import Adaptation, Validation, VersionResult, finding_of
+from probe_assets.training.result import Adaptation, Validation, VersionResult
 from probe_assets.training.training_set import TrainingSet
 from probe_assets.training.validation import Validator, load_faintly
 
@@ -109,7 +109,7 @@ def run_training(
             loses_clean_accuracy=outcome.kept.clean_loss > 0,
         )
     lineage = Lineage(seen, run.earlier.is_complete)
-    result = VersionResult(
+    return VersionResult(
         origin="retrained" if run.is_retrain else "trained",
         start=run.start.path.name if run.start else None,
         start_sha256=run.start.sha256 if run.start else None,
@@ -122,13 +122,13 @@ def run_training(
         untouched_prelabels=run.cases.untouched,
         validation=validation,
         rejected=outcome.rejected,
+        collapse=outcome.kept.collapse,
         adaptation=camera and _adaptation(run, camera, validator, outcome, writer),
         field_cases=_field_cases(run, child, lineage, writer, engine, context),
         notes=[*run.learnt.notes, *_unused_settings(run.training, camera)],
         **outcome.details,
         **context.recorded("patch", "verdicts", "model"),
     )
-    return result.model_copy(update={"finding": finding_of(result, outcome.kept)})
 
 
 def _validator(run: TrainingRun, engine: Engine, context: Context) -> Validator:

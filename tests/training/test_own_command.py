@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from probe_assets import ProbeError, load_failures, run_check, run_retrain
+from probe_assets.demo.scenes import render_dataset
 from tests.support import REPOSITORY, STARTER
 
 PYTHON = shlex.quote(sys.executable)
@@ -22,9 +23,9 @@ shutil.copy(parent, weights)
 """
 
 
-def retrain(parent, scenes, out, command):
+def retrain(parent, scenes, out, command, **options):
     settings = {"retrain": EFFORT | {"command": command}, "compute": {"workers": 1}}
-    return run_retrain(parent, scenes, out=out, settings=settings)
+    return run_retrain(parent, scenes, out=out, settings=settings, **options)
 
 
 def test_a_command_gets_the_failures_and_no_test_image(scenes, dataset, probe):
@@ -49,6 +50,27 @@ def test_a_command_gets_the_failures_and_no_test_image(scenes, dataset, probe):
     assert 0 < len(files) == len(failures)
     assert all(np.array_equal(cv2.imread(files[one.id]), one.image()) for one in failures)
     assert run_check(given / "data.yaml")["images"] == 10 + len(files)
+
+
+def test_a_command_gets_the_cases_and_restyled_images_but_no_held_out_case(scenes, dataset, probe):
+    Path("own.py").write_text(KEEPS_ITS_INPUT)
+    cases = render_dataset(Path("new"), {"train": 3}, holders=True, seed=3, new_camera=True)
+    learnt, *held_out = sorted(Path("new/train/images").iterdir())
+    rows = "".join(f"{file.name},yes\n" for file in held_out)
+    Path("new/cases.csv").write_text(f"image,held_out\n{rows}")
+    command = f"{PYTHON} own.py {{data}} {{parent}} {{out}}/weights.pt"
+    result = retrain(STARTER, scenes, "child", command, cases=[cases])
+
+    given = Path("child/output/given")
+    (case,) = given.glob("cases/images/*")
+    assert np.array_equal(cv2.imread(case), cv2.imread(learnt))
+    restyled = [cv2.imread(file).mean(axis=(0, 1)) for file in given.glob("restyled/images/*")]
+    assert len(restyled) == len(dataset.in_split("train"))
+    assert np.abs(restyled - cv2.imread(learnt).mean(axis=(0, 1))).mean() < 10
+    assert "restyled/images" in (given / "data.yaml").read_text()
+    assert result["adaptation"]["held_out_cases"] == 2
+    assert result["adaptation"]["gain"]["map50_95"] == 0
+    assert sum(case["reasons"] for case in result["field_cases"]) > 0
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ def test_a_child_that_learns_nothing_gives_its_parents_detections(
     ("parent", "names", "labelled", "is_retrain", "outputs", "taught"),
     [
         (ABC, {0: "c", 1: "a"}, {0, 1}, True, "abc", {0: [2], 1: [0]}),
-        (ABC, ABC, {0}, True, "abc", {0: [0]}),
+        (ABC, ABC | {3: "d"}, {0}, True, "abc", {0: [0]}),
         (ABC, {0: "d", 5: "a"}, {0, 5}, True, "abcd", {0: [3], 5: [0]}),
         (ABC, {0: "d", 5: "a"}, {0, 5}, False, "da", {0: [0], 5: [1]}),
         ({0: "a", 1: "b", 2: "a"}, {0: "a", 1: "b"}, {0, 1}, False, "aba", {0: [0, 2], 1: [1]}),

@@ -73,7 +73,9 @@ def test_other_architectures_are_retrained_on_a_dataset_with_new_classes(
     fresh = replace(tiny_retrain(dataset, None, architecture=architecture), retraining=None)
     parent = tmp_path / "parent.pt"
     parent.write_bytes(trained(fresh, tmp_path))
-    job = replace(tiny_retrain(dataset, parent, separation=1), names=dataset.names | {9: "clip"})
+    job = tiny_retrain(dataset, parent, separation=1)
+    clips = replace(job.samples[0], truth=job.samples[0].truth * [1, 1, 1, 1, 0] + [0, 0, 0, 0, 9])
+    job = replace(job, samples=[clips, *job.samples[1:]], names=dataset.names | {9: "clip"})
     assert trained(job, tmp_path) != parent.read_bytes()
     assert "clip" in find_model(tmp_path / "w.pt", ModelSettings()).open().names.values()
 
