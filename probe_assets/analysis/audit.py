@@ -1,5 +1,6 @@
 """What a new model did to an old one's failures. Replay flatters, so a fresh search leads."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -103,7 +104,7 @@ def new_failures(replayed_on_old: pd.DataFrame) -> pd.DataFrame:
 
 
 def count_statuses(failures: pd.DataFrame) -> Statuses:
-    return Statuses(failures=len(failures), **failures["status"].value_counts().to_dict())
+    return Statuses(failures=len(failures), **Counter(failures["status"]))
 
 
 def pair_objects(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:

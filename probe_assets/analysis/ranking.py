@@ -37,7 +37,7 @@ class NamedFailure(Record):
 
     id: str
     image: str
-    class_name: str = Field(alias="true_class")
+    class_name: str = Field(validation_alias="true_class", serialization_alias="true_class")
     verdict: str
     """Of two models, the newer one's if that is wrong."""
     description: str = NO_CHANGE
@@ -48,7 +48,7 @@ class NamedFailure(Record):
         return cls(
             id=row["id"],
             image=row["image"],
-            true_class=name,
+            class_name=name,
             verdict=now if now in MEANINGS else row["verdict"],
             description=describe_faults(faults_of(row), name),
         )

@@ -19,7 +19,7 @@ class ReplayResult(Result):
     kind: str = "replay"
     id: str
     image: str
-    class_name: str = Field(alias="class")
+    class_name: str = Field(validation_alias="class", serialization_alias="class")
     verdict: str
     fault: str | None = None
     description: str | None = None

@@ -52,7 +52,7 @@ def score_objects(objects: pd.DataFrame) -> Scores:
         objects=len(objects),
         clean_correct=is_right.sum(),
         broken=objects["broken"].sum(),
-        borderline=(is_right & objects["borderline"]).sum(),
+        borderline=int((is_right & objects["borderline"]).sum()),
         median_breaking_budget=_median(by_patch["breaking_budget"]),
         median_object_budget=_median(by_patch["breaking_object_budget"]),
         robustness=objects["robustness"].to_numpy().mean(),

@@ -82,7 +82,7 @@ def metamorphic(
             robustness_interval=mean_interval(per_image, per_image.index.get_level_values("group")),
             by_transformation={name: matching[name].mean() for name in names},
             by_level={name: matching[name].to_dict() for name in names},
-            by_class=measures.share_kept(objects, ["class"]).to_dict(),
+            by_class={str(n): kept for n, kept in measures.share_kept(objects, ["class"]).items()},
             notes=notes,
             **context.recorded(*_SECTIONS),
         )

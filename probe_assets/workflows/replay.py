@@ -115,11 +115,11 @@ def replay(
 
         image, _ = render(original.read_image(), faults)
         (writer.folder / "perturbed.png").write_bytes(cv2.imencode(".png", image)[1].data)
-        hashes = {one.name: one.sha256 for one in failure.models}
+        hashes = {shown_path(one.name): one.sha256 for one in failure.models}
         result = ReplayResult(
             id=stored["id"],
             image=original.name,
-            **{"class": class_of(stored)},
+            class_name=class_of(stored),
             verdict=stored["verdict"],
             fault=stored["kind"],
             description=describe_faults(faults, class_of(stored)),

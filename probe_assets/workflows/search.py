@@ -1,6 +1,7 @@
 """`probe search`: find the mildest faults that break a model, and catalogue them.
 No labels are needed."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -103,7 +104,7 @@ def search(
             images=len(tables.images),
             out_of_scope=sum(len(sample.truth) for sample in samples) - len(objects),
             clean_failures=len(clean.wrong),
-            clean_failures_by_type=clean.wrong["verdict"].value_counts(sort=False).to_dict(),
+            clean_failures_by_type=Counter(clean.wrong["verdict"]),
             first_clean_failures=[
                 *map(NamedFailure.of, clean.wrong.head(MOST_NAMED).to_dict("records"))
             ],

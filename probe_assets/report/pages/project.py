@@ -93,16 +93,12 @@ def _links(name: str, result: ProjectResult, results: Results, out: Path) -> Ite
     is_inside = out.resolve().is_relative_to(results.folder.resolve().parent)
     for stage, one in result.versions[name].results.items():
         folder = results.models / name if stage == "version" else results.of(stage, name)
-        for page in sorted(
-            [*folder.glob(REPORT), *folder.glob(f"*/{REPORT}")]
-            if stage == "drift"
-            else folder.glob(REPORT)
-        ):
+        label, tone = (f": {one.finding.label}", one.finding.tone) if one.finding else ("", None)
+        # Drift has a page for each set of frames.
+        for page in [*folder.glob(REPORT)] or sorted(folder.glob(f"*/{REPORT}")):
             path = Path(os.path.relpath(page, out)).as_posix() if is_inside else None
-            text = " ".join([stage, *page.parent.relative_to(folder).parts])
-            finding = one.finding
             yield Link(
-                f"{text}: {finding.label}" if finding else text, path, finding and finding.tone
+                " ".join([stage, *page.parent.relative_to(folder).parts]) + label, path, tone
             )
 
 
@@ -135,7 +131,7 @@ def _across_versions(result: ProjectResult, results: Results) -> Iterator[Sectio
     versions = {name: result.versions[name] for name in compared}
     if accuracies := {n: own for n, one in versions.items() if (own := ran(one.accuracy))}:
         yield _accuracy_section(accuracies)
-    if stable := {n: own.per_object for n, one in versions.items() if (own := ran(one.stability))}:
+    if stable := {n: it.per_object for n, one in versions.items() if (it := ran(one.stability))}:
         yield sections.stability_section(stable)
     if transfer := results.load("transfer", TransferResult):
         yield sections.transfer_section(transfer)
