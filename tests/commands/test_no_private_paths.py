@@ -63,7 +63,7 @@ def test_no_kind_of_result_holds_a_path_and_each_still_finds_its_data(private, p
     line = page[page.index(f"probe replay {failure.id}") :].partition('"')[0]
     status, said, _ = probe(*shlex.split(line)[1:], "--out", outs / "replay")
     assert status == 0 and f"best.pt: {failure.verdict}" in said
-    assert leaks(outs, private.name, tmp_path.name, tmp_path.parent.name) == []
+    assert leaks(outs, private.name, tmp_path.name, str(tmp_path.parent)) == []
 
 
 def test_no_result_of_a_project_holds_a_path(finished):
