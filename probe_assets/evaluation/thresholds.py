@@ -14,8 +14,7 @@ from probe_assets.settings.gate import FEWEST_GROUPS
 from probe_assets.storage.records import Measure, Record
 
 CERTAINTY = 0.9
-_CANDIDATES = np.arange(6, 100) / 100
-"""Above the default confidence floor, so that every other command can use them."""
+_CANDIDATES = np.arange(1, 100) / 100
 
 
 class Target(Record):
@@ -55,10 +54,11 @@ class ClassThreshold(Record):
 
 
 def choose_thresholds(
-    validation: Predictions, test: Predictions, target: Target
+    validation: Predictions, test: Predictions, target: Target, floor: float = 0.05
 ) -> dict[str, ClassThreshold]:
+    """Each lies above `floor`, below which the other commands see no detection."""
     ids = sorted({*validation.rankings, *test.rankings})
-    return {test.classes.names[one]: _choose(one, validation, test, target) for one in ids}
+    return {test.classes.names[one]: _choose(one, validation, test, target, floor) for one in ids}
 
 
 def in_halves(predictions: Predictions) -> tuple[Predictions, Predictions]:
@@ -95,11 +95,11 @@ def safe_share(hits: Floats, trials: Floats, certainty: float) -> Floats:
 
 
 def _choose(
-    class_id: int, validation: Predictions, test: Predictions, target: Target
+    class_id: int, validation: Predictions, test: Predictions, target: Target, floor: float
 ) -> ClassThreshold:
     hits, claims, objects = _counts(validation, class_id)
     trials = objects if target.measure == "recall" else claims
-    promises = safe_share(hits, trials, target.certainty)
+    promises = safe_share(hits, trials, target.certainty) * (floor < _CANDIDATES)
     # Of those that keep the promise, the one that gives up least of the other measure.
     kept = np.flatnonzero(promises >= min(target.share, promises.max()))
     chosen = kept[-1] if target.measure == "recall" else kept[0]

@@ -93,7 +93,7 @@ def accuracy(
             else:
                 parts = in_halves(counted)
                 notes.append(_HALVED)
-            chosen = choose_thresholds(*parts, target)
+            chosen = choose_thresholds(*parts, target, settings.model.confidence_floor)
         result = AccuracyResult(
             **dict(measured),
             model=loaded[0].record(),

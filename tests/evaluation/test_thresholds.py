@@ -69,3 +69,8 @@ def test_a_promise_holds_as_often_as_it_claims(count, likeness):
             hits, trials = draw()
             held.append(hits[:, kept[-1]].sum() >= 0.7 * trials[:, 0].sum())
     assert len(held) > 100 and np.mean(held) >= CERTAINTY
+
+
+def test_no_threshold_lies_below_the_confidence_floor():
+    both, target = scenes([0.9] * 10), Target(measure="precision", share=0.9)
+    assert choose_thresholds(both, both, target, floor=0.2)["a"].confidence == 0.21

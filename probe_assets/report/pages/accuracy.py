@@ -34,6 +34,7 @@ DOUBTS = "Doubtful labels"
 _IN_A_ROW = 6
 _CURVES_IN_A_PLOT, _PLOTS_IN_A_ROW = 7, 2
 _CURVE_POINTS = 200
+_MOST_CONFUSED = 15
 _TOUCHING_IOU = 0.05
 _LEGEND = "Dashed boxes are labels, and orange ones are what the model found."
 _DOUBT_TITLES = {
@@ -216,12 +217,16 @@ def _errors(result: AccuracyResult, pictures: Mapping[ErrorKind, list[Panel]]) -
 
 
 def _confusion(confusion: Confusion) -> Table:
-    names = [*confusion.classes, "nothing"]
+    """Of many classes, those that are most often wrong."""
+    counts, names = np.array(confusion.counts), [*confusion.classes, "nothing"]
+    wrong = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
+    shown = [*sorted(np.argsort(-wrong[:-1], kind="stable")[:_MOST_CONFUSED]), -1]
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     rows = [
-        [name, *(Shaded(str(count), count / max(sum(counts), 1)) for count in counts)]
-        for name, counts in zip(names, confusion.counts, strict=True)
+        [names[row], *(Shaded(str(counts[row, at]), shares[row, at]) for at in shown)]
+        for row in shown
     ]
-    return Table(["labelled ↓, found as →", *names], rows)
+    return Table(["labelled ↓, found as →", *(names[at] for at in shown)], rows)
 
 
 def _error_pictures(images: Mapping[str, ImagePredictions]) -> dict[ErrorKind, list[Panel]]:
