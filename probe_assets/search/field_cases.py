@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from probe_assets.core.arrays import CLASS, Mask
+from probe_assets.core.paths import shown_path
 from probe_assets.core.phrases import several
 from probe_assets.core.verdicts import Thresholds, Verdict
 from probe_assets.datasets.cases import Cases
@@ -106,7 +107,7 @@ def judge_cases(
     """`lineage` is for a model whose own record is not written yet."""
     loaded = engine.load(model, cases.names)
     predictions = predict(engine, loaded, cases.samples)
-    homes = {case.sample.name: str(case.data) for case in cases.members}
+    homes = {case.sample.name: shown_path(case.data) for case in cases.members}
     objects, spurious = (
         rows.assign(data=rows["image"].map(homes).astype("str"))
         for rows in clean_tables(predictions, thresholds)
