@@ -2,7 +2,7 @@
 
     PYTHONPATH=CHECKOUT python tests/released/pin.py CHECKOUT tests/released/format-N
 
-It goes through the command line, with the commands of the newest release. Files that exist are kept.
+It goes through the command line of the newest release. Files that exist are kept.
 """
 
 import argparse
