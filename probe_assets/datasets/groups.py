@@ -10,7 +10,6 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key
 from probe_assets.datasets.appearance import Likeness
 from probe_assets.datasets.dataset import Sample
-from probe_assets.datasets.file_names import file_key
 from probe_assets.datasets.problems import Problems
 from probe_assets.datasets.side_files import find_tables, image_finder, read_columns
 
@@ -67,11 +66,6 @@ def _numbered_neighbours(samples: Sequence[Sample]) -> Iterator[tuple[int, int]]
         rows = [one[2] for one in sorted(members, key=lambda one: one[1:] if is_one_clip else one)]
         for step in (1, 2):
             yield from zip(rows, rows[step:], strict=False)
-
-
-def by_path_or_name(names: Sequence[str]) -> dict[str, list[str]]:
-    """Goes once its users call `image_finder`."""
-    return {file_key(key): image_finder(names)(key) for n in names for key in (n, Path(n).name)}
 
 
 def read_groups(folder: Path, samples: Sequence[Sample], problems: Problems) -> dict[str, str]:

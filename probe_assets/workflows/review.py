@@ -13,7 +13,7 @@ from probe_assets.catalogue.review.doubts import doubted_item
 from probe_assets.catalogue.review.failures import failure_item
 from probe_assets.catalogue.review.item import PREDICTIONS, Box, Item
 from probe_assets.catalogue.review.results import ExportedImage, LabellingResult, ReviewResult
-from probe_assets.catalogue.review.writing import DATASET_FORMATS, TOOLS, write_items
+from probe_assets.catalogue.review.writing import DATASET_FORMATS, write_items
 from probe_assets.core import limits
 from probe_assets.core.boxes import clip_to_frame
 from probe_assets.core.errors import ProbeError
@@ -30,8 +30,6 @@ from probe_assets.evaluation.label_doubts import LABEL_DOUBTS, STRONG
 from probe_assets.execution.context import Context
 from probe_assets.storage.records import Step
 from probe_assets.storage.results import load_result, read_table, writing
-
-__all__ = ["TOOLS", "export_doubts", "export_frames", "review", "trainable_images"]
 
 
 def review(

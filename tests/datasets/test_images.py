@@ -134,11 +134,11 @@ def test_an_image_that_changes_after_reading_is_not_used(tmp_path):
         sample.read_image()
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])
 def test_an_orientation_in_xmp_alone_turns_nothing(tmp_path, suffix):
     xmp, text, exif = b'<rdf:Description tiff:Orientation="6"/>', PngInfo(), Image.Exif()
     text.add_itxt("XML:com.adobe.xmp", xmp.decode())
-    exif[271] = "a camera"
+    exif[700 if suffix == "tif" else 271] = xmp if suffix == "tif" else "a camera"
     picture().save(tmp_path / f"a.{suffix}", xmp=xmp, pnginfo=text, exif=exif)
     picture().save(tmp_path / f"b.{suffix}")
     marked, plain = read(tmp_path).samples

@@ -72,8 +72,10 @@ def _facts(content: bytes, path: Path) -> ImageFacts:
         if image.mode in ("F", "I"):
             kind = "32-bit floats" if image.mode == "F" else "signed or 32-bit integers"
             raise ProbeError(path, f"holds {kind}, whose scale is unknown", _SAVE_AS_TRAINED)
-        losses = _losses(image, path)
+        # Asked first, since reading a PNG's EXIF loads it, and Pillow loads 16-bit colour as 8.
+        is_deep_png = image.format == "PNG" and ";16" in str(image.tile[:1])
         orientation = _exif_orientation(image)
+        losses = _losses(image, path, is_deep_png)
         # Pillow already gives a TIFF's upright size.
         if orientation in (5, 6, 7, 8) and image.format != "TIFF":
             width, height = height, width
@@ -98,15 +100,13 @@ def _exif_orientation(image: ImageFile.ImageFile) -> int:
     return int(merged.get(ExifTags.Base.Orientation, 1))
 
 
-def _losses(image: ImageFile.ImageFile, path: Path) -> Problems:
-    """Asked before loading, since Pillow itself loads 16-bit colour as 8 bits."""
+def _losses(image: ImageFile.ImageFile, path: Path, is_deep_png: bool) -> Problems:
     tags, causes = getattr(image, "tag_v2", {}), {}
     # An MPO's further frames are previews or a second eye.
     if image.format != "MPO" and (pages := getattr(image, "n_frames", 1)) > 1:
         causes["image_pages"] = f"has {pages} pages, bands or frames, and only the first is used"
     if (bands := tags.get(ExifTags.Base.SamplesPerPixel, 0)) > (used := len(image.getbands())):
         causes["channels"] = f"has {bands} channels, and only the first {used} are used"
-    is_deep_png = image.format == "PNG" and ";16" in str(image.tile[:1])
     if image.mode.startswith("I") or 16 in tags.get(ExifTags.Base.BitsPerSample, ()) or is_deep_png:
         levels = np.asarray(_in_8_bits(image).convert("RGB"))
         left = f"levels {levels.min()} to {levels.max()} of 255"
