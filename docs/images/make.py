@@ -5,9 +5,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.snapshot import read_snapshot
 from probe_assets.faults.scenarios.transformations import BUILT_IN, Scenario
-from probe_assets.report.commands import Replays
 from probe_assets.report.gallery import make_gallery
 from probe_assets.report.picture import picture_of
 from probe_assets.storage.results import read_table
@@ -29,7 +29,7 @@ def contact_sheet(sample):
     image = cv2.resize(sample.read_image(), (640, 640), interpolation=cv2.INTER_CUBIC)
 
     def tile(name, level):
-        changed, _ = Scenario(name, level, 0).apply(image, sample.sha256, HERE)
+        changed, _ = Scenario(name, level, 0, sample.sha256).render(image)
         return captioned(changed, f"{name} {level}")
 
     levels = {name: np.linspace(1, BUILT_IN[name].levels, 5).round().astype(int) for name in SHEET}
@@ -41,7 +41,7 @@ def fixed_failures(dataset):
     failures = read_table(audit, "failures")
     fixed = failures.query("origin == 'held_out' and status == 'fixed'")
     chosen = fixed.query("verdict in ('misclassified', 'missed')").drop_duplicates("verdict")
-    return picture_of(make_gallery(chosen, dataset, 0.25, Replays(audit)).cards)
+    return picture_of(make_gallery(chosen, dataset, Thresholds(), str).cards)
 
 
 if __name__ == "__main__":

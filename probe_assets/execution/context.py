@@ -3,10 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from pathlib import Path
-
-import pandas as pd
 
 from probe_assets.core.identity import digest
 from probe_assets.core.paths import shown_path
@@ -34,7 +31,6 @@ class Context:
             writing(out, kind, replace=self.replace) as result,
             Engine(self.settings.compute, units, self.progress) as engine,
         ):
-            result.summarise({"release": version("probe-assets")})
             yield result, engine
 
     def recorded(self, *sections: str) -> Summary:
@@ -45,16 +41,3 @@ class Context:
 
 def data_record(data: Path, samples: Sequence[Sample], dataset: Dataset) -> DataRecord:
     return DataRecord(name=shown_path(data), sha256=content_digest(samples, dataset.names))
-
-
-def describe_data(data: Path, samples: Sequence[Sample], dataset: Dataset) -> Summary:
-    return {"name": shown_path(data), "sha256": content_digest(samples, dataset.names)}
-
-
-def write_skipped(out: Path, kind: str, reason: str, **tables: pd.DataFrame) -> Summary:
-    """`dvc.yaml` has no conditional stage, so one with nothing to do says why."""
-    with writing(out, kind) as result:
-        result.summarise({"skipped": reason})
-        for name, table in tables.items():
-            result.table(name, table)
-    return result.summary

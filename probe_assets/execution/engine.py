@@ -44,16 +44,13 @@ class LoadedModel:
     images_at_once: int = 1
 
     def record(self) -> ModelRecord:
-        return ModelRecord(**self.provenance())
-
-    def provenance(self) -> dict[str, Any]:
         floor = {"confidence_floor": self.model.settings.confidence_floor}
-        return {
-            "name": self.model.name,
-            "sha256": self.model.sha256,
-            "classes": list(self.names.values()),
-            "preprocessing": floor | self.preprocessing,
-        }
+        return ModelRecord(
+            name=self.model.name,
+            sha256=self.model.sha256,
+            classes=list(self.names.values()),
+            preprocessing=floor | self.preprocessing,
+        )
 
 
 class Engine:

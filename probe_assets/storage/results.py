@@ -43,9 +43,6 @@ class ResultWriter:
     def text(self, name: str, content: str) -> None:
         (self.folder / name).write_text(content, encoding="utf-8")
 
-    def summarise(self, values: Mapping[str, Any]) -> None:
-        self.summary.update(as_json(values))
-
     def record(self, result: Kind) -> Kind:
         """Make it the folder's summary. Call this last, so that it lists every file."""
         files = sorted(entry.name for entry in self.folder.iterdir())

@@ -9,8 +9,13 @@ import pytest
 from probe_assets import ProbeError
 from probe_assets.core.identity import failure_id
 from probe_assets.storage.checksums import CHECKSUMS
+from probe_assets.storage.records import Measure, Result
 from probe_assets.storage.results import FORMAT_VERSION, read_summary, read_table, writing
 from tests.support import fingerprint
+
+
+class Scored(Result):
+    score: Measure
 
 
 def write(out, table="a", kind="search", **options):
@@ -18,7 +23,7 @@ def write(out, table="a", kind="search", **options):
         (result.folder / table).mkdir()
         result.text(f"{table}/label.txt", "ours")
         result.table(table, pd.DataFrame({"x": [1]}))
-        result.summarise({"score": float("inf")})
+        result.record(Scored(kind=kind, score=float("inf")))
 
 
 def test_a_failed_run_leaves_nothing_new_and_loses_nothing_old(tmp_path):

@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from probe_assets.api import load_failures
+from probe_assets import load_failures
 from probe_assets.pipeline.orchestration.metadata import describe_result
-from probe_assets.report.headlines import headline
-from probe_assets.storage.results import read_result, read_table
+from probe_assets.pipeline.results import typed_result
+from probe_assets.storage.results import read_table
 from tests.released.archives import unpack
 from tests.released.comparing import assert_holds, pixels_of, summary_of
 
@@ -41,9 +41,9 @@ def test_every_kind_of_result_is_pinned(stored):
 
 def test_every_summary_opens_whole_and_is_described(stored):
     for folder in holding(stored, "summary.json"):
-        summary = read_result(folder)
-        assert_holds(summary, summary_of(folder))
-        assert (lines := headline(summary)), folder
+        result = typed_result(folder)
+        assert_holds(result.dump(), summary_of(folder))
+        assert (lines := result.headline()), folder
         assert describe_result(folder)["headline"].text == "\n".join(lines)
 
 

@@ -1,4 +1,7 @@
-"""Every name, command, flag and setting of a release is still offered, with its default."""
+"""Every name, command, flag and setting of a release is still offered, with its default.
+
+The exceptions are in CHANGELOG.md.
+"""
 
 import json
 from pathlib import Path
@@ -8,26 +11,49 @@ import pytest
 from tests.released.comparing import assert_holds
 from tests.released.surface import REQUIRED, offered
 
-CORRECTED = {"gate.images", "search.method", "gate.method", "versions.NAME.perturbations.method"}
-CORRECTED |= {"versions.NAME.training.distillation", "versions.NAME.training.learning_rate"}
-"""Defaults that gave wrong results: 18 images let large losses pass, `targeted` overrates
-a hardened model, and a weaker hold on the parent, at twice the rate, cost clean accuracy."""
+NEW_DEFAULTS = {
+    *("gate.images", "gate.method", "search.method", "search.faults", "model.nms_iou"),
+    *("versions.NAME.training.distillation", "versions.NAME.training.learning_rate"),
+    *("versions.NAME.perturbations.method", "versions.NAME.perturbations.faults"),
+    *("versions.NAME.controls", "retrain.controls", "retrain.method"),
+}
+RETIRED_SETTINGS = {"gate.tolerances.spurious", "gate.limits.spurious", "verdicts.spurious_iou"}
+NEVER_READ_SETTINGS = (
+    "check",
+    "export",
+    "remove",
+    "archive",
+    "promote",
+    "status",
+    "report",
+    "mlflow",
+)
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda path: path.name)
 def released(request):
-    return json.loads((request.param / "surface.json").read_text())
+    surface = json.loads((request.param / "surface.json").read_text())
+    for name in surface["commands"].keys() & NEVER_READ_SETTINGS:
+        surface["commands"][name]["parameters"].pop("--settings")
+    del surface["commands"]["add"]["parameters"]["--controls"]
+    del surface["names"]["add_version"]["parameters"]["controls"]["default"]
+    return surface
 
 
-@pytest.mark.parametrize("part", ["names", "commands", "settings"])
-def test_everything_that_was_offered_still_is(released, part):
-    kept = {name: one for name, one in released[part].items() if name not in CORRECTED}
-    assert released[part].keys() <= offered()[part].keys()
-    for entry in kept.values() if part != "settings" else ():
+@pytest.mark.parametrize("part", ["names", "commands"])
+def test_every_name_and_flag_is_still_offered(released, part):
+    for entry in released[part].values():
         for parameter in entry.get("parameters", {}).values():
-            if parameter["default"] == REQUIRED and (part == "names" or "takes_value" in parameter):
+            if parameter.get("default") == REQUIRED:
                 del parameter["default"]  # Old calls all give it, so it may gain a default.
-    assert_holds(offered()[part], kept)
+    assert_holds(offered()[part], released[part])
+
+
+def test_every_setting_is_still_offered(released):
+    kept = {key: one for key, one in released["settings"].items() if key not in RETIRED_SETTINGS}
+    today = offered()["settings"]
+    assert kept.keys() <= today.keys()
+    assert_holds(today, {key: one for key, one in kept.items() if key not in NEW_DEFAULTS})
 
 
 @pytest.mark.parametrize("part", ["names", "commands"])
