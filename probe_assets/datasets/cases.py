@@ -112,11 +112,11 @@ def _remarks(data: Path, dataset: Dataset, progress: Progress) -> tuple[dict[str
     if _is_stored(data):
         rows = read_table(data, "cases").set_index("image")
         return dict(zip(rows.index, rows["note"], strict=True)), set(rows.index[rows["held_out"]])
-    found = Problems()
-    folders = dict.fromkeys(
-        (dataset.root, data.absolute() if data.is_dir() else data.absolute().parent)
-    )
-    sheets = next(filter(None, (find_tables("cases", folder, found) for folder in folders)), [])
+    found, images = Problems(), [sample.path for sample in dataset.samples]
+    given = data.absolute() if data.is_dir() else data.absolute().parent
+    sheets = find_tables("cases", dataset.root, images, found)
+    if not sheets and given != dataset.root:
+        sheets = find_tables("cases", given, images, found)
     for line in one_line_a_kind(found):
         progress.note(line)
     marked = {sample.name for sample in dataset.samples if is_marked_held_out(sample)}

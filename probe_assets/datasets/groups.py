@@ -72,7 +72,7 @@ def read_groups(folder: Path, samples: Sequence[Sample], problems: Problems) -> 
     """What the user's `groups.csv` says, by the image's name."""
     groups: dict[str, str] = {}
     images_named = image_finder(sample.name for sample in samples)
-    for path in find_tables("groups", folder, problems):
+    for path in find_tables("groups", folder, (sample.path for sample in samples), problems):
         if (rows := read_columns(path, ["image"], ["group"])) is None:
             remedy = "Write a header `image,group`, then a row for each image."
             raise ProbeError(path, "has no `image` and `group` columns", remedy)

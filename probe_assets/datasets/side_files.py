@@ -42,14 +42,16 @@ def holds_boxes(path: Path) -> bool:
     return bool(has_fields or (is_table and _FOUR_NUMBERS.search(text.replace("\r", "\n"))))
 
 
-def find_tables(name: str, folder: Path, problems: Problems) -> list[Path]:
-    """`NAME.csv` in any case; or else every table that is nearly called so, or is a folder down."""
+def find_tables(name: str, folder: Path, images: Iterable[Path], problems: Problems) -> list[Path]:
+    """`NAME.csv` in any case; or else each table nearly called so, here or down among `images`."""
 
     def is_called_so(file: Path) -> bool:
         words = re.findall(r"[^\W_]+", plain_name(file).partition(".")[0])
         return bool(difflib.get_close_matches(name, words, cutoff=0.85)) and file.is_file()
 
-    files = sorted([*folder.glob("*"), *folder.glob("*/*.[cC][sS][vV]")])
+    homes = {image.parent for image in images}
+    below = {one for home in homes for one in (home, *home.parents) if one.parent == folder}
+    files = sorted([*folder.glob("*"), *(f for one in below for f in one.glob("*.[cC][sS][vV]"))])
     found = [f for f in files if f.suffix.lower() in _TABLES and not is_litter(f.name)]
     found = list(filter(is_called_so, found))
     if exact := [f for f in found if f.parent == folder and f.name.lower() == f"{name}.csv"]:

@@ -164,3 +164,9 @@ def test_a_new_class_is_taken_only_beside_the_old_ones(append, tmp_path):
         append(build(tmp_path / "new", YOLO | {"classes.txt": "washer\n"}))
     samples = append(build(tmp_path / "new", {"classes.txt": "washer\nbolt\nnut\n"}))
     assert_boxes(samples["appended-d2/a.png"], [*BOX_IN_PIXELS[:4], 2])
+
+
+def test_the_sheet_of_another_set_is_not_taken(data, tmp_path):
+    build(tmp_path / "other", {"cases.csv": "image,held_out\na.png,yes"})
+    archive = shutil.make_archive(str(tmp_path / "field"), "zip", build(tmp_path / "field", YOLO))
+    assert not cases_in(data, tmp_path / archive).members[0].held_out

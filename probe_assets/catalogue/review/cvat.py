@@ -12,6 +12,7 @@ from probe_assets.catalogue.review.item import Box, Item
 from probe_assets.core.errors import printable
 
 _EDGES = ("xtl", "ytl", "xbr", "ybr")
+_NOTE = {"name": "note", "mutable": False, "input_type": "text", "default_value": "", "values": ""}
 
 
 def write_cvat(items: Sequence[Item], classes: Sequence[str], folder: Path) -> None:
@@ -30,14 +31,7 @@ def _write(images: Sequence[tuple[Item, list[Box]]], classes: Sequence[str], pat
     for name in classes:
         label = SubElement(labels, "label")
         _add_texts(label, {"name": name, "type": "any"})
-        note = {
-            "name": "note",
-            "mutable": False,
-            "input_type": "text",
-            "default_value": "",
-            "values": "",
-        }
-        _add_texts(SubElement(SubElement(label, "attributes"), "attribute"), note)
+        _add_texts(SubElement(SubElement(label, "attributes"), "attribute"), _NOTE)
     for number, (item, boxes) in enumerate(images):
         size = {"width": str(item.width), "height": str(item.height)}
         image = SubElement(root, "image", size, id=str(number), name=item.file_name)
@@ -47,14 +41,9 @@ def _write(images: Sequence[tuple[Item, list[Box]]], classes: Sequence[str], pat
             shape = SubElement(
                 image, "box", edges, label=printable(box.class_name), source=source, occluded="0"
             )
-            text = (
-                item.caption
-                if box.failed
-                else f"confidence {box.confidence}"
-                if box.confidence
-                else ""
-            )
-            SubElement(shape, "attribute", name="note").text = printable(text)
+            sureness = f"confidence {box.confidence}" if box.confidence else ""
+            note = SubElement(shape, "attribute", name="note")
+            note.text = printable(item.caption if box.failed else sureness)
     indent(root)
     path.parent.mkdir(exist_ok=True)
     ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
