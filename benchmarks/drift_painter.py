@@ -48,7 +48,7 @@ def painted(image, boxes, fault, amount, turn, rng):
     elif fault == "haze":
         pixels += amount * (120 + 100 * turn - pixels)
     elif fault == "defocus":
-        pixels = np.asarray(picture.filter(ImageFilter.GaussianBlur(amount)))[..., ::-1]
+        pixels = np.asarray(picture.filter(ImageFilter.GaussianBlur(float(amount))))[..., ::-1]
     elif fault == "motion":
         pixels = ndimage.convolve(pixels, _streak(amount, np.pi * turn)[..., None])
     elif fault == "low_resolution":

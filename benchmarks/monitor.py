@@ -2,7 +2,7 @@
 
 import time
 from functools import cache
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import cv2
 import numpy as np
@@ -49,7 +49,7 @@ def lingering(frames, rng, run):
 
 def conveyor(frames, step=8):
     """The scenes pass the camera side by side."""
-    for (first, early), (second, late) in zip(frames, frames[1:], strict=False):
+    for (first, early), (second, late) in pairwise(frames):
         width, strip = first.shape[1], np.hstack([first, second])
         found = np.vstack([early, late + np.array([width, 0, width, 0, 0, 0])])
         for left in range(0, width, step):

@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import cv2
@@ -54,7 +55,7 @@ MEANINGS = (
     LOOKS | OF_THE_MODEL | {DISAGREEMENT: Meaning("steadier boxes", "less steady boxes", 0.01)}
 )
 
-WINDOW = 256
+WINDOW = 224
 _SMALLEST_WINDOW = 32
 _LARGEST_SIDE = 128
 """Frames with larger objects are shrunk, so that a window holds a whole one."""
@@ -123,17 +124,18 @@ class Measurer:
 
     def window(self, image: Image, detections: Detections) -> Image:
         """The part of the frame round its most central object."""
-        extent = np.array(image.shape[1::-1])
-        zoom = self.long_side / self.pixel / extent.max()
+        height, width = image.shape[:2]
+        zoom = self.long_side / self.pixel / max(height, width)
         zoom = 1.0 if abs(zoom - 1) < _SAME_SIZE else zoom
-        centre = extent / 2
+        x, y, size = width / 2, height / 2, round(WINDOW / zoom)
         if len(detections):
             centres = (detections[:, :2] + detections[:, 2:4]) / 2
-            centre = centres[abs(centres - centres.mean(axis=0)).sum(axis=1).argmin()]
-        size = np.minimum(round(WINDOW / zoom), extent)
-        left, top = np.clip(centre - size / 2, 0, extent - size).astype(int)
-        window = image[top : top + size[1], left : left + size[0]]
-        return zoomed(window, zoom)
+            offsets = abs(centres - centres.sum(axis=0) / len(centres))
+            x, y = centres[offsets.sum(axis=1).argmin()].tolist()
+        left, top = (
+            max(min(int(at - size / 2), end - size), 0) for at, end in ((x, width), (y, height))
+        )
+        return zoomed(image[top : top + size, left : left + size], zoom)
 
 
 def known_mean(rows: Floats) -> Floats:
@@ -166,17 +168,21 @@ def looks_of(window: Image) -> Floats:
     powers = [max(_power(one) - 5.7 * noise, 0) for one in (across, down)]
     powers += [_power(_bends(half, way)) for way in (_ACROSS, _DOWN, *_DIAGONALS)]
     powers += [_power(_bends(grey, way)) for grey in (quarter, eighth) for way in (_ACROSS, _DOWN)]
-    pairs = np.log(np.add(powers, _FLOOR**2)).reshape(-1, 2) / 2
-    detail, leanings = pairs[[0, 1, 3, 4]].mean(axis=1), pairs[:3, 0] - pairs[:3, 1]
-    return np.concatenate(
+    # Plain floats from here on: on so few numbers, NumPy's overhead would be most of the cost.
+    logs = [math.log(power + _FLOOR**2) / 2 for power in powers]
+    detail = [(logs[first] + logs[first + 1]) / 2 for first in (0, 2, 6, 8)]
+    leanings = [logs[first] - logs[first + 1] for first in (0, 2, 4)]
+    periods = zip(_periods(across, 0), _periods(down, 1), strict=True)
+    return np.array(
         [
-            np.log([shadows + _BLACK, level + _BLACK, highlights + _BLACK, contrast + _FLOOR]),
-            np.log([red / green, blue / green, math.sqrt(noise + _NOISE_FLOOR**2)]),
-            detail[:-1] - detail[1:],
-            detail[-1:],
-            leanings,
-            [math.hypot(*leanings[1:])],
-            (_periods(across, 0) + _periods(down, 1)) / 2,
+            *(math.log(one + _BLACK) for one in (shadows, level, highlights)),
+            *map(math.log, (contrast + _FLOOR, red / green, blue / green)),
+            math.log(noise + _NOISE_FLOOR**2) / 2,
+            *(finer - coarser for finer, coarser in pairwise(detail)),
+            detail[-1],
+            *leanings,
+            math.hypot(*leanings[1:]),
+            *(sum(pair) / 2 for pair in periods),
         ]
     )
 
@@ -192,15 +198,16 @@ def _power(values: MatLike) -> float:
     return cv2.norm(values, cv2.NORM_L2SQR) / values.size
 
 
-def _periods(bends: MatLike, axis: int) -> Floats:
+def _periods(bends: MatLike, axis: int) -> tuple[float, float]:
     """How strongly edges recur at the step of JPEG's blocks, and at any shorter step."""
     # Strong edges are the scene's own, and would drown the faint ones of a grid.
     sizes = cv2.min(cv2.convertScaleAbs(bends), _FAINT_EDGE)
-    sums = cv2.reduce(sizes, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
-    blocks = len(sums) // _JPEG_BLOCK
-    profile = np.log(sums[: blocks * _JPEG_BLOCK] / bends.shape[axis] + _FLOOR / 2)
-    spectrum = abs(np.fft.rfft(profile, norm="forward"))
-    return np.array([spectrum[blocks] + spectrum[2 * blocks], spectrum[blocks + 1 :].max()])
+    profile = cv2.reduce(sizes, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32F).ravel()
+    blocks = len(profile) // _JPEG_BLOCK
+    profile = np.log(profile[: blocks * _JPEG_BLOCK] + bends.shape[axis] * _FLOOR / 2)
+    waves = cv2.dft(profile[None], flags=cv2.DFT_COMPLEX_OUTPUT | cv2.DFT_SCALE)
+    spectrum = abs(waves.view(np.complex64)).ravel().tolist()
+    return spectrum[blocks] + spectrum[2 * blocks], max(spectrum[blocks + 1 : 4 * blocks + 1])
 
 
 def _sizes(detections: Detections, long_side: int) -> Floats:

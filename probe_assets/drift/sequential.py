@@ -16,7 +16,7 @@ from probe_assets.drift.measures import LOOKS, known_mean
 
 _SHIFT = 2.0
 """The shift that it is tuned for, in standard deviations. It ignores one of under half that."""
-_FARTHEST = 5.0
+_FARTHEST = 6.0
 """A scene counts as no farther out than this, so that an odd one alone raises no alarm."""
 _REMEMBERED = 8
 _SAME_SCENE = 0.25

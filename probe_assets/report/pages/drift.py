@@ -44,7 +44,7 @@ def write_drift_page(
             "two views. They are likely failures, but no label confirms them.",
             rows=[
                 PictureRow(title, suspects[is_detected])
-                for is_detected, title in ((True, "False or misplaced"), (False, "Missed"))
+                for is_detected, title in ((True, "False or misplaced"), (False, "Perhaps missed"))
                 if suspects[is_detected]
             ],
         ),
