@@ -32,6 +32,7 @@ LOOKS = {
     "contrast": Meaning("less contrast", "more contrast", 0.02),
     "red": Meaning("less red", "redder", 0.008),
     "blue": Meaning("less blue", "bluer", 0.008),
+    "saturation": Meaning("duller colours", "stronger colours", 0.04),
     "noise": Meaning("less noise", "more noise", 0.05),
     "fine_sharpness": Meaning("softer fine detail", "sharper fine detail", 0.05),
     "sharpness": Meaning("softer edges", "sharper edges", 0.015),
@@ -65,6 +66,7 @@ _JPEG_BLOCK = 8
 _AHEAD, _BEHIND, _ALL = slice(1, None), slice(-1), slice(None)
 _ACROSS, _DOWN = ((_ALL, _AHEAD), (_ALL, _BEHIND)), ((_AHEAD, _ALL), (_BEHIND, _ALL))
 _DIAGONALS = ((_AHEAD, _AHEAD), (_BEHIND, _BEHIND)), ((_AHEAD, _BEHIND), (_BEHIND, _AHEAD))
+_FROM_GREEN = np.array([[1, -1, 0], [0, -1, 1]], np.float32)
 _FAINT_EDGE, _BORDER = 12, 2
 _BLACK, _FLOOR, _NOISE_FLOOR = 8, 1.0, 3.0
 """In levels. They keep rounding out of the logarithms."""
@@ -152,7 +154,9 @@ def zoomed(image: Image, zoom: float) -> Image:
 
 def looks_of(window: Image) -> Floats:
     """All of `LOOKS` but the size, which takes detections."""
-    blue, green, red = (mean + _BLACK for mean in cv2.mean(window[::4])[:3])
+    sparse = cv2.resize(window, (_SMALLEST_WINDOW,) * 2).astype(np.float32)
+    blue, green, red = (mean + _BLACK for mean in cv2.mean(sparse)[:3])
+    tints = cv2.meanStdDev(cv2.transform(sparse, _FROM_GREEN))[1].ravel().tolist()
     pyramid = [cv2.cvtColor(window, cv2.COLOR_BGR2GRAY)]
     for _ in range(3):
         pyramid.append(cv2.pyrDown(pyramid[-1]))
@@ -177,6 +181,7 @@ def looks_of(window: Image) -> Floats:
         [
             *(math.log(one + _BLACK) for one in (shadows, level, highlights)),
             *map(math.log, (contrast + _FLOOR, red / green, blue / green)),
+            math.log(math.hypot(*tints, _BLACK)),
             math.log(noise + _NOISE_FLOOR**2) / 2,
             *(finer - coarser for finer, coarser in pairwise(detail)),
             detail[-1],
