@@ -21,8 +21,6 @@ from probe_assets.drift.sequential import Calibration, SequentialTest
 
 MONITOR, MONITOR_FORMAT = "monitor.json", 1
 FRAMES_BETWEEN_FALSE_ALARMS = 10_000
-_FAR_OUT = 6.0
-"""In standard deviations. A frame that looks so unlike the reference is doubtful."""
 _EXPLAINED_SCENES, _FRAMES_AN_EXPLANATION = 12, 25
 _MAKE_ONE = "`probe drift MODEL DATA --out DIR` writes one."
 
@@ -42,7 +40,7 @@ class Profile:
     @property
     def supported_frames(self) -> int:
         """How often two scenes in a row are, by chance, both beyond all of the reference's."""
-        return (self.explainer.scenes + 1) ** 2
+        return (self.calibration.scenes + 1) ** 2
 
     def to_json(self) -> str:
         return json.dumps({"monitor_format": MONITOR_FORMAT, **asdict(self)}, allow_nan=False)
@@ -143,15 +141,16 @@ class Monitor:
     def _observe(self, image: Image, detections: Detections) -> Status:
         test, scenes_before = self._test, self._test.scenes
         values = self._profile.measurer.measure(image, detections)
-        scores = test.update(values)
+        test.update(values)
         is_new_scene, doubt = test.scenes > scenes_before, doubt_of(detections)
-        if is_new_scene:
-            # Only the scenes since the evidence began to rise show the cause.
-            if test.evidence < 0.25:
-                self._scenes.clear()
-            self._scenes.append(values[: len(LOOKS)])
+        # Only the scenes since the evidence began to rise show the cause, each by its last frame.
+        if test.evidence < 0.25:
+            self._scenes.clear()
+        elif self._scenes and not is_new_scene:
+            self._scenes.pop()
+        self._scenes.append(values[: len(LOOKS)])
         self._counts["alarms"] += test.is_alarmed and not self._status.drifted
-        is_odd = not test.is_alarmed and abs(scores[: len(LOOKS)]).max() > _FAR_OUT
+        is_odd = test.is_far_out and not test.is_alarmed
         is_doubtful = bool(is_odd or doubt > self._profile.doubtful_above)
         if self._kept is not None and is_new_scene and (is_doubtful or test.is_alarmed):
             try:
@@ -197,7 +196,7 @@ def doubt_of(detections: Detections) -> float:
 def too_small(profile: Profile, frames_between_false_alarms: float) -> str:
     needed = int(np.ceil(np.sqrt(frames_between_false_alarms))) - 1
     return (
-        f"The monitor's reference has {profile.explainer.scenes} scenes, which can vouch for "
+        f"The monitor's reference has {profile.calibration.scenes} scenes, which can vouch for "
         f"{profile.supported_frames:,} frames between false alarms. For "
         f"{frames_between_false_alarms:,.0f}, hold out {needed} scenes."
     )

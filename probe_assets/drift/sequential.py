@@ -1,7 +1,9 @@
 """A test that watches a stream for a lasting shift of any measure, up or down.
 
 It is Shiryaev and Roberts', with one change: evidence is taken once from each scene, however many
-nearly equal frames show it. Only the time that has passed grows with each frame.
+nearly equal frames show it. Only the time that has passed grows with each frame. A camera that
+shows one scene for ever would so never alarm, and a second rule covers that: frames have long lain
+farther out than any of the reference's.
 """
 
 import math
@@ -18,6 +20,9 @@ _SHIFT = 2.0
 """The shift that it is tuned for, in standard deviations. It ignores one of under half that."""
 _FARTHEST = 6.0
 """A scene counts as no farther out than this, so that an odd one alone raises no alarm."""
+_FAR = 4.0
+_FRAMES_TO_FORGET = 25
+"""A scene that speaks against a shift does so again after this many frames, so an alarm ends."""
 _REMEMBERED = 8
 _SAME_SCENE = 0.25
 """Of the usual novelty of a scene."""
@@ -35,6 +40,9 @@ class Calibration:
     novelty: float
     """How far a scene of the reference usually lies from the nearest of the last few."""
     thresholds: tuple[float, float]
+    scenes: int
+    farthest: float
+    """How far out the looks of its oddest scene lie."""
 
     @classmethod
     def of(cls, scenes: Floats, negligible: Floats) -> Self:
@@ -57,7 +65,10 @@ class Calibration:
         scores = np.nan_to_num((scenes - centre) / spread)
         others = np.arange(count)[:, None] + rng.integers(1, max(count, 2), (count, _REMEMBERED))
         novelty = float(np.median([*map(_novelty, scores, scores[others % count])]))
-        return cls(centre.tolist(), spread.tolist(), max(novelty, 0.1), (short, long))
+        farthest = max(float(abs(scores[:, : len(LOOKS)]).max()), _FAR)
+        return cls(
+            centre.tolist(), spread.tolist(), max(novelty, 0.1), (short, long), count, farthest
+        )
 
     def threshold(self, frames_between_false_alarms: float) -> float:
         short, long = self.thresholds
@@ -70,15 +81,17 @@ class Calibration:
 class SequentialTest:
     def __init__(self, calibration: Calibration, frames_between_false_alarms: float) -> None:
         self.threshold = calibration.threshold(frames_between_false_alarms)
-        self.is_alarmed, self.scenes, self.evidence = False, 0, 0.0
+        self.is_alarmed, self.is_far_out, self.scenes, self.evidence = False, False, 0, 0.0
         self._centres, self._spreads = np.array([calibration.centres, calibration.spreads])
         self._usual_novelty = calibration.novelty
         self._recent: deque[Floats] = deque(maxlen=_REMEMBERED)
         self._before = self._now = np.full(2 * len(self._centres), -np.inf)
         self._frames_of_scene, self._weight = 0, 1.0
+        # One scene in n + 1 lies beyond all n by chance, so this adds half of the false alarms.
+        self._patience = 2 * frames_between_false_alarms / (calibration.scenes + 1)
+        self._farthest, self._far_frames = calibration.farthest, 0.0
 
-    def update(self, values: Floats) -> Floats:
-        """Returns how far out each measure lies, in standard deviations."""
+    def update(self, values: Floats) -> None:
         scores = (values - self._centres) / self._spreads
         scores[np.isnan(scores)] = 0
         novelty = _novelty(scores, np.array(self._recent)) if self._recent else math.inf
@@ -89,11 +102,19 @@ class SequentialTest:
             self._frames_of_scene, self._weight = 0, min(novelty / self._usual_novelty, 1)
             self.scenes += 1
         self._frames_of_scene += 1
-        waited = np.logaddexp(self._before, math.log(self._frames_of_scene))
-        self._now = waited + self._weight * _log_ratios(scores)
-        self.evidence = max(float(self._now.max()) / self.threshold, 0)
+        ratios = _log_ratios(scores)
+        if self._frames_of_scene > 1:
+            self._before = self._before + np.minimum(ratios, 0) / _FRAMES_TO_FORGET
+        # Time brings an alarm nearer, but must not keep one from ending.
+        waited = 0 if self.is_alarmed else math.log(self._frames_of_scene)
+        self._now = np.logaddexp(self._before, waited) + self._weight * ratios
+        self.is_far_out = bool(abs(scores[: len(LOOKS)]).max() > self._farthest)
+        far_frames = self._far_frames + (1 if self.is_far_out else -4)
+        self._far_frames = min(max(far_frames, 0), self._patience)
+        self.evidence = max(
+            float(self._now.max()) / self.threshold, self._far_frames / self._patience
+        )
         self.is_alarmed = self.evidence >= (0.5 if self.is_alarmed else 1)
-        return scores
 
 
 def _scaling(scenes: Floats, negligible: Floats) -> tuple[Floats, Floats]:

@@ -55,6 +55,13 @@ def test_it_names_a_blur_and_is_quiet_again_once_the_lens_is_mended(profile):
     assert (state["frames"], state["alarms"], state["causes"]) == (130, 1, "")
 
 
+def test_a_camera_that_shows_one_scene_is_watched_too(profile):
+    monitor, image = Monitor.load(profile, frames_between_false_alarms=1000), scene(100)[0]
+    assert not any(status.drifted for status in watch(monitor, [image] * 200))
+    assert watch(monitor, [blurred(image)] * 60)[-1].causes[0].name == "defocus"
+    assert not watch(monitor, [image] * 200)[-1].drifted
+
+
 @pytest.mark.parametrize("run_length", [1, 20, 500])
 def test_runs_of_nearly_equal_frames_keep_the_promise(reference, run_length):
     rng, values = np.random.default_rng(0), reference.measure(predictions(images(range(100, 200))))
