@@ -15,6 +15,8 @@ NEW_DEFAULTS = {
     *("gate.images", "gate.method", "search.method", "search.faults", "model.nms_iou"),
     *("versions.NAME.training.distillation", "versions.NAME.training.learning_rate"),
     *("versions.NAME.perturbations.method", "versions.NAME.perturbations.faults"),
+    *("versions.NAME.training.epochs", "versions.NAME.perturbations.images"),
+    *("retrain.epochs", "retrain.images"),
     *("versions.NAME.controls", "retrain.controls", "retrain.method"),
 }
 RETIRED_SETTINGS = {"gate.tolerances.spurious", "gate.limits.spurious", "verdicts.spurious_iou"}
