@@ -31,7 +31,7 @@ def lacked_classes(comparison: Comparison) -> Iterator[Rule]:
     kept = set(map(name_key, new))
     for name in dict.fromkeys(name for name in old if name_key(name) not in kept):
         message = f"The baseline has the class {name}, and the candidate lacks it."
-        yield Rule(rule="lacked_class", tested=name, status=FAILED, message=message)
+        yield Rule(rule="lacked_class", subject=name, status=FAILED, message=message)
 
 
 def lost_classes(
@@ -41,12 +41,12 @@ def lost_classes(
     old, new = (objects for objects, _ in comparison.clean)
     old = without_waived(new, waivers)[OBJECT_KEY].merge(old)
     was, now = (objects.groupby("true_class")["is_found"].sum() for objects in (old, new))
-    for name, count in was.items():
-        if count >= _FEWEST_FOUND and not now[str(name)]:
+    for name, count in zip(was.index, was, strict=True):
+        if count >= _FEWEST_FOUND and not now[name]:
             said = f"{count} objects of {name}" + f" in {test_set}" * bool(test_set)
             message = f"The baseline finds {said}, and the candidate none."
             yield Rule(
-                rule="lost_class", test_set=test_set, tested=name, status=FAILED, message=message
+                rule="lost_class", test_set=test_set, subject=name, status=FAILED, message=message
             )
 
 

@@ -16,7 +16,7 @@ from probe_assets.faults.registry import choose_faults
 from probe_assets.faults.space import FaultSpace
 from probe_assets.gate.checks.everyday import hold_rates
 from probe_assets.gate.comparison import Comparison
-from probe_assets.gate.records import FAILED, PASSED, Rule
+from probe_assets.gate.records import FAILED, PASSED, Rule, Status
 from probe_assets.settings.gate import Floor
 from probe_assets.settings.root import Settings
 from probe_assets.settings.waivers import Waiver, without_waived
@@ -26,7 +26,7 @@ _TITLES = {"recall": "recall", "clean": "share right when clean", "hold_rate": "
 
 @dataclass(frozen=True)
 class PlannedFloor:
-    tested: str
+    subject: str
     measure: str
     at_least: float
     faults: tuple[FaultSpace, ...]
@@ -55,7 +55,7 @@ def judge_floor(comparison: Comparison, floor: PlannedFloor, waivers: Sequence[W
     rows = without_waived(floor.objects.merge(clean, how="left"), waivers)
     if rows.empty:
         remedy = "Remove the floor, or some of the waivers."
-        raise ProbeError("gate.floors", f"every object of the {floor.tested} is waived", remedy)
+        raise ProbeError("gate.floors", f"every object of the {floor.subject} is waived", remedy)
     if floor.measure == "recall":
         values = rows["is_found"]
     elif floor.measure == "clean":
@@ -68,29 +68,29 @@ def judge_floor(comparison: Comparison, floor: PlannedFloor, waivers: Sequence[W
         by_object = holds.groupby(OBJECT_KEY)["hold_rate"].mean()
         values = rows.join(by_object, on=OBJECT_KEY)["hold_rate"]
     value = round(float(values.astype(float).fillna(0).mean()), 12)
-    holds = value >= floor.at_least
+    is_met = value >= floor.at_least
     message = (
-        f"The {floor.tested} is {value:.4g} on {len(rows)} objects, "
-        f"{'which meets' if holds else 'below'} its floor of {floor.at_least:g}."
+        f"The {floor.subject} is {value:.4g} on {len(rows)} objects, "
+        f"{'which meets' if is_met else 'below'} its floor of {floor.at_least:g}."
     )
-    status = PASSED if holds else FAILED
-    return Rule(rule="floor", tested=floor.tested, status=status, message=message, value=value)
+    status: Status = PASSED if is_met else FAILED
+    return Rule(rule="floor", subject=floor.subject, status=status, message=message, value=value)
 
 
 def _planned(floor: Floor, labels: pd.DataFrame, settings: Settings) -> PlannedFloor:
-    tested, objects = _TITLES[floor.measure], labels
+    subject, objects = _TITLES[floor.measure], labels
     faults: tuple[FaultSpace, ...] = ()
     if floor.class_name is not None:
-        tested += f" of {floor.class_name}"
+        subject += f" of {floor.class_name}"
         objects = labels[labels["true_class"].map(name_key) == name_key(floor.class_name)]
         if objects.empty:
             cause = f"no held-out object is of the class {floor.class_name!r}"
             known = ", ".join(sorted(set(labels["true_class"])))
             raise ProbeError("gate.floors", cause, f"Choose from {known}.")
     if floor.fault is not None:
-        tested += f" under {floor.fault}"
+        subject += f" under {floor.fault}"
         chosen = choose_faults([floor.fault], settings.search.fault_limits, Path.cwd())
         if chosen.has_patch:
             raise ProbeError("gate.floors", "a patch has no hold rate", "Name an everyday fault.")
         faults = chosen.everyday
-    return PlannedFloor(tested, floor.measure, floor.at_least, faults, objects)
+    return PlannedFloor(subject, floor.measure, floor.at_least, faults, objects)

@@ -14,7 +14,15 @@ from probe_assets.gate.decision import judge_checks, verdict_of
 from probe_assets.gate.field_cases import gate_cases
 from probe_assets.gate.floors import PlannedFloor, judge_floor
 from probe_assets.gate.pairs import Pairs
-from probe_assets.gate.records import FAILED, PASSED, Scope, TestSetOutcome, WaiverUse
+from probe_assets.gate.records import (
+    FAILED,
+    PASSED,
+    CheckOutcome,
+    Rule,
+    Scope,
+    TestSetOutcome,
+    WaiverUse,
+)
 from probe_assets.gate.regressions import find_regressions, name_regressions
 from probe_assets.gate.result import GateResult
 from probe_assets.gate.tally import Tally
@@ -44,15 +52,16 @@ def judge_candidate(
         known=FAILED if verdict_of(rules) == FAILED else PASSED if main.are_identical else None,
         is_export=main.is_faithful_export,
     )
+    rows: list[Rule | CheckOutcome] = [*rules, *checks]
     by_test_set = {}
     for one in checks:
         if (name := one.test_set) and one.name == f"clean: {name}":
-            verdict = verdict_of(row for row in (*rules, *checks) if row.test_set == name)
+            verdict = verdict_of(row for row in rows if row.test_set == name)
             data = pairs.comparisons[name].data
             by_test_set[name] = TestSetOutcome(**vars(one), verdict=verdict, data=data)
     lost = find_regressions(pairs, checks)
     result = GateResult(
-        verdict=verdict_of([*rules, *checks]),
+        verdict=verdict_of(rows),
         identical=main.are_identical,
         agreement=main.agreement,
         rules=rules,

@@ -87,7 +87,7 @@ class Turn:
         elif must_rule_out:
             status = PASSED if lost_nothing or largest < self._limit else INCONCLUSIVE
         elif estimate.loss >= self._limit - _ROUNDING:
-            # It may be chance only once every image has had its say.
+            # It is put down to chance only when no image is left to add.
             chance = _LIKELY if estimate.loss >= _GROSS else likely
             status = WARNING if self.is_last and not estimate.is_one_sided(chance) else INCONCLUSIVE
         elif self._exceeds(estimate, self._tolerance(WHOLE)):

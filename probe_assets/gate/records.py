@@ -37,7 +37,7 @@ class Scope(NamedTuple):
 
 class Rule(Record):
     rule: str
-    tested: str
+    subject: str
     status: Status
     message: str
     value: float | None = None
@@ -45,7 +45,7 @@ class Rule(Record):
 
     @property
     def name(self) -> str:
-        return ": ".join(filter(None, (self.rule, self.test_set, self.tested)))
+        return ": ".join(filter(None, (self.rule, self.test_set, self.subject)))
 
 
 class CheckOutcome(Record):

@@ -40,8 +40,8 @@ def find_regressions(pairs: Pairs, outcomes: Sequence[CheckOutcome]) -> list[pd.
         # What both models lose under one perturbation is no regression, unless a search's.
         rows = rows[(rows["replay_verdict"] == Verdict.CORRECT) | (scope.check == "search")]
         failures.append(side_by_side(rows, found_on="new", replayed_on="old")[[*COMPARED, *_PLACE]])
-    tables = (pd.concat(one).sort_values("rank", kind="stable") for one in (failures, spurious))
-    return [rows if len(pairs.comparisons) > 1 else rows.drop(columns="data") for rows in tables]
+    both = (pd.concat(one).sort_values("rank", kind="stable") for one in (failures, spurious))
+    return [rows if len(pairs.comparisons) > 1 else rows.drop(columns="data") for rows in both]
 
 
 def name_regressions(

@@ -81,13 +81,16 @@ class GateResult(Result):
     def passed(self) -> bool:
         return self.verdict == PASSED
 
+    @property
+    def rows(self) -> list[Rule | CheckOutcome]:
+        return [*self.rules, *self.checks]
+
     def whole(self, check: str) -> CheckOutcome | None:
         return next((one for one in self.checks if one.check == check and one.is_whole), None)
 
     def having(self, *statuses: str) -> list[Rule | CheckOutcome]:
         """In the order of the statuses."""
-        rows: list[Rule | CheckOutcome] = [*self.rules, *self.checks]
-        return [one for status in statuses for one in rows if one.status == status]
+        return [one for status in statuses for one in self.rows if one.status == status]
 
     def headline(self) -> list[str]:
         lines = [*super().headline(), *self.findings()]
@@ -113,13 +116,10 @@ class GateResult(Result):
         ]
         lines += case_counts(self.field_cases)
         if self.unjudged:
-            names = listed(
-                [f"{count} {name}" for name, count in self.unjudged.items()], _MOST_NAMED
-            )
-            total = sum(self.unjudged.values())
+            counts = [f"{count} {name}" for name, count in self.unjudged.items()]
             lines.append(
-                f"{total} labelled objects were not tested, because neither model has their "
-                f"class: {names}."
+                f"{sum(self.unjudged.values())} labelled objects were not tested, because neither "
+                f"model has their class: {listed(counts, _MOST_NAMED)}."
             )
         return lines
 
@@ -153,9 +153,7 @@ class GateResult(Result):
             )
         sentence = f"The gate passed: {', and '.join(reasons)}."
         if any(o.pairs and not o.rules_out_the_limit for o in self.checks if o not in wholes):
-            sentence += (
-                " Some rows are too rare to rule out the limit, but none is likely to reach it."
-            )
+            sentence += " Some other rows have too few objects to rule it out."
         return sentence
 
     def _why_not(self) -> str:

@@ -16,10 +16,11 @@ _MARKS = {"good": "✅", "warning": "✅", "bad": "❌", "unknown": "❔"}
 def junit(result: GateResult) -> str:
     """JUnit has no warnings, so one is a case that passes and writes to its error stream."""
     suite = ElementTree.Element("testsuite", name="probe gate")
-    for one in (*result.rules, *result.checks):
+    for one in result.rows:
         lines = [one.message]
-        for lost in result.regressions if isinstance(one, CheckOutcome) else ():
-            lines += [lost.sentence, lost.replay] * lost.is_behind(one)
+        for lost in result.regressions:
+            if isinstance(one, CheckOutcome) and lost.is_behind(one):
+                lines += [lost.sentence, lost.replay]
         case = ElementTree.SubElement(
             suite, "testcase", classname="probe.gate", name=printable(one.name)
         )

@@ -33,7 +33,8 @@ BORROWED = {"spurious": "clean"}
 """Checks that take the allowance of another."""
 
 if TYPE_CHECKING:
-    Tolerances = Limits = Section
+    Tolerances = Section
+    Limits = Section
 else:
     _tolerances = {name: (Share, one.tolerance) for name, one in ALLOWANCES.items()}
     _limits = dict.fromkeys(ALLOWANCES, (Positive | None, None))

@@ -97,7 +97,7 @@ def gate(
         drawn, record = faults.everyday or everyday.everyday, data_record(data, held_out, dataset)
         main = Comparison(engine, old, new, held_out, record, history, plan, drawn)
         others = {one.name: _on_test_set(main, one) for one in named_sets}
-        pairs = Pairs({None: main, **others}, waived)
+        pairs = Pairs(dict([(None, main), *others.items()]), waived)
 
         recorded = context.recorded(*_SETTINGS) | plan.recorded()
         limits = settings.model_dump(mode="json", include={"search": {"fault_limits"}})
@@ -128,7 +128,8 @@ def withdraw_verdict(out: Path) -> None:
     for name in VERDICT_FILES.intersection(stored.get("files", ())):
         (out / name).unlink(missing_ok=True)
     kept = "format_version", "kind", "skipped", "files", "baseline", "candidate", "data", "settings"
-    summary = {key: stored[key] for key in kept if key in stored} | {"verdict": None, "checks": []}
+    summary = {key: stored[key] for key in kept if key in stored}
+    summary |= {"verdict": None, "checks": []}
     write_atomically(out / SUMMARY, json.dumps(summary, indent=2).encode())
 
 

@@ -67,6 +67,9 @@ def test_a_checkpoint_meets_the_same_search_as_an_onnx_file(data, yolo, tmp_path
     assert searches[True] == searches[False] != set()
     assert not any(job.use_gradients for _, job in searches[True])
     assert summary["method"]["gradients"] is False
+    assert summary["agreement"] > 0.99
+    # Sixteen scenes could not rule the limit out for a model that was not an export.
+    assert summary["checks"][0]["loss_interval"][1] < summary["checks"][0]["limit"]
 
 
 def test_a_forgotten_class_fails_and_names_objects_that_replay(gate, probe, forgetful, tmp_path):

@@ -13,6 +13,7 @@ import pytest
 from probe_assets import ProbeError, run_gate, run_search
 from probe_assets.execution import engine
 from probe_assets.gate.result import GateResult
+from probe_assets.search.field_cases import judge_cases
 from probe_assets.storage.results import load_result
 from tests.projects import settings_file
 from tests.released.blocks import write_dataset
@@ -54,7 +55,7 @@ def gate(blocks, tmp_path):
 
 
 def broken_rules(summary):
-    return [(one["rule"], one["tested"]) for one in summary["rules"] if one["status"] == "failed"]
+    return [(one["rule"], one["subject"]) for one in summary["rules"] if one["status"] == "failed"]
 
 
 def statuses(summary):
@@ -159,6 +160,18 @@ def test_a_case_is_held_by_its_objects(gate, blocks, candidate, baseline, must_p
     assert [(one["rule"], one["status"]) for one in summary["rules"] if "case" in one["rule"]] == [
         rule
     ]
+
+
+def test_the_reason_for_a_case_is_held_even_if_it_is_borderline(gate, blocks, monkeypatch):
+    def with_reasons(*arguments):
+        judged = judge_cases(*arguments)
+        judged.tables.objects["is_reason"] = judged.tables.objects["object"] == 1
+        return judged
+
+    monkeypatch.setattr("probe_assets.gate.field_cases.judge_cases", with_reasons)
+    summary = gate("faint_one_flipped", "one_faint", images=3, cases=[blocks["case"]])
+    assert ("lost_case", "test/images/test0.png") in broken_rules(summary)
+    assert (summary["regressions"][0]["check"], summary["regressions"][0]["object"]) == ("cases", 1)
 
 
 def test_a_lost_class_fails_on_too_few_images_for_any_interval(gate):

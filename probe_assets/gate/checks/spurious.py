@@ -13,7 +13,7 @@ from probe_assets.gate.comparison import Comparison, new_false_detections
 
 def _pair(comparison: Comparison, _: Sequence[Sample]) -> pd.DataFrame:
     """Per labelled object, an empty frame counting as one. A class's are per object of its own."""
-    names, rows = comparison.baseline.classes.names, []
+    names, rows = comparison.baseline.classes.names, list[tuple[object, ...]]()
     for old, new in zip(*comparison.predictions, strict=True):
         false = (image.false_detections(comparison.settings.verdicts) for image in (old, new))
         objects, was, now = (Counter(boxes[:, CLASS].tolist()) for boxes in (old.truth, *false))
