@@ -20,9 +20,9 @@ _VARIANTS: dict[str, Sequence[float | None]] = {
     "colour_cast": range(0, 360, 30),
     "haze": (110, 170, 230),
     "motion": (0, 22, 45, 68, 90, 112, 135, 158, None),
-    SCALE: (None, 1),
+    SCALE: (None, cv2.INTER_LINEAR, cv2.INTER_CUBIC),
 }
-"""A closer lens is as sharp as before. Variant 1 is a frame that was resized, detail and all."""
+"""A closer lens is as sharp as before. Scale's other variants are frames that were resized."""
 _SHORTEST_SIDE = 24
 """Smaller objects would keep every blur that is tried below what a real lens does."""
 
@@ -81,7 +81,7 @@ def make_explainer(
 
     def shift(name: str, amount: float, variant: float | None) -> list[float]:
         if name == SCALE:
-            changed = [_rescaled(window, amount) if variant else window for window in windows]
+            changed = [_resized(window, amount, variant) for window in windows]
         else:
             own = amount / measurer.pixel if name in IN_PIXELS else amount
             changed = [paint(window, name, own, variant, rng) for window in windows]
@@ -107,8 +107,10 @@ def make_explainer(
     return Explainer(responses, covariance.tolist(), len(scenes), envelope)
 
 
-def _rescaled(window: Image, zoom: float) -> Image:
-    if zoom > 1:
-        return zoomed(window, zoom)
-    small = cv2.resize(window, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-    return zoomed(np.asarray(small, np.uint8), 1)
+def _resized(window: Image, zoom: float, interpolation: float | None) -> Image:
+    if interpolation is None:
+        return window
+    # Those who choose a better way to enlarge also choose a better way to shrink.
+    is_averaged = zoom < 1 and interpolation == cv2.INTER_CUBIC
+    how = cv2.INTER_AREA if is_averaged else int(interpolation)
+    return zoomed(np.asarray(cv2.resize(window, None, None, zoom, zoom, how), np.uint8), 1)

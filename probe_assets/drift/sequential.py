@@ -75,7 +75,8 @@ class Calibration:
         # With a slope of 1 or more, a threshold for single frames holds for runs of any length.
         slope = max((long - short) / math.log(_LONG / _SHORT), 1)
         wanted = math.log(frames_between_false_alarms)
-        return max(long + slope * (wanted - math.log(_LONG)), wanted)
+        if_normal = wanted + math.log(2 * len(self.centres))
+        return max(long + slope * (wanted - math.log(_LONG)), if_normal)
 
 
 class SequentialTest:
@@ -86,6 +87,7 @@ class SequentialTest:
         self._usual_novelty = calibration.novelty
         self._recent: deque[Floats] = deque(maxlen=_REMEMBERED)
         self._before = self._now = np.full(2 * len(self._centres), -np.inf)
+        self._alarms = np.zeros(len(self._now) + 1, bool)
         self._frames_of_scene, self._weight = 0, 1.0
         # One scene in n + 1 lies beyond all n by chance, so this adds half of the false alarms.
         self._patience = 2 * frames_between_false_alarms / (calibration.scenes + 1)
@@ -105,16 +107,17 @@ class SequentialTest:
         ratios = _log_ratios(scores)
         if self._frames_of_scene > 1:
             self._before = self._before + np.minimum(ratios, 0) / _FRAMES_TO_FORGET
-        # Time brings an alarm nearer, but must not keep one from ending.
-        waited = 0 if self.is_alarmed else math.log(self._frames_of_scene)
-        self._now = np.logaddexp(self._before, waited) + self._weight * ratios
+        waited = np.logaddexp(self._before, math.log(self._frames_of_scene))
+        self._now = waited + self._weight * ratios
+
         self.is_far_out = bool(abs(scores[: len(LOOKS)]).max() > self._farthest)
         far_frames = self._far_frames + (1 if self.is_far_out else -4)
         self._far_frames = min(max(far_frames, 0), self._patience)
-        self.evidence = max(
-            float(self._now.max()) / self.threshold, self._far_frames / self._patience
-        )
-        self.is_alarmed = self.evidence >= (0.5 if self.is_alarmed else 1)
+
+        evidence = np.append(self._now / self.threshold, self._far_frames / self._patience)
+        # What raised an alarm holds it until half of the evidence is gone.
+        self._alarms = evidence >= 1 - self._alarms / 2
+        self.evidence, self.is_alarmed = float(evidence.max()), bool(self._alarms.any())
 
 
 def _scaling(scenes: Floats, negligible: Floats) -> tuple[Floats, Floats]:
