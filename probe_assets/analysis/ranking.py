@@ -25,7 +25,7 @@ from probe_assets.storage.records import Record
 MEANINGS: dict[str, str] = {
     Verdict.MISSED: "no confident box overlaps it enough",
     Verdict.MISCLASSIFIED: "it is taken for another class",
-    SPURIOUS: "it is a false detection",
+    SPURIOUS: "the box matches no object",
     Verdict.AMBIGUOUS: "it is found as two classes at once",
     Verdict.MISLOCALIZED: "its box is out of place",
 }
@@ -58,7 +58,7 @@ class NamedFailure(Record):
         is_clean = self.description == NO_CHANGE
         cause = "with no fault at all" if is_clean else f"under {self.description}"
         if self.verdict == SPURIOUS:
-            return f"The model sees a false {self.class_name} {cause}."
+            return f"The model finds one {self.class_name} too many {cause}."
         meaning = f": {MEANINGS[self.verdict]}" if self.verdict in MEANINGS else ""
         return f"The {self.class_name} is {self.verdict} {cause}{meaning}."
 
@@ -121,7 +121,7 @@ def near_copies(failures: pd.DataFrame) -> Integers:
 def one_a_place(findings: pd.DataFrame) -> pd.DataFrame:
     """In one image, what several faults conjure at one place counts once."""
     _, firsts = np.unique(near_copies(findings.assign(group=findings["image"])), return_index=True)
-    return findings.iloc[firsts]
+    return findings.iloc[np.sort(firsts)]
 
 
 def _consequence(verdicts: "pd.Series[str]") -> "pd.Series[float]":

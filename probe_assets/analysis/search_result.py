@@ -15,7 +15,7 @@ from probe_assets.analysis.envelope import (
     firm_objects,
     search_envelope,
 )
-from probe_assets.analysis.ranking import NamedFailure, worst_first, worst_of
+from probe_assets.analysis.ranking import NamedFailure, one_a_place, worst_first, worst_of
 from probe_assets.analysis.robustness import (
     FaultScores,
     Scores,
@@ -86,6 +86,11 @@ class SearchResult(Scores, Result):
     def culprit(self) -> str:
         return "a patch" if [*self.by_fault] == [PATCH] else "some fault"
 
+    @property
+    def unmatched(self) -> str:
+        """Without labels, nothing shows that a box is false."""
+        return "false detection" if self.labelled else "extra detection"
+
     def headline(self) -> list[str]:
         return [*self._on_clean_images(), *self._under_faults()]
 
@@ -119,7 +124,7 @@ class SearchResult(Scores, Result):
             yield f"{holding}; the median failure is {one.median_failure}."
         yield from (one.sentence for one in self.weak_slices[:MOST_NAMED])
         if self.spurious:
-            yield f"Faults also caused {several(self.spurious, 'false detection')}."
+            yield f"Faults also caused {several(self.spurious, self.unmatched)}."
         if self.out_of_scope:
             yield f"{self.out_of_scope} objects are of classes that the model lacks."
 
@@ -146,7 +151,7 @@ class SearchResult(Scores, Result):
             ]
             for name, one in weakest_first(self.by_fault).items()
         ]
-        header = ["fault", "robustness", "hold rate", "broken", "false", "median failure"]
+        header = ["fault", "robustness", "hold rate", "broken", f"{self.unmatched}s", "median failure"]
         return None if [*self.by_fault] == [PATCH] else TextTable(header, rows)
 
 
@@ -188,7 +193,7 @@ def _finding(result: SearchResult) -> Finding:
     if false or result.spurious:
         parts = [f"{false} on clean images"] * bool(false)
         parts += [f"{result.spurious} under faults"] * bool(result.spurious)
-        said += f" False detections: {', and '.join(parts)}."
+        said += f" {result.unmatched.capitalize()}s: {', and '.join(parts)}."
     if _is_common(wrong, objects):
         return Finding(tone="bad", label="Fails on clean images", sentence=said)
     if _is_common(false, objects + result.backgrounds):
@@ -208,16 +213,14 @@ def _label_doubts(stored: Stored) -> list[NamedFailure]:
     surest = wrong["detections"].map(
         lambda seen: max((one["confidence"] for one in json.loads(seen)), default=0)
     )
-    doubted = (
-        wrong[(wrong["verdict"] != Verdict.AMBIGUOUS) & (surest >= sure)],
-        false[false["confidence"] >= sure],
-    )
-    return [
-        NamedFailure.of(row)
-        for rows in doubted
-        if len(rows)
-        for row in worst_first(rows).to_dict("records")
-    ]
+    wrong = wrong[(wrong["verdict"] != Verdict.AMBIGUOUS) & (surest >= sure)]
+    tables = [worst_first(rows) for rows in (wrong, false[false["confidence"] >= sure]) if len(rows)]
+    if not tables:
+        return []
+    # A box of another class is also a false detection, but only one label is in doubt.
+    places = pd.concat(tables, ignore_index=True).assign(true_class="")
+    rows = [row for table in tables for row in table.to_dict("records")]
+    return [NamedFailure.of(rows[position]) for position in one_a_place(places).index]
 
 
 def _worst(result: SearchResult, stored: Stored) -> NamedFailure | None:

@@ -73,10 +73,8 @@ class Card:
     """Near-copies share it."""
 
 
-def make_card(failure: StoredRow, clean: Image | None, shown_at: Thresholds | float) -> Card:
+def make_card(failure: StoredRow, clean: Image | None, shown_at: Thresholds) -> Card:
     """Without the image it has no panels. Only confident detections are drawn."""
-    if not isinstance(shown_at, Thresholds):
-        shown_at = Thresholds(confidence=shown_at)
     named = NamedFailure.of(failure)
     tags = {
         "model": failure.get("model"),

@@ -1,4 +1,4 @@
-"""Every failure of a table as a card, the worst first, and as many of them drawn as will fit."""
+"""A table's failures as cards, the worst first, and as many of them drawn as will fit."""
 
 import base64
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from probe_assets.faults.patch import PATCH
 from probe_assets.report.cards import CLEAN, PANEL_SIDE, SURROUNDINGS, Card, make_card
 from probe_assets.storage.records import Result
 
-FEWEST_DRAWN, MOST_DRAWN = 120, 1200
+FEWEST_DRAWN, MOST_DRAWN, MOST_LISTED = 120, 1200, 10_000
 _PANEL_PIXELS, _FRAME_PIXELS = 6e6, 3e8
 """In all: the first bounds the file's size, and the second the time spent painting faults."""
 _NOT_FOR_SCRIPT = ("sentence", "is_labelled")
@@ -27,6 +27,7 @@ _NOT_FOR_SCRIPT = ("sentence", "is_labelled")
 @dataclass(frozen=True)
 class Gallery:
     cards: list[Card]
+    unlisted: int = 0
 
     @property
     def filters(self) -> dict[str, list[str]]:
@@ -86,13 +87,13 @@ class Gallery:
 def make_gallery(
     failures: pd.DataFrame,
     dataset: Dataset,
-    shown_at: Thresholds | float,
+    shown_at: Thresholds,
     replay: Callable[[str], str],
 ) -> Gallery:
     """Only confident detections are drawn. `replay` gives an id's command."""
     if failures.empty:
         return Gallery([])
-    failures = worst_first(failures)
+    failures, unlisted = worst_first(failures)[:MOST_LISTED], max(len(failures) - MOST_LISTED, 0)
     rows, places = failures.to_dict("records"), near_copies(failures)
     cards = [
         replace(
@@ -109,7 +110,7 @@ def make_gallery(
         image = samples[str(sha256)].read_image()
         for at in positions:
             cards[at] = replace(cards[at], panels=make_card(rows[at], image, shown_at).panels)
-    return Gallery(cards)
+    return Gallery(cards, unlisted)
 
 
 def stored_gallery(result: Result, stored: Stored, failures: pd.DataFrame) -> Gallery:

@@ -185,10 +185,11 @@ def test_ten_thousand_failures_are_all_listed_and_few_are_in_the_document(
 ):
     monkeypatch.setattr(galleries, "MOST_DRAWN", 12)
     failures = failures_on(white, {}, {"kind": "dirt", "verdict": "mislocalized"})
-    failures = failures.iloc[[0] * 9_999 + [1]].assign(id=np.arange(10_000).astype(str))
+    failures = failures.iloc[[0] * 9_999 + [1, 1]].assign(id=np.arange(10_001).astype(str))
     troubles = show(failures)
     page.get_by_label("group near-copies").uncheck()
     assert page.locator("output").inner_text() == "10,000 failures"
+    assert page.get_by_text("only in the Parquet table: 1.").count() == 1
     page.get_by_role("button", name="Show more").press("Enter")
     assert len(shown(page)) == 48 and page.get_by_text("Not drawn").count() == 37
     page.locator("select[name=fault]").select_option("dirt")

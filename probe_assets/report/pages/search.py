@@ -75,7 +75,7 @@ class SearchPage:
         return [
             *sections.slices_section(self.result.slices, "robustness score"),
             *sections.gallery_section(title, sections.WORST_FIRST, self.failures),
-            *sections.gallery_section("False detections under faults", conjured, self.spurious),
+            *sections.gallery_section(f"{self.result.unmatched.capitalize()}s under faults", conjured, self.spurious),
         ]
 
     def where_section(self, title: str) -> Section:
@@ -97,8 +97,7 @@ class SearchPage:
 def faults_section(searches: dict[str, SearchResult]) -> list[Section]:
     """The plot has every model's search, and the table the last one's."""
     *earlier, last = searches
-    more = "“False” counts the false detections that a fault caused."
-    more += f" The table is of {last}." * bool(earlier)
+    more = f"The table is of {last}." * bool(earlier)
     by_model = {name: one.by_fault for name, one in searches.items()}
     return sections.faults_section("Faults", by_model, searches[last].table(), more)
 
