@@ -151,7 +151,14 @@ class SearchResult(Scores, Result):
             ]
             for name, one in weakest_first(self.by_fault).items()
         ]
-        header = ["fault", "robustness", "hold rate", "broken", f"{self.unmatched}s", "median failure"]
+        header = [
+            "fault",
+            "robustness",
+            "hold rate",
+            "broken",
+            f"{self.unmatched}s",
+            "median failure",
+        ]
         return None if [*self.by_fault] == [PATCH] else TextTable(header, rows)
 
 
@@ -214,7 +221,9 @@ def _label_doubts(stored: Stored) -> list[NamedFailure]:
         lambda seen: max((one["confidence"] for one in json.loads(seen)), default=0)
     )
     wrong = wrong[(wrong["verdict"] != Verdict.AMBIGUOUS) & (surest >= sure)]
-    tables = [worst_first(rows) for rows in (wrong, false[false["confidence"] >= sure]) if len(rows)]
+    tables = [
+        worst_first(rows) for rows in (wrong, false[false["confidence"] >= sure]) if len(rows)
+    ]
     if not tables:
         return []
     # A box of another class is also a false detection, but only one label is in doubt.

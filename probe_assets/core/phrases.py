@@ -1,9 +1,6 @@
 """Figures as every sentence and table writes them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
-
-Summary = Mapping[str, Any]
 
 
 def percent(share: float | None) -> str:

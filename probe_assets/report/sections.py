@@ -95,7 +95,9 @@ def gallery_section(title: str, what: str, gallery: Gallery) -> list[Section]:
         return []
     verdicts = {card.tags["verdict"] for card in gallery.cards}
     key = [f"{name.capitalize()}: {said}." for name, said in MEANINGS.items() if name in verdicts]
-    rest = [f"Milder failures that are only in the Parquet table: {gallery.unlisted:,}."] * bool(gallery.unlisted)
+    rest = [f"Milder failures that are only in the Parquet table: {gallery.unlisted:,}."] * bool(
+        gallery.unlisted
+    )
     return [Section(title, " ".join([what, gallery.legend, *key]), gallery=gallery, lines=rest)]
 
 

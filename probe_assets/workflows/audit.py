@@ -1,6 +1,6 @@
 """`probe audit`: show which of an old model's failures a new one fixes, and what it breaks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -29,7 +29,7 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.core.verdicts import Verdict
 from probe_assets.datasets.cases import Cases as FieldCases
 from probe_assets.datasets.cases import read_cases
-from probe_assets.datasets.dataset import Sample
+from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import pick_labelled
 from probe_assets.detectors.model import Model as FoundModel
@@ -56,6 +56,7 @@ from probe_assets.workflows.command.inputs import (
 )
 from probe_assets.workflows.search import FLAGS, SECTIONS, pick_backgrounds
 
+_Replay = Callable[[pd.DataFrame], pd.DataFrame]
 _NONE_HELD_OUT = (
     "No field case is held out and unseen by both models, so nothing measures the gain on their "
     "camera. Mark a few as `held_out` in cases.csv before the retrain."
@@ -94,10 +95,8 @@ def audit(
     earlier = [read_catalogue(path).assign(origin=origin) for origin, path in sources if path]
     dataset = read_dataset(data, progress, split=settings.search.split)
     held_out, notes = unseen_images(dataset, settings.search.split, models, progress)
-    named_sets, given = (
-        read_test_sets(test_sets, models, progress, dataset),
-        read_cases(cases, dataset, progress),
-    )
+    named_sets = read_test_sets(test_sets, models, progress, dataset)
+    given = read_cases(cases, dataset, progress)
     new_camera = _held_out_cases(given, models)
     notes += [note for one in named_sets for note in one.notes]
     notes += [_NONE_HELD_OUT] * bool(given.members and not new_camera)
@@ -122,14 +121,9 @@ def audit(
         fresh = side_by_side(replay(before, now.failures), found_on="new", replayed_on="old")
         appeared = measures.new_failures(fresh)
         known = pd.concat([was.failures.assign(origin="held_out"), *earlier], ignore_index=True)
-        known = known[(known["origin"] != "earlier") | ~known["id"].duplicated()]
-        present, gone = relocate(known, dataset)
-        known = measures.with_statuses(replay(after, present), now.by_fault)
-        known = side_by_side(known, found_on="old", replayed_on="new")
-        # An ancestor's stored detections would pass for the old model's.
-        on_old = replay(before, present)
-        known[["old_verdict", "old_detections"]] = on_old[["replay_verdict", "replay_detections"]]
-        known = pd.concat([known, gone.assign(status=measures.RETIRED)])
+        known = _fates(
+            known, dataset, partial(replay, before), partial(replay, after), now.by_fault
+        )
         listed = pd.concat([known, appeared])[[*COMPARED, "origin", "status", "reopened_by"]]
 
         untouched = [*samples, *pick_backgrounds(held_out, settings)]
@@ -203,6 +197,22 @@ COMMAND = Command(
     flags=FLAGS,
     stage=Stage("Which of its parent's failures a version fixes, and what it breaks instead."),
 )
+
+
+def _fates(
+    known: pd.DataFrame, dataset: Dataset, on_old: _Replay, on_new: _Replay, afresh: pd.DataFrame
+) -> pd.DataFrame:
+    """Earlier failures, each with its status. `afresh` is the new model's `by_fault`."""
+    known = known[(known["origin"] != "earlier") | ~known["id"].duplicated()]
+    present, gone = relocate(known, dataset)
+    rows = side_by_side(
+        measures.with_statuses(on_new(present), afresh), found_on="old", replayed_on="new"
+    )
+    # An ancestor's stored detections would pass for the old model's.
+    rows[["old_verdict", "old_detections"]] = on_old(present)[
+        ["replay_verdict", "replay_detections"]
+    ]
+    return pd.concat([rows, gone.assign(status=measures.RETIRED)])
 
 
 def _held_out_cases(cases: FieldCases, models: Sequence[FoundModel]) -> list[Sample]:

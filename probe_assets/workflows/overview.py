@@ -15,7 +15,7 @@ from probe_assets.datasets.snapshot import read_snapshot
 from probe_assets.gate.advice import steps_to_pass
 from probe_assets.overview.result import ProjectResult, Results, VersionResults, ran
 from probe_assets.report.pages.project import write_project_page
-from probe_assets.storage.records import Step
+from probe_assets.storage.records import ModelRecord, Result, Step
 from probe_assets.storage.results import write_atomically, writing
 
 
@@ -29,23 +29,19 @@ def overview(results: Results, out: Path, *, replace: bool = False) -> ProjectRe
     version = result.versions[name]
     dataset = read_snapshot(results.snapshots / version.dataset)
     models = {n: one.search.model.name if one.search else "" for n, one in result.versions.items()}
-    stored = {
-        kind: Stored(folder, dataset, Commands(folder, search.data.name, versions=models))
-        for kind in version.results
-        for folder in [results.of(kind, name)]
-    }
+    stored = {}
+    for stage, one in version.results.items():
+        folder, is_trusted = results.of(stage, name), search.settings["model"].get("trust", False)
+        measured = [field.name for _, field in one if isinstance(field, ModelRecord)]
+        commands = Commands(folder, search.data.name, measured, is_trusted, versions=models)
+        stored[stage] = Stored(folder, dataset, commands)
     # Concluded again, so that the steps name versions, and an older result gets what it lacks.
-    search, audit, metamorphic = (
-        conclude_search(search, stored["search"]),
-        ran(version.audit),
-        ran(version.metamorphic),
-    )
-    concluded = {
-        "search": search,
-        "audit": audit and conclude_audit(audit, stored["audit"]),
-        "metamorphic": metamorphic and conclude_metamorphic(metamorphic, stored["metamorphic"]),
-    }
-    version = version.model_copy(update={kind: one for kind, one in concluded.items() if one})
+    concluded: dict[str, Result] = {"search": conclude_search(search, stored["search"])}
+    if audit := ran(version.audit):
+        concluded["audit"] = conclude_audit(audit, stored["audit"])
+    if metamorphic := ran(version.metamorphic):
+        concluded["metamorphic"] = conclude_metamorphic(metamorphic, stored["metamorphic"])
+    version = version.model_copy(update=concluded)
     notes = [note for one in result.searches.values() for note in one.notes]
     result = ProjectResult(
         versions=result.versions | {name: version},

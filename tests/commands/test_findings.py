@@ -81,7 +81,9 @@ def test_without_labels_a_page_speaks_of_none_and_points_to_drift(blocks, page):
     assert visit(page, Path("found/report.html").absolute()) == []
     page.get_by_text("side by side").first.click()
     said = page.locator("body").inner_text() + " ".join(found["headline"])
-    assert not re.findall(r"(?:the|its|A) label\b|right when clean|wrong when clean|IoU|[Ff]alse", said)
+    assert not re.findall(
+        r"(?:the|its|A) label\b|right when clean|wrong when clean|IoU|[Ff]alse", said
+    )
     assert shlex.split(found["next_steps"][0]["command"])[:2] == ["probe", "drift"]
 
 

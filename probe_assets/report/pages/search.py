@@ -75,7 +75,9 @@ class SearchPage:
         return [
             *sections.slices_section(self.result.slices, "robustness score"),
             *sections.gallery_section(title, sections.WORST_FIRST, self.failures),
-            *sections.gallery_section(f"{self.result.unmatched.capitalize()}s under faults", conjured, self.spurious),
+            *sections.gallery_section(
+                f"{self.result.unmatched.capitalize()}s under faults", conjured, self.spurious
+            ),
         ]
 
     def where_section(self, title: str) -> Section:
