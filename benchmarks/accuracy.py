@@ -3,26 +3,20 @@
 `pip install hotcoco faster-coco-eval` adds their rows.
 """
 
-import argparse
 import contextlib
 import io
 import time
 from importlib import import_module
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from accuracy_inputs import DEFAULTS, parser_for, predictions_for
 
-from probe_assets.cli.progress import TerminalProgress
 from probe_assets.core.arrays import CLASS, CONFIDENCE, Floats
-from probe_assets.datasets.reader import read_dataset
-from probe_assets.detectors.model import find_model
-from probe_assets.evaluation.accuracy import measure_accuracy, with_faint_detections
+from probe_assets.evaluation.accuracy import measure_accuracy
 from probe_assets.evaluation.errors import error_costs
-from probe_assets.evaluation.predictions import Predictions, predict
-from probe_assets.execution.engine import Engine
-from probe_assets.settings.root import Settings
+from probe_assets.evaluation.predictions import Predictions
 
 LIBRARIES = {
     "pycocotools": ("pycocotools.coco", "pycocotools.cocoeval", "COCOeval"),
@@ -64,22 +58,9 @@ def evaluation_by(library: str, predictions: Predictions) -> Any:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model")
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--cache", type=Path, default=Path(".probe/benchmarks"))
-    options, settings = parser.parse_args(), Settings()
-
-    with (
-        TerminalProgress() as progress,
-        Engine(settings.compute, options.cache, progress) as engine,
-    ):
-        dataset = read_dataset(options.data, progress)
-        model = find_model(options.model, with_faint_detections(settings.model))
-        predictions = predict(engine, engine.load(model, dataset.names), dataset.in_split("test"))
-
+    predictions = predictions_for(parser_for(__doc__, ["test"]).parse_args())
     start = time.process_time()
-    own = measure_accuracy(predictions, settings.verdicts)
+    own = measure_accuracy(predictions, DEFAULTS.verdicts)
     print(f"| code | mAP50 | mAP50-95 | CPU seconds for {RESAMPLES} resamples |")
     print("| --- | --- | --- | --- |")
     print(f"| probe | {own.map50:.6f} | {own.map50_95:.6f} | {time.process_time() - start:.1f} |")
@@ -98,7 +79,7 @@ def main() -> None:
         evaluation = evaluation_by("hotcoco", predictions)
         evaluation.evaluate()
         theirs = evaluation.tide_errors()["delta_ap"]
-        costs = error_costs(predictions, settings.verdicts)
+        costs = error_costs(predictions, DEFAULTS.verdicts)
         print("\n| error | cost in mAP50 | by hotcoco |\n| --- | --- | --- |")
         for (kind, cost), name in zip(costs.items(), TIDE_NAMES, strict=True):
             print(f"| {kind} | {cost.map50_cost:.4f} | {theirs[name]:.4f} |")

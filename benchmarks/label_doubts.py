@@ -3,28 +3,21 @@
 `pip install cleanlab` adds its rows.
 """
 
-import argparse
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from accuracy_inputs import parser_for, predictions_for
 
-from probe_assets.cli.progress import TerminalProgress
 from probe_assets.core.arrays import CLASS, CONFIDENCE, Floats
 from probe_assets.core.boxes import clip_to_frame, pairwise_iou
 from probe_assets.core.verdicts import Thresholds
-from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.snapshot import BOX_COLUMNS
-from probe_assets.detectors.model import find_model
-from probe_assets.evaluation.accuracy import with_faint_detections
 from probe_assets.evaluation.label_doubts import label_doubts
-from probe_assets.evaluation.predictions import Predictions, predict
-from probe_assets.execution.engine import Engine
-from probe_assets.settings.root import Settings
+from probe_assets.evaluation.predictions import Predictions
 
 KINDS = ("dropped", "swapped", "shifted")
 ENLARGED = (1.3, 1.7)
@@ -124,27 +117,13 @@ def shares_found(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model")
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--split", default="test")
+    parser = parser_for(__doc__, ["test"])
     parser.add_argument("--kinds", nargs="+", choices=[*KINDS, "enlarged"], default=KINDS)
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--cache", type=Path, default=Path(".probe/benchmarks"))
-    options, settings = parser.parse_args(), Settings()
-
-    with (
-        TerminalProgress() as progress,
-        Engine(settings.compute, options.cache, progress) as engine,
-    ):
-        dataset = read_dataset(options.data, progress)
-        model = find_model(options.model, with_faint_detections(settings.model))
-        predictions = predict(
-            engine, engine.load(model, dataset.names), dataset.in_split(options.split)
-        )
+    options = parser.parse_args()
 
     # Neither reads fainter detections, and ObjectLab's loops take minutes over them.
-    predictions = predictions.confident(Thresholds(confidence=0.1))
+    predictions = predictions_for(options).confident(Thresholds(confidence=0.1))
     rankers = {"probe": label_doubts} | ({"ObjectLab": objectlab} if find_spec("cleanlab") else {})
     print(f"| ranking | found (range of the seeds) | {' | '.join(options.kinds)} |")
     print("| --- " * (2 + len(options.kinds)) + "|")

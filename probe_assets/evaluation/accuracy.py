@@ -28,7 +28,7 @@ class Figures(Record):
     map50: Measure
     map50_95: Measure
     false_rate: Measure = None
-    """False detections per labelled object, an empty frame counting as one."""
+    """False detections per labelled object of any class, an empty frame counting as one."""
     false_detections: int | None = None
     precision_interval: Interval = None
     recall_interval: Interval = None

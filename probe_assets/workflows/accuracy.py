@@ -78,12 +78,10 @@ def accuracy(
     with context.producing(out, "accuracy") as (writer, engine):
         loaded = [engine.load(one, dataset.names) for one in models]
         measured, (predictions, *other) = _measure(engine, loaded, own, thresholds)
-        by_test_set = {
-            one.name: _measure(
-                engine, [engine.load(m, one.dataset.names) for m in models], one, thresholds
-            )[0]
-            for one in named
-        }
+        by_test_set = {}
+        for one in named:
+            matched = [engine.load(found, one.dataset.names) for found in models]
+            by_test_set[one.name], _ = _measure(engine, matched, one, thresholds)
         if unknown := sum(len(one.truth) for one in own.samples) - measured.objects:
             notes.append(f"Objects that are left out, of classes that the model lacks: {unknown}.")
         counted, doubts, chosen = as_the_model_counts(predictions), label_doubts(predictions), {}
