@@ -20,8 +20,8 @@ _CHANGED = ["change", "image", "object", "class_name", *BOX_COLUMNS, "old_verdic
 _CAUSES = {
     "imgsz": "Their inputs are {} px against {}. Export with the same `imgsz`.",
     "padding": (
-        "They pad the image differently ({}, against {}). An export of fixed size pads to a "
-        "square: export with `dynamic=True`, or with the frames' own shape as `imgsz`."
+        "They pad the image differently. An export of fixed size pads to a square, and one made "
+        "with `dynamic=True` does not."
     ),
     "precision": "Their arithmetic is {} against {}.",
     "nms_iou": "Their NMS runs at an IoU of {} against {}.",

@@ -95,9 +95,9 @@ def _doubts(image: ImagePredictions) -> Iterator[Row]:
             )
         elif is_same[row, column]:
             looseness = np.interp(overlaps[row, column], _LOOSE_IOUS, (1, 0))
-            # Where the sizes differ too, the model has often joined two objects or split one.
-            smaller, larger = np.sort(sides(np.array([detection[:4], labels[column, :4]])))
-            score = sure * looseness * smaller / larger
+            # A detection that is larger than its label has often joined two objects.
+            labelled, detected = sides(np.array([labels[column, :4], detection[:4]]))
+            score = sure * looseness * min(labelled / detected, 1)
             yield _row(image, DoubtKind.BOX, score, labels[column], detection)
         elif is_known[column]:
             score = np.sqrt(sure) * (1 - support[column])  # Models seldom mistake a class.

@@ -115,7 +115,7 @@ class AccuracyResult(SetAccuracy, Result):
 
 
 def conclude(result: AccuracyResult) -> Finding:
-    """With nothing to compare with, accuracy is neither good nor bad."""
+    """Alone, accuracy is neither good nor bad; and whether a loss may ship is the gate's to say."""
     if not (against := result.against):
         label = f"mAP50 {result.map50:.2f}" if result.objects else "No objects"
         sentence = result.costliest_error() or result.lines()[0]
@@ -125,7 +125,7 @@ def conclude(result: AccuracyResult) -> Finding:
         return Finding(tone="good", label="The same boxes", sentence=sentence)
     low, high = against.change.map50_95_interval or (0, 0)
     if high < 0:
-        return Finding(tone="bad", label="Less accurate", sentence=sentence)
+        return Finding(tone="warning", label="Less accurate", sentence=sentence)
     if low > 0:
         return Finding(tone="good", label="More accurate", sentence=sentence)
     return Finding(tone="unknown", label="No clear difference", sentence=sentence)

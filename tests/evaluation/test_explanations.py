@@ -88,7 +88,7 @@ def test_boxes_that_differ_are_counted_with_their_known_cause(other):
     old, new = {"padding": "to 32"}, {"padding": "square", "precision": "int8"}
     found = agreed([HIT_A, HIT_B], [other, HIT_B], old, new, height=100)
     assert found.share == 0.5
-    assert "(square, against to 32)" in found.causes[0]
+    assert "pad the image differently" in found.causes[0]
     assert found.causes[1:] == agreed([HIT_A], [other], old, new).causes
     assert "int8 against float32" in found.causes[1]
 
