@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from probe_assets.core.arrays import ANY_CLASS, CLASS, CONFIDENCE, Detections, Floats, Mask, Truth
-from probe_assets.core.boxes import areas, overlapping_pairs, pairwise_iou, pairwise_shared_area
+from probe_assets.core.boxes import overlapping_pairs
 from probe_assets.core.text_files import name_key
 from probe_assets.core.validation import Section, Share
 
@@ -26,7 +26,6 @@ class Thresholds(Section):
     iou: _AboveZero = 0.50
     localization: Share = 0.70
     clearance: Annotated[Share, Field(le=0.05)] = 0.001
-    spurious_iou: Share = 0.10
     borderline: Share = 0.05
     _by_class_id: dict[int, float] | None = None
 
@@ -88,11 +87,11 @@ class Verdict(StrEnum):
 
 FAILURE_TYPES = tuple(verdict for verdict in Verdict if verdict is not Verdict.CORRECT)
 SPURIOUS = "spurious"
-"""Of a detection where there is no object; it is counted apart from the four types."""
+"""Of a false detection, which takes no object; it is counted apart from the four types."""
 SAME_OBJECT_IOU = 0.5
 """Two labels that overlap by this much are of one object."""
 SAME_PLACE_IOU = 0.3
-"""Two spurious detections that overlap by more are one."""
+"""Two false detections that overlap by more are one."""
 _IN_ORDER = tuple(Verdict)
 
 
@@ -187,13 +186,6 @@ class Matches:
         packed[:, rows, places] = overlaps, *detections[columns][:, [CONFIDENCE, CLASS]].T
         same_class = (truth[:, CLASS, None] == packed[2]) | (packed[2] == ANY_CLASS)
         self.overlaps = Overlaps(np, packed[0], packed[1], packed[2], same_class)
-        self.detections, self._pairs = detections, (rows, columns, overlaps)
-
-    @property
-    def iou(self) -> Floats:
-        dense = np.zeros((len(self.overlaps.iou), len(self.detections)))
-        dense[self._pairs[:2]] = self._pairs[2]
-        return dense
 
     def best_of_same_class(self) -> tuple[Floats, Floats]:
         """Confidence and IoU of each object's closest detection; their means are f1 and f2."""
@@ -212,25 +204,5 @@ class Matches:
         least = thresholds.confidences(self.overlaps.class_ids)
         return np.asarray(self.overlaps.confidence >= least)
 
-    def are_found(self, thresholds: Thresholds) -> Mask:
-        """As recall counts them: by a confident detection of their class, however loose its box."""
-        eligible = self.are_confident(thresholds) & (self.overlaps.iou >= thresholds.iou)
-        return np.asarray((eligible & self.overlaps.same_class).any(axis=1))
-
     def are_decisive(self, thresholds: Thresholds, clearance: float) -> Mask:
         return np.asarray(self.overlaps.are_decisive(thresholds, clearance))
-
-
-def spurious_among(
-    detections: Detections, explained: Floats, thresholds: Thresholds, clearance: float = 0.0
-) -> Detections:
-    """Confident detections that overlap none of the `explained` boxes."""
-    overlap = pairwise_iou(detections, explained).max(axis=1, initial=0)
-    confident = thresholds.are_confident(detections, clearance)
-    return np.asarray(detections[confident & (overlap < thresholds.spurious_iou - clearance)])
-
-
-def are_in_crowds(detections: Detections, crowds: Floats) -> Mask:
-    """Mostly inside a region whose objects are not labelled one by one, as COCO has it."""
-    shared = pairwise_shared_area(detections, crowds).max(axis=1, initial=0)
-    return np.asarray(shared > areas(detections) / 2)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from probe_assets.core.arrays import CLASS, Detections, Image, Integers, Truth
-from probe_assets.core.verdicts import are_in_crowds
+from probe_assets.core.arrays import Detections, Image, Integers, Truth
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.base import Detector, PaintedDetector
 from probe_assets.detectors.class_map import ClassMap
@@ -18,16 +17,11 @@ Tables = dict[str, list[Row]]
 """A unit's result: rows of plain values, by table."""
 
 
-@dataclass(frozen=True)
-class ImageUnderTest:
-    """One model looking at one image. Classes are the dataset's throughout."""
+class KnownObjects:
+    """The labels of an image that a model can be judged on."""
 
     sample: Sample
-    image: Image
-    detector: Detector
     classes: ClassMap
-    advance: Callable[[int], None] = lambda steps: None
-    """A long job says that so many more steps of its `cost` are done."""
 
     @cached_property
     def truth(self) -> Truth:
@@ -37,6 +31,18 @@ class ImageUnderTest:
     @cached_property
     def objects(self) -> Integers:
         return self.sample.objects[self.classes.in_scope(self.sample.truth)]
+
+
+@dataclass(frozen=True)
+class ImageUnderTest(KnownObjects):
+    """One model looking at one image. Classes are the dataset's throughout."""
+
+    sample: Sample
+    image: Image
+    detector: Detector
+    classes: ClassMap
+    advance: Callable[[int], None] = lambda steps: None
+    """A long job says that so many more steps of its `cost` are done."""
 
     @cached_property
     def clean(self) -> Detections:
@@ -56,11 +62,6 @@ class ImageUnderTest:
 
     def reference_painted(self, candidate: Candidate) -> Detections:
         return self.classes.translate(self._prepared_reference(candidate))
-
-    def checkable(self, detections: Detections) -> Detections:
-        """Those that the labels can refute: not of an unlabelled class, nor inside a crowd."""
-        is_outside = ~are_in_crowds(detections, self.sample.crowds)
-        return detections[(detections[:, CLASS] >= 0) & is_outside]
 
     @cached_property
     def _prepared(self) -> PaintedDetector:

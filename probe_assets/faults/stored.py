@@ -33,7 +33,7 @@ def load_candidate(kind: str, text: str, image_sha256: str, folder: Path) -> Can
     if fault_name(kind) == PATCH:
         return patches_from_json(text)
     if kind == TRANSFORMATION:
-        return (Scenario.from_json(text).on(image_sha256, folder),)
+        return (Scenario(**json.loads(text)).on(image_sha256, folder),)
     if kind not in EVERYDAY and not is_plugin(kind):
         raise ProbeError(kind, "is a fault that this release lacks", "Upgrade probe-assets.")
     fault_class = EVERYDAY.get(kind) or load_fault_class(kind, folder)

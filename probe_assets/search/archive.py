@@ -27,6 +27,8 @@ _SPACING = 1.1
 _SLACK, _MOST_GROWTH = 1.05, 3.0
 _EXTRA_TRIES = 2
 """For a false detection, or an object's further verdicts. Only its first is in the score."""
+_NEAR_ENOUGH = 1.5
+"""Most false detections come with an object's failure, and are not worth passes of their own."""
 _BY_SIZE = attrgetter("size")
 
 
@@ -80,7 +82,8 @@ class Archive:
         while waiting:
             size, candidate, verdict, was_alone = waiting.pop(0)
             key = self._key(target, verdict)
-            if candidate in self._tried or self._smallest(key) <= size:
+            near_enough = size * (_NEAR_ENOUGH if verdict == SPURIOUS else 1)
+            if candidate in self._tried or self._smallest(key) <= near_enough:
                 continue
             smallest = min(self._smallest(self._key(target, one)) for one in Verdict)
             if verdict == SPURIOUS or smallest <= size:

@@ -75,7 +75,7 @@ def test_every_failure_draws_itself_and_replays_in_plain_ultralytics(found, star
     failures, class_ids = load_failures(found), {name: n for n, name in starter.names.items()}
     assert [failure.id for failure in failures] == failures.to_frame()["id"].tolist()
     for failure in failures:
-        seen = starter.predict(failure.image(), conf=0.05, iou=0.5, verbose=False)[0].boxes.data
+        seen = starter.predict(failure.image(), conf=0.05, verbose=False)[0].boxes.data
         truth = [[*failure.xyxy, class_ids[failure.class_name]]]
         assert judge(truth, seen.numpy()) == [failure.verdict], failure
 

@@ -6,10 +6,10 @@ import pytest
 from probe_assets import run_check, run_search
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.reader import read_dataset
-from probe_assets.datasets.splits import with_all_splits
+from probe_assets.datasets.splits import training_images, with_all_splits
 from probe_assets.settings.project import TrainingSettings
-from probe_assets.training.trainer import TrainingJob, train
-from probe_assets.training.training_set import training_images
+from probe_assets.training.trainer import TrainingJob
+from probe_assets.training.with_ultralytics import train
 from tests.support import STARTER, assert_replays_in_plain_ultralytics
 
 
@@ -32,10 +32,10 @@ def test_each_dataset_reads_trains_and_is_searched(shared, tmp_path, name, split
     assert has_loose_training_boxes == (name == "traffic-lights")
 
     dataset = with_all_splits(read_dataset(data, Progress()), Progress())
-    settings = TrainingSettings(epochs=1, imgsz=96, batch=4)
+    settings = TrainingSettings(steps=2, imgsz=96, batch=4)
     job = TrainingJob(training_images(dataset)[:8], dataset.names, settings, start=STARTER)
     assert train(job, tmp_path / "w.pt", Progress()).steps == 2
-    effort = {"search": {"images": 2, "evaluations": 8}}
+    effort = {"search": {"faults": "patch", "images": 2, "evaluations": 8}}
     summary = run_search(tmp_path / "w.pt", data, out=tmp_path / "out", settings=effort)
     assert (summary["evaluations"], summary["out_of_scope"]) == (16, 0)
 
@@ -46,7 +46,7 @@ def test_real_failures_replay_in_plain_ultralytics(shared, yolo, tmp_path):
         model,
         root / "data.yaml",
         out=tmp_path,
-        settings={"search": {"images": 2, "evaluations": 120}},
+        settings={"search": {"faults": "patch", "images": 2, "evaluations": 120}},
     )
     assert_replays_in_plain_ultralytics(
         pd.read_parquet(tmp_path / "failures.parquet"), yolo(model), root, 320

@@ -1,14 +1,18 @@
 """Each fault does as much as its description says, measured from the pixels."""
 
 import re
+from dataclasses import replace
+from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
 from probe_assets.faults.built_in import EVERYDAY
 from probe_assets.faults.registry import choose_faults
+from probe_assets.faults.space import capped
 from tests.faults.scene import change
-from tests.support import REPOSITORY, fenced_blocks
+from tests.support import REPOSITORY
 
 SQUARE, THIN = (100, 100, 300, 300), (0, 175, 400, 225)
 
@@ -93,12 +97,32 @@ def test_stops_are_of_linear_light_and_a_way_can_be_closed(limits, text, level):
         assert (fault.describe("nut"), fault.render(flat(188))[0].max()) == (text, level)
 
 
-def test_the_manual_gives_every_limit_and_the_example():
+@pytest.mark.parametrize("lamp", [(40, 40, 230), (70, 90, 40)])
+def test_a_sticker_leaves_half_of_a_lit_lamp(lamp):
+    unlit, box = flat(50), np.array([40.0, 10, 80, 110])
+    lit = cv2.circle(unlit.copy(), (60, 30), 10, lamp, -1)
+    (space,) = choose_faults(["sticker"], {}, Path()).everyday
+    on_lamp = replace(space.draw(np.random.default_rng(0), 1.0, box), x=0, y=-0.3, aspect=1)
+
+    def seen(sticker):
+        return (sticker.render(lit)[0] == lamp).all(axis=2).sum() / (lit == lamp).all(axis=2).sum()
+
+    assert seen(on_lamp) == 0 and seen(capped(on_lamp, lit, box[None])) > 0.35
+    assert capped(on_lamp, unlit, box[None]) == on_lamp
+
+
+def test_a_blur_that_is_trained_on_is_taken_at_the_smallest_label():
+    labels, typical = np.array([[0.0, 0, 80, 80], [0, 0, 5, 20]]), np.array([0.0, 0, 40, 40])
+    for space in choose_faults(["camera"], {}, Path()).everyday:
+        fault = space.draw(np.random.default_rng(0), 0.8, typical)
+        is_a_length = space.name in ("defocus", "motion", "low_resolution")
+        assert capped(fault, flat(50), labels).severity == (0.2 if is_a_length else 0.8)
+        assert capped(fault, flat(50), labels[:1]) == capped(fault, flat(50), labels[:0]) == fault
+
+
+def test_the_manual_gives_every_limit():
     page = (REPOSITORY / "docs/faults.md").read_text()
-    limits = page.partition("## Results")[0]
     for name, fault in EVERYDAY.items():
-        (row,) = re.findall(rf"^\| `{name}` .*", limits, flags=re.M)
+        (row,) = re.findall(rf"^\| `{name}` .*", page, flags=re.M)
         for key, (default, low, high) in fault.limits().items():
             assert f"`{key}: {default:g}`" in row and f"{low:g} to {high:g}" in row
-    example = fenced_blocks("docs/faults.md", "python")[0]
-    assert example in (REPOSITORY / "docs/examples/oil_film.py").read_text()

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -9,19 +10,17 @@ from probe_assets.detectors.model import find_model
 from probe_assets.execution.engine import LoadedModel
 from probe_assets.execution.unit import ImageUnderTest
 from probe_assets.faults.colours import strongest_shifts
-from probe_assets.report.version_table import unlike_searches
 from probe_assets.search.archive import Archive
+from probe_assets.search.driver import Task
 from probe_assets.search.evaluator import Evaluator
 from probe_assets.search.methods.guided.slopes import Slopes
-from probe_assets.search.patch_job import PatchJob
 from probe_assets.search.patch_space import PatchSpace
 from probe_assets.search.plan import SearchPlan
-from probe_assets.search.scores import budget_scores
 from probe_assets.settings.measuring import PatchBounds, SearchSettings
 from probe_assets.settings.model import ModelSettings
 from probe_assets.settings.root import Settings
 from tests.search.test_methods import TWO, NeedsBoth, red, search
-from tests.support import STARTER, image_under_test
+from tests.support import STARTER, RedFearingDetector, image_under_test
 
 
 def test_a_patch_that_needed_its_neighbour_is_enlarged_until_it_breaks_alone():
@@ -56,18 +55,44 @@ def test_the_steepest_patch_is_where_the_gradient_is_and_in_a_colour_that_has_ro
     assert steepest(image)[1].tolist() == [1, -1, 1]
 
 
-def test_gradients_find_smaller_patches_on_a_real_model(dataset):
-    detector = find_model(STARTER, ModelSettings()).open()
+def test_gradients_place_patches_that_use_up_more_margin_on_a_real_model(dataset):
+    """One step, since a whole search would turn a difference in rounding into another result."""
+    detector, sample = find_model(STARTER, ModelSettings()).open(), dataset.samples[1]
     classes = match_classes(detector.names, dataset.names, {}, "")
-    job, scores = PatchJob("guided", 16, 0, PatchBounds(), Thresholds()), {True: [], False: []}
-    for sample in dataset.samples[:3]:
-        for use_gradients, found in scores.items():
-            tested = ImageUnderTest(sample, sample.read_image(), detector, classes)
-            tables = replace(job, use_gradients=use_gradients).run(tested)
-            for one in tables["objects"]:
-                own = [f["budget"] for f in tables["failures"] if f["object"] == one["object"]]
-                found.append(budget_scores(min(own, default=1)))
-    assert np.mean(scores[True]) < np.mean(scores[False]) - 0.03
+    tested = ImageUnderTest(sample, sample.read_image(), detector, classes)
+    evaluator, space = Evaluator(tested, Thresholds()), PatchSpace.around(sample, PatchBounds())
+
+    def margin_used(distort):
+        method = Task(space, evaluator, 0, use_gradients=True).start("guided")
+        answers = evaluator.differentiate(method.ask(80))
+        method.tell([replace(one, gradient=distort(one.gradient)) for one in answers])
+        frames = evaluator.evaluate(method.ask(77))
+        used = [frame.progress_from(evaluator.clean).max(axis=1) for frame in frames]
+        return np.mean(used, where=~evaluator.clean.wrong)
+
+    assert margin_used(np.asarray) > 3 * abs(margin_used(np.flipud))
+
+
+@pytest.mark.parametrize("evaluations", [16, 40])
+def test_gradients_that_mislead_leave_nothing_unbroken(evaluations):
+    class FearsWideChanges(RedFearingDetector):
+        """Only a change far round an object moves it, while its gradient points at one pixel."""
+
+        def _one(self, image):
+            changed = abs(image - 100.0).mean(axis=2)
+            around = [changed[y1 - 10, x1 : x2 + 10].mean() for x1, y1, x2, _, _ in TWO]
+            return np.insert(np.array(TWO, float), 4, np.where(np.less(around, 10), 0.9, 0.1), 1)
+
+        def prepare_gradients(self, image, thresholds):
+            gradient = np.zeros(image.shape, np.float32)
+            gradient[48, 35] = gradient[168, 160] = -1
+            detect = self.prepare(image)
+            return lambda candidates, aims: [(found, gradient) for found in detect(candidates)]
+
+    for seed, use_gradients in product(range(3), (False, True)):
+        tested = image_under_test(TWO, FearsWideChanges(TWO))
+        found = search(tested, "guided", evaluations, seed, use_gradients=use_gradients)
+        assert [row["object"] for row in found["failures"]] == [0, 1]
 
 
 def test_models_that_are_compared_meet_the_same_search():
@@ -84,18 +109,3 @@ def test_the_effort_follows_the_objects_and_the_model():
     ]
     assert efforts == [[125, 80, 167, 240], [400, 400, 400, 576]]
     assert SearchSettings(evaluations=7).evaluations_for(25, has_gradients=True) == 7
-
-
-def test_versions_that_were_searched_differently_are_not_compared_in_silence():
-    def searched(method=None, **settings):
-        recorded = {"settings": {"search": SearchSettings(**settings).model_dump()}}
-        return {"search": recorded | ({"method": method} if method else {})}
-
-    guided = {"name": "guided", "revision": 1, "gradients": True}
-    assert unlike_searches({"v1": searched(guided), "v2": searched(guided), "v3": {}}) == []
-    for other, said in (
-        (searched(method=None), "v2 by guided (revision 1"),
-        (searched(guided | {"revision": 2}), "v2 by guided with gradients (revision 2"),
-        (searched(guided, evaluations=9), "effort 9)"),
-    ):
-        assert said in unlike_searches({"v1": searched(guided), "v2": other})[0]

@@ -1,6 +1,5 @@
 """The transformations by name, the presets, and users' own."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -87,13 +86,6 @@ class Scenario(Fault):
     def on(self, image_sha256: str, folder: Path) -> Self:
         """The hash seeds its random numbers, and a user's own is imported from the folder."""
         return replace(self, image_sha256=image_sha256, folder=folder)
-
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        return cls(**json.loads(text))
-
-    def apply(self, image: Image, image_sha256: str, folder: Path) -> tuple[Image, Floats | None]:
-        return self.on(image_sha256, folder).render(image)
 
     @property
     def kind(self) -> str:

@@ -5,10 +5,12 @@ from typing import ClassVar
 
 import numpy as np
 
+from probe_assets.core.arrays import Floats, Image
 from probe_assets.faults.amounts import percent
 from probe_assets.faults.blur import shrunk
 from probe_assets.faults.drawing import Levels, blend, texture
 from probe_assets.faults.everyday import SurfaceFault, limit, parameter
+from probe_assets.faults.vivid_part import vivid_share
 
 _DUST, _RUST = np.array([[128, 140, 148], [32, 72, 135]], np.float32)
 _SAMPLES_A_SIDE = 56
@@ -21,6 +23,10 @@ class Dirt(SurfaceFault):
     rust: float = parameter(0, 1)
     """From grey dust to rust."""
     lightness: float = parameter(0.35, 1.3)
+
+    def severity_cap(self, image: Image, box: Floats) -> float:
+        """Specks are scattered, so as much dirt as a small part's own area leaves it in sight."""
+        return min(vivid_share(image, box) / self.share, 1.0)
 
     def draw(self, pixels: Levels, across: Levels, down: Levels) -> Levels:
         colour = self.lightness * (_DUST + self.rust * (_RUST - _DUST))

@@ -4,9 +4,13 @@ import math
 
 import numpy as np
 
+from probe_assets.core.arrays import Floats, Image
 from probe_assets.faults.amounts import percent
 from probe_assets.faults.drawing import Bounds, Levels, band, blend, rotated
 from probe_assets.faults.everyday import SurfaceFault, limit, parameter
+from probe_assets.faults.vivid_part import vivid_share
+
+_MOST_HIDDEN = 0.5
 
 
 class Sticker(SurfaceFault):
@@ -16,6 +20,10 @@ class Sticker(SurfaceFault):
     blue: float = parameter(0, 255)
     green: float = parameter(0, 255)
     red: float = parameter(0, 255)
+
+    def severity_cap(self, image: Image, box: Floats) -> float:
+        """Wherever it lies, it must leave half of a small part that may decide the class."""
+        return min(_MOST_HIDDEN * vivid_share(image, box) / self.share, 1.0)
 
     def bounds(self) -> Bounds:
         x, y, half_across, half_down, _ = self._layout()

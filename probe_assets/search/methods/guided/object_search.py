@@ -17,7 +17,7 @@ from probe_assets.search.methods.guided.slopes import Place, Slopes
 from probe_assets.search.patch_space import PatchSpace, centre_of
 
 # Widths and distances are in object sides.
-_OPENING_WIDTH, _NARROWEST_TRY = 0.3, 0.08
+_OPENING_WIDTH, _NARROWEST_TRY, _NARROWEST_PUSH = 0.3, 0.08, 0.4
 _STEEP_OPENINGS = [(route, width) for width in (0.15, 0.3) for route in (SHIFT, CONFUSE, FADE)]
 _BLIND_OPENINGS = 2
 _STEEP_WHILE_HOLDING, _STEEP_ONCE_BROKEN = 0.7, 0.3
@@ -61,14 +61,19 @@ class ObjectSearch:
         self._gradients: list[list[Floats]] = [[] for _ in ROUTES]
         self._tried: list[list[Place]] = [[] for _ in ROUTES]
         self._steep_openings = _STEEP_OPENINGS.copy()
+        self._pushes: dict[Patch, float] = {}
+        (self._push_rng,) = rng.spawn(1)
         self.best: Lead | None = None
 
-    def propose(self) -> Patch:
-        if self._slopes and (patch := self._steep(self._slopes)):
+    def propose(self, *, is_closing: bool = False) -> Patch:
+        must_push = is_closing and not self.best
+        if self._slopes and not must_push and (patch := self._steep(self._slopes)):
             return patch
         self._blind_turns += 1
         if self._blind_turns <= self._palette.openings:
             return self._opening()
+        if must_push:
+            return self._push()
         return self._smaller(self.best.budget) if self.best else self._stronger()
 
     def propose_for_gradient(self) -> tuple[Patch, int]:
@@ -93,6 +98,8 @@ class ObjectSearch:
             if self.best is None or budget < self.best.budget:
                 self.best = Lead(patch, budget, budget)
                 self._stride = min(1.5 * self._stride, _STRIDE[1])
+        if patch in self._pushes:
+            self._pushes[patch] = progress.max()
         if patch in self._opened:
             self._palette.record(self._opened[patch], progress.max())
         if progress.max() > self._most_progress:
@@ -162,6 +169,19 @@ class ObjectSearch:
         centre, colour = self._varied(self._furthest)
         sigma = sigma_of(self._furthest) * 2 ** rng.uniform(-0.3, 0.7)
         return self._space.of_width(centre, sigma, colour)
+
+    def _push(self) -> Patch:
+        """A wide patch. Pushes learn only from each other, so gradients cannot mislead them."""
+        rng, space, pushes = self._push_rng, self._space, self._pushes
+        narrowest = min(_NARROWEST_PUSH * self._side, space.widest_sigma / 2)
+        sigma = narrowest * (space.widest_sigma / narrowest) ** rng.random()
+        centre = self._centre + rng.normal(0, 0.25, 2) * self._size
+        colour = rng.choice(self._palette.corners)
+        if len(pushes) % 3 == 2:
+            furthest = max(pushes, key=pushes.__getitem__)
+            centre, colour = centre_of(furthest), space.colour_of(furthest)
+        pushes[patch := space.of_width(centre, sigma, colour)] = 0.0
+        return patch
 
     def _smaller(self, ceiling: float) -> Patch:
         rng, route = self._rng, self._nearest_route()

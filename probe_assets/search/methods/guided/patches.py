@@ -27,6 +27,9 @@ _GRADIENT_EVERY = (12, 4)
 _SETTLED = 0.8 * LOWEST_BUDGET
 """Below the score's floor a smaller patch changes nothing, so other objects have the turns."""
 _COMBINED_SHARE = 0.1
+_CLOSING_FRAMES, _CLOSING_SHARE = 16, 0.3
+"""At the end, objects that hold get wide patches, and no gradients: those say nothing of a change
+so large, and a search that followed them to the end would miss what a blind one breaks."""
 
 
 class SmallestPatches:
@@ -45,14 +48,16 @@ class SmallestPatches:
         self._waiting: dict[int, Patch] = {}
         self._turns: Counter[int] = Counter()
         self._gradient_turns: Counter[int] = Counter()
-        self._since_gradient = 0
+        self._since_gradient, self._closing, self._is_closing = 0, 0.0, False
 
     def ask(self, remaining: int) -> Batch:
         if self._reserved is None:
             combines = self._space.most_faults > 1 and len(self._searches) > 1
             self._reserved = int(_COMBINED_SHARE * remaining) if combines else 0
+            self._closing = self._reserved + max(_CLOSING_FRAMES, _CLOSING_SHARE * remaining)
             if earlier := self._task.warm_start[: remaining // 2]:
                 return earlier
+        self._is_closing = remaining <= self._closing
         if self._searches and remaining > self._reserved:
             return self._tries(remaining - self._reserved)
         smallest = list(dict.fromkeys(s.best.patch for s in self._searches.values() if s.best))
@@ -94,11 +99,12 @@ class SmallestPatches:
         return {row: patches[nearest[row]] for row in self._searches if is_near[row]}
 
     def _gradients_due(self, rows: list[int], remaining: int) -> list[GradientRequest]:
-        if not self._task.use_gradients or remaining <= _FRAMES_A_BATCH:
+        holding = np.mean([not self._searches[row].best for row in rows])
+        is_too_late = remaining <= _FRAMES_A_BATCH or (holding and self._is_closing)
+        if is_too_late or not self._task.use_gradients:
             return []
         if not self._slopes:
             return [GradientRequest((), dict.fromkeys(self._searches, route)) for route in ROUTES]
-        holding = np.mean([not self._searches[row].best for row in rows])
         if self._since_gradient < np.interp(holding, (0, 1), _GRADIENT_EVERY):
             return []
         rows = sorted(rows, key=self._gradient_turns.__getitem__)
@@ -113,7 +119,7 @@ class SmallestPatches:
         rows = sorted(rows, key=self._turns.__getitem__)
         for row in rows:
             if row not in self._waiting:
-                self._waiting[row] = self._searches[row].propose()
+                self._waiting[row] = self._searches[row].propose(is_closing=self._is_closing)
         chosen = self._fitting({row: self._waiting[row] for row in rows})
         self._turns.update(chosen)
         return tuple(self._waiting.pop(row) for row in chosen)
