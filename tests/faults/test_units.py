@@ -121,7 +121,7 @@ def test_a_blur_that_is_trained_on_is_taken_at_the_smallest_label():
 
 
 def test_the_manual_gives_every_limit():
-    page = (REPOSITORY / "docs/faults.md").read_text()
+    page = (REPOSITORY / "docs/faults.md").read_text().partition("## Scenarios")[0]
     for name, fault in EVERYDAY.items():
         (row,) = re.findall(rf"^\| `{name}` .*", page, flags=re.M)
         for key, (default, low, high) in fault.limits().items():
