@@ -61,7 +61,7 @@ class TrainingSettings(UltralyticsArguments):
     architecture: Annotated[str, Field(pattern=r"^yolo(v8|11|26)[nsmlx]$")] = "yolo11n"
     mosaic: Share = 0.0
     consistency: Amount = 0.7
-    distillation: Amount = 1.0
+    distillation: Amount | None = None
     separation: Amount | None = None
     case_share: Share = 0.2
     validation_images: Whole = 200

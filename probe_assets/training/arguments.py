@@ -36,14 +36,21 @@ def learning_arguments(
         "close_mosaic": epochs // 4,
         "scale": 0.25,
     }
+    # Random colours would blur the very look that adapting is to learn.
+    steady = dict.fromkeys(("hsv_h", "hsv_s", "hsv_v"), 0.0) if recipe == "adapt" else {}
     chosen = settings.model_dump(include=set(UltralyticsArguments.model_fields), exclude_none=True)
-    stored = inherited_among({k: v for k, v in start_arguments.items() if k not in chosen})
+    return usual | inherited_arguments(settings, start, start_arguments) | steady | chosen
+
+
+def inherited_arguments(
+    settings: TrainingSettings, start: Path | None, start_arguments: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The start's augmentation and frozen layers, or the user's. A model hands them on."""
+    keys = set(Inherited.model_fields)
+    chosen = settings.model_dump(include=keys, exclude_none=True)
+    stored = {key: start_arguments[key] for key in keys - chosen.keys() if key in start_arguments}
     if stored.get("scale") == _STOCK_SCALE:
         del stored["scale"]
     pointer = "the same key among the training's settings replaces the checkpoint's"
-    inherited = validate_as(Inherited, stored, str(start), pointer).model_dump(exclude_none=True)
-    return usual | inherited | chosen
-
-
-def inherited_among(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: arguments[key] for key in Inherited.model_fields if key in arguments}
+    inherited = validate_as(Inherited, stored, str(start), pointer)
+    return inherited.model_dump(exclude_none=True) | chosen

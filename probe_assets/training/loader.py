@@ -11,7 +11,7 @@ from ultralytics.data import YOLODataset
 from probe_assets.core.arrays import CLASS, Image, Truth
 from probe_assets.datasets.dataset import Sample
 from probe_assets.training.mixture import Shown
-from probe_assets.training.recipe import Painter
+from probe_assets.training.recipe import Retraining
 
 _KEPT_PIXELS = 2**27
 
@@ -24,13 +24,13 @@ class TrainingImages(YOLODataset):
         samples: Sequence[Sample],
         length: int,
         outputs: dict[int, list[int]],
-        painter: Painter | None,
+        retraining: Retraining,
         hyp: Any,
         data: dict[str, Any],
     ) -> None:
         """`samples` give only the classes' frequencies, for `cls_pw`."""
         self._samples, self._length, self._outputs = samples, length, outputs
-        self._painter = painter
+        self._retraining = retraining
         self._read = lru_cache(_KEPT_PIXELS // hyp.imgsz**2)(self._read_resized)
         super().__init__(img_path="", imgsz=hyp.imgsz, hyp=hyp, data=data)
         self.buffer = list(range(length))  # What a mosaic draws from.
@@ -48,14 +48,16 @@ class TrainingImages(YOLODataset):
         return [{"cls": self._classes(sample.truth)} for sample in self._samples]
 
     def get_image_and_label(self, index: int) -> dict[str, Any]:
-        sample, _, restyler = self.shown[index]
+        sample, is_new, restyler = self.shown[index]
         image = self._read(sample).copy()
         height, width = image.shape[:2]
         truth = sample.truth * [*[width / sample.width, height / sample.height] * 2, 1]
         if restyler:
             image, truth = restyler(image, truth, self._rng)
-        if self._painter:
-            image = self._painter(sample, image, self._rng)
+        if painter := self._retraining.painter:
+            image = painter(sample, image, self._rng)
+        if is_new and (camera_faults := self._retraining.camera_faults):
+            image = camera_faults(image, truth[:, :4], self._rng)
         label = {
             "im_file": str(index),
             "img": image,

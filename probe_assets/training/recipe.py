@@ -10,6 +10,7 @@ import pandas as pd
 from probe_assets.core.arrays import Image
 from probe_assets.datasets.dataset import Sample
 from probe_assets.faults.registry import choose_faults
+from probe_assets.faults.sampler import FaultSampler
 from probe_assets.settings.measuring import PatchBounds
 from probe_assets.settings.project import Control, PerturbationSettings
 from probe_assets.training.everyday import EverydayPatcher
@@ -22,17 +23,19 @@ Painter = Callable[[Sample, Image, np.random.Generator], Image]
 
 @dataclass(frozen=True)
 class Retraining:
-    """With neither, it is the no-patch control."""
+    """With none of these, it is the no-patch control."""
 
     patcher: Patcher | None = None
     painter: Painter | None = None
+    camera_faults: FaultSampler | None = None
+    """For a new camera's images, on which no failure was found."""
 
 
 def retraining_on(
     failures: pd.DataFrame, wanted: PerturbationSettings, bounds: PatchBounds, seed: int
 ) -> Retraining:
     patcher = _patcher(wanted, FailurePatcher(failures, bounds, seed), failures, seed)
-    return Retraining(patcher, ScenarioPainter(failures))
+    return Retraining(patcher, ScenarioPainter(failures), _camera_faults(wanted))
 
 
 def control_for(
@@ -42,7 +45,14 @@ def control_for(
     if name == "no_patches":
         return Retraining()
     kind = AimedPatcher if name == "no_catalogue" else RandomPatcher
-    return Retraining(_patcher(wanted, kind(bounds, seed), None, seed))
+    patcher = _patcher(wanted, kind(bounds, seed), None, seed)
+    return Retraining(patcher, camera_faults=_camera_faults(wanted))
+
+
+def _camera_faults(wanted: PerturbationSettings) -> FaultSampler | None:
+    spaces = choose_faults(wanted.faults, wanted.fault_limits, Path.cwd()).everyday
+    names = [space.name for space in spaces if not space.is_local]
+    return FaultSampler(names, limits=wanted.fault_limits) if names else None
 
 
 def _patcher(

@@ -4,7 +4,7 @@ import copy
 import gc
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from probe_assets.execution.worker import keep_freed_memory
 from probe_assets.settings.model import ComputeSettings, ModelSettings
 from probe_assets.settings.project import TrainingSettings
 from probe_assets.storage.results import write_atomically
-from probe_assets.training.arguments import inherited_among
+from probe_assets.training.arguments import inherited_arguments
 from probe_assets.training.curves import Checkpoint
 from probe_assets.training.effort import Effort, Recipe, effort_of
 from probe_assets.training.mixture import (
@@ -48,6 +48,8 @@ from probe_assets.training.resuming import Epochs, reseed_loader  # noqa: E402
 
 _PAINTED_SHARE = 0.5
 """Of the old camera's images, when adapting."""
+_AVERAGE_DECAY = 0.9
+"""When adapting. Ultralytics' own running average takes thousands of steps to begin."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,12 @@ class TrainingJob:
         one_pass = images + cases * case_repeats(images, cases, self.settings.case_share)
         return effort_of(self.settings, self.recipe, one_pass)
 
+    @property
+    def distillation(self) -> float:
+        """Adapting is not held to the parent unless the user asks for that."""
+        chosen = self.settings.distillation
+        return float(self.recipe == "harden") if chosen is None else chosen
+
     def is_over(self, epochs: Epochs) -> bool:
         is_stuck = epochs.finished and 0 < self.settings.patience <= epochs.finished - epochs.kept
         return bool(is_stuck) or epochs.finished >= self.effort.epochs
@@ -97,7 +105,8 @@ class EpochTrainer(DetectionTrainer):
         """`start` is the network before its first step, or None to train from scratch."""
         self._job, self._start, self._outputs = job, start, outputs
         self._epochs, self._progress = epochs, progress
-        self._passed_on = inherited_among(arguments) | {"imgsz": arguments["imgsz"]}
+        habits = inherited_arguments(job.settings, job.start, start.args if start else {})
+        self._passed_on = habits | {"imgsz": arguments["imgsz"]}
         super().__init__(overrides=arguments)
 
     def run_callbacks(self, event: str) -> None:
@@ -119,9 +128,12 @@ class EpochTrainer(DetectionTrainer):
 
     def build_dataset(self, img_path: str, mode: str = "train", batch: int | None = None) -> Any:
         job, of_class = self._job, self._outputs.of_class
-        painter = job.retraining.painter if job.retraining else None
-        samples = [*job.samples, *job.cases]
-        return TrainingImages(samples, job.effort.images, of_class, painter, self.args, self.data)
+        samples, retraining = [*job.samples, *job.cases], job.retraining or Retraining()
+        if not job.new_camera:
+            retraining = replace(retraining, camera_faults=None)
+        return TrainingImages(
+            samples, job.effort.images, of_class, retraining, self.args, self.data
+        )
 
     def preprocess_batch(self, batch: Batch) -> Batch:
         batch = super().preprocess_batch(batch)
@@ -175,11 +187,13 @@ class EpochTrainer(DetectionTrainer):
         if job.retraining:
             running.append(parent := copy.deepcopy(network).eval())
             patcher = None if job.new_camera else job.retraining.patcher
-            network.criterion = ConsistencyLoss(
-                network, parent, self._outputs, patcher, job.settings
-            )
+            settings = job.settings.model_copy(update={"distillation": job.distillation})
+            network.criterion = ConsistencyLoss(network, parent, self._outputs, patcher, settings)
         for one in running if has_bfloat16(job.compute.device) else ():
             one.predict = in_bfloat16(one.predict)
+        if job.new_camera:
+            average: Any = self.ema
+            average.decay = lambda _: _AVERAGE_DECAY
         if self._epochs.finished:
             self._epochs.restore(self)
         torch.set_num_threads(training_threads(job.compute.workers))
@@ -215,10 +229,10 @@ class EpochTrainer(DetectionTrainer):
         return with_new_camera(job.samples, job.cases, frames, camera.restyler, count, rng)
 
     def _model_train(self) -> None:
-        """A retrain keeps its parent's batch statistics, which perturbed batches would skew."""
+        """Hardening keeps its parent's batch statistics, which perturbed batches would skew."""
         network: Any = self.model
         super()._model_train()  # type: ignore[no-untyped-call]
-        for layer in network.modules() if self._job.retraining else ():
+        for layer in network.modules() if self._job.recipe == "harden" else ():
             if isinstance(layer, torch.nn.BatchNorm2d):
                 layer.eval()
 

@@ -78,9 +78,10 @@ class UltralyticsTrainer:
             best, rejected = trained.curves[0], best
         writer.text(CURVES, curves_csv(trained.curves, best.epoch))
         used = {"learning_rate": trained.arguments["lr0"], "epochs": job.effort.epochs}
+        used |= {"batch": last.batch, "distillation": job.distillation}
         repeats = case_repeats(len(job.samples), len(job.cases), training.case_share)
         details = {
-            "training": training.model_dump(include=_OWN_SETTINGS) | used | {"batch": last.batch},
+            "training": training.model_dump(include=_OWN_SETTINGS) | used,
             "ultralytics": trained.arguments | {"batch": last.batch},
             "imgsz": trained.imgsz,
             "steps": trained.steps,
