@@ -28,8 +28,8 @@ class Checkpoint(Record):
     hold_rate: Measure = None
     cases_right: int | None = None
     case_objects_right: int | None = None
-    disagreement: Measure = None
-    """Between the views of the new camera's frames."""
+    frame_boxes: Measure = None
+    """Confident boxes per frame of the new camera."""
     collapse: str | None = None
     """What shows that it has gone wrong on those frames."""
 
@@ -44,7 +44,7 @@ class Checkpoint(Record):
             "class loss": self.class_loss,
             "validation mAP50-95": self.map50_95,
             "hold rate": self.hold_rate,
-            "disagreement on the new frames": self.disagreement,
+            "boxes per new frame": self.frame_boxes,
         }
         parts += [f"{name} {value:.3f}" for name, value in shares.items() if value is not None]
         if self.right is not None:
@@ -60,13 +60,14 @@ NO_CURVES = f"{','.join(_COLUMNS)},kept\n"
 def best_of(checkpoints: Iterable[Checkpoint]) -> Checkpoint:
     """Of the sound ones, the best on the new camera, or else the most robust.
 
-    Where none is sound, it is the one that loses least. A tie goes to the later epoch, so with no
-    validation the last is kept. The start is no candidate.
+    Frames cannot say which is best: their views disagree more as a child finds more in them. So
+    there it is the one that has learnt longest. Where none is sound, it is the one that loses least.
+    A tie goes to the later epoch, so with no validation the last is kept.
     """
 
     def merit(one: Checkpoint) -> tuple[float, ...]:
         soundness = not one.collapse, -one.clean_loss
-        on_the_new_camera = one.case_objects_right or 0, -(one.disagreement or 0)
+        on_the_new_camera = one.case_objects_right or 0, 0 if one.frame_boxes is None else one.epoch
         on_the_old = min(one.clean_change or 0, 0), one.hold_rate or 0, one.right or 0
         return *soundness, *on_the_new_camera, *on_the_old, one.epoch
 

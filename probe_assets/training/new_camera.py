@@ -15,7 +15,7 @@ from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.leaks import unrelated
 from probe_assets.datasets.splits import pick
 from probe_assets.drift.reference import Reference
-from probe_assets.drift.views import SECOND_VIEW, View, predict_in_view, rate_boxes
+from probe_assets.drift.views import SECOND_VIEW, View, predict_in_view
 from probe_assets.evaluation.predictions import Predictions, predict
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.unit import Row
@@ -68,12 +68,10 @@ class NewCamera:
     def judge(self, model: LoadedModel) -> Row:
         """The figures of a `Checkpoint` that need no labels."""
         frames = self.frames[:_JUDGED_FRAMES]
-        plain, other = (look(self.engine, model, frames) for look in (predict, predict_in_view))
-        pairs = zip(plain, other, strict=True)
-        steady = np.concatenate([rate_boxes(*pair, self.thresholds).is_steady for pair in pairs])
+        boxes = self._boxes(predict(self.engine, model, frames))
         return {
-            "disagreement": 1 - steady.mean() if len(steady) else 1.0,
-            "collapse": collapse(self._parents_boxes, self._boxes(plain), self._expected_boxes),
+            "frame_boxes": sum(boxes.values()) / len(frames),
+            "collapse": collapse(self._parents_boxes, boxes, self._expected_boxes),
         }
 
     def copy_frames_to_label(self, folder: Path) -> list[str]:

@@ -30,14 +30,14 @@ def new_camera(tmp_path_factory):
 
 def test_frames_alone_mend_a_new_camera(scenes, new_camera, tmp_path):
     frames, out = new_camera.parent / "train/images", tmp_path / "child"
-    settings = {"retrain": LITTLE_SEARCH | {"steps": 24, "epochs": 2, "batch": 4}}
+    settings = {"retrain": LITTLE_SEARCH | {"steps": 48, "batch": 4, "validation_images": 0}}
     result = run_retrain(STARTER, scenes, out=out, frames=frames, settings=settings)
     parent, child = (
         run_accuracy(model, new_camera, out=tmp_path / name)["map50_95"]
         for name, model in (("before", STARTER), ("after", out / "weights.pt"))
     )
     assert child > parent + 0.1
-    assert result["finding"]["label"] == "Gain unproven"
+    assert result["finding"]["sentence"].startswith("The gain on the new camera is unproven")
     assert result["next_steps"][0]["title"] == "Prove the gain"
 
     to_label, seen = result["adaptation"]["to_label"], set(read_table(out, "seen")["sha256"])
@@ -49,7 +49,7 @@ def test_frames_alone_mend_a_new_camera(scenes, new_camera, tmp_path):
 
 
 def test_a_ruinous_retrain_keeps_its_parent_and_replaces_nothing_unasked(scenes, probe, tmp_path):
-    ruinous = LITTLE_SEARCH | {"steps": 2, "epochs": 1, "batch": 2, "learning_rate": 0.3}
+    ruinous = LITTLE_SEARCH | {"steps": 2, "epochs": 1, "batch": 2, "learning_rate": 0.02}
     (settings := tmp_path / "ruinous.json").write_text(json.dumps({"retrain": ruinous}))
     command = (
         "retrain",

@@ -57,7 +57,7 @@ def test_the_most_robust_epoch_that_loses_nothing_is_the_best(epochs, kept):
     "figures",
     [
         [{"case_objects_right": count} for count in (1, 2, 3)],
-        [{"disagreement": share} for share in (0.3, 0.2, 0.1)],
+        [{"frame_boxes": 5}] * 3,
         [{"collapse": "it finds nothing"}, {}, {}],
     ],
 )
