@@ -35,8 +35,15 @@ TINY = {
     "retrain": {"epochs": 1, "imgsz": 64, "images": 1, "evaluations": 8, "faults": ["patch"]},
     "compute": {"workers": 1},
 }
+# Two validation images would often prefer the parent, and the child would then be a copy.
 CHILD = {
-    "training": {"epochs": 1, "imgsz": 320, "batch": 4, "learning_rate": 0.00001},
+    "training": {
+        "epochs": 1,
+        "imgsz": 320,
+        "batch": 4,
+        "learning_rate": 0.00001,
+        "validation_images": 0,
+    },
     "perturbations": FAULTS | {"images": 2, "evaluations": 24, "metamorphic_images": 1},
 }
 

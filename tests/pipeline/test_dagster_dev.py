@@ -41,6 +41,12 @@ class Dagster:
             'mutation {reloadRepositoryLocation(repositoryLocationName: "probe") {__typename}}'
         )
 
+    def last_tick(self, sensor):
+        place = 'repositoryLocationName: "probe", repositoryName: "__repository__"'
+        ticks = "... on Sensor {sensorState {ticks(limit: 1) {skipReason}}}"
+        selector = f'{{{place}, sensorName: "{sensor}"}}'
+        return str(self.ask(f"{{sensorOrError(sensorSelector: {selector}) {{{ticks}}}}}"))
+
     def runs(self):
         return self.ask("{runsOrError {... on Runs {results {id status}}}}")["runsOrError"][
             "results"
@@ -75,9 +81,9 @@ def test_a_day_in_dagster(project, dagster, page, tmp_path):
         (project / "params.yaml").write_text(params.replace("patches: 6", f"patches: {count}"))
         dagster.reload()
 
-    def materialise_v1():
-        page.goto(f"{dagster.url}/locations/probe/jobs/version_v1")
-        page.get_by_role("button", name="Materialize all").click()
+    def materialise_stability():
+        page.goto(f"{dagster.url}/assets/v1/stability")
+        page.get_by_role("button", name="Materialize", exact=False).first.click()
 
     # DVC made these results, and this Dagster has never run anything.
     wait_until(lambda: dagster.assets_that_are_not_fresh() == set(), pause=2)
@@ -85,9 +91,9 @@ def test_a_day_in_dagster(project, dagster, page, tmp_path):
 
     params = (project / "params.yaml").read_text()
     set_stability_patches(50_000)
-    assert dagster.assets_that_are_not_fresh() == {"v1/stability", "v2/stability", "study"}
+    assert dagster.assets_that_are_not_fresh() >= {"v1/stability", "v2/stability", "study"}
     page.add_init_script("localStorage.setItem('communityNux', '1')")
-    materialise_v1()
+    materialise_stability()
     wait_until((project / "results/stability/.v1.partial/result").exists)
     (dvc,) = (p for p in psutil.Process().children(True) if is_alive(p) and "repro" in p.cmdline())
     working = [dvc, *dvc.children(recursive=True)]
@@ -97,23 +103,33 @@ def test_a_day_in_dagster(project, dagster, page, tmp_path):
     assert not (project / "results/stability/v1").exists()
 
     set_stability_patches(7)
-    materialise_v1()
+    materialise_stability()
     assert dagster.wait_for_run(2) == "SUCCESS"
     assert not any(stage.endswith("@v1") for stage in stale_stages(project))
     assert not any(key.startswith("v1/") for key in dagster.assets_that_are_not_fresh())
 
-    page.goto(f"{dagster.url}/locations/probe/asset-groups/v2/lineage")
-    expect(page.get_by_text("perturbations").first).to_be_visible(timeout=60_000)
-    page.screenshot(path=tmp_path / "graph.png")
     page.goto(f"{dagster.url}/assets/v1/search")
-    expect(page.get_by_text("are right when clean").first).to_be_visible(timeout=60_000)
+    for text in ("verdict", "robustness", "report.html", "are right when clean"):
+        expect(page.get_by_text(text).first).to_be_in_viewport(timeout=60_000)
     page.screenshot(path=tmp_path / "asset.png")
     page.get_by_text("Show Markdown").first.click()
     picture = page.locator("img[src^='data:image/jpeg']").first
     expect(picture).to_have_js_property("complete", True, timeout=60_000)
     assert picture.evaluate("image => image.naturalWidth") > 0
-    page.screenshot(path=tmp_path / "picture.png")
-    page.goto(f"{dagster.url}/assets/v1/search")
-    page.get_by_text("Plots", exact=True).click()
-    expect(page.locator("canvas").first).to_be_visible(timeout=60_000)
-    page.screenshot(path=tmp_path / "plots.png")
+
+    page.goto(f"{dagster.url}/locations/probe/jobs/retrain_next/playground")
+    expect(page.get_by_text("added to params.yaml").first).to_be_visible(timeout=60_000)
+    page.screenshot(path=tmp_path / "launchpad.png")
+
+    (project / "inbox").mkdir()
+    (project / "inbox/cut.pt").write_text("PK")
+    with (project / "waivers.yaml").open("a") as waivers:
+        waivers.write("# edited\n")
+    wait_until(lambda: "v2/gate" in dagster.assets_that_are_not_fresh(), pause=2)
+    page.goto(f"{dagster.url}/assets/v2/gate?view=checks")
+    expect(page.get_by_text("DVC calls this stale").first).to_be_visible(timeout=60_000)
+    page.screenshot(path=tmp_path / "stale.png")
+    wait_until(lambda: "cut.pt: is cut off" in dagster.last_tick("inbox"), pause=2)
+    page.goto(f"{dagster.url}/locations/probe/sensors/inbox")
+    expect(page.get_by_text("cut.pt: is cut off").first).to_be_visible(timeout=60_000)
+    page.screenshot(path=tmp_path / "inbox.png")

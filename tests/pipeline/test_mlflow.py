@@ -28,8 +28,8 @@ def test_a_version_is_logged_once_with_its_scores_curves_and_pages(
     )
     assert run.data.metrics["audit/gain"] == audit["fresh_search"]["gain"]
     assert (run.info.run_name, run.data.params["training.epochs"]) == ("v2", "1")
-    curve = pd.read_csv("models/v2/curves.csv", index_col="epoch")["clean_share"]
-    points = client.get_metric_history(run.info.run_id, "training/clean_share")
+    curve = pd.read_csv("models/v2/curves.csv", index_col="epoch")["box_loss"].dropna()
+    points = client.get_metric_history(run.info.run_id, "training/box_loss")
     assert len(points) and {one.step: one.value for one in points} == curve.to_dict()
     page = client.download_artifacts(run.info.run_id, "search/report.html", str(tmp_path))
     assert (tmp_path / page).read_bytes() == (
