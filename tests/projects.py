@@ -39,7 +39,7 @@ TINY = {
 CHILD = {
     "training": {
         "epochs": 1,
-        "imgsz": 320,
+        "imgsz": 256,
         "batch": 4,
         "learning_rate": 0.00001,
         "validation_images": 0,
