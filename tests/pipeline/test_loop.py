@@ -41,7 +41,9 @@ def test_dagster_materialises_with_dvcs_hashes_and_checks(project, log):
     assert (
         search["tags"]["dagster/data_version"].split("-")[0] in (project / "dvc.lock").read_text()
     )
-    assert {"robustness", "hold_rate_sticker", "table", "worst_failures"} <= set(search["metadata"])
+    assert {"robustness", "robustness_sticker", "table", "worst_failures"} <= set(
+        search["metadata"]
+    )
     assert log["checks"]["search/expectations"] and log["checks"]["snapshot/expectations"]
 
 

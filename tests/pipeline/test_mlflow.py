@@ -24,7 +24,7 @@ def test_a_version_is_logged_once_with_its_scores_curves_and_pages(
     search, audit = (read_result(project / "results" / kind / "v2") for kind in ("search", "audit"))
     assert run.data.metrics["search/robustness"] == search["robustness"]
     assert (
-        run.data.metrics["search/hold_rate_sticker"] == search["by_fault"]["sticker"]["hold_rate"]
+        run.data.metrics["search/robustness_sticker"] == search["by_fault"]["sticker"]["robustness"]
     )
     assert run.data.metrics["audit/gain"] == audit["fresh_search"]["gain"]
     assert (run.info.run_name, run.data.params["training.epochs"]) == ("v2", "1")
