@@ -1,7 +1,7 @@
 """Which objects can have a fault each in one frame, without hiding one another."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -13,7 +13,8 @@ _MOST_OVERLAP = 0.3
 
 
 class Sharing:
-    def __init__(self, clashes: Iterable[tuple[int, int]]) -> None:
+    def __init__(self, clashes: Iterable[Sequence[int]]) -> None:
+        """Each clash is a pair of rows."""
         self._clashes: dict[int, set[int]] = defaultdict(set)
         for one, other in clashes:
             self._clashes[one].add(other)

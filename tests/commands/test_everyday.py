@@ -185,6 +185,16 @@ def test_a_wrong_fault_is_refused_before_anything_is_read(command, probe):
     assert status == 2 and "Did you mean `sticker`?" in error
 
 
+def test_a_class_is_judged_at_its_own_confidence(scenes, tmp_path):
+    effort = with_search(faults="patch,haze", images=1, evaluations=24, split="train")
+    verdicts = {"confidence": {"screw": 0.9999, "default": 0.3}}
+    run_search(STARTER, scenes, out=tmp_path, settings=effort | {"verdicts": verdicts})
+    objects = pd.read_parquet(tmp_path / "objects.parquet")
+    is_screw = objects["true_class"] == "screw"
+    assert set(objects["clean_verdict"][is_screw]) == {"missed"}
+    assert objects["broken"][~is_screw].any()
+
+
 def test_a_search_that_breaks_nothing_scores_its_clean_accuracy(scenes, tmp_path):
     effort = with_search(faults="haze", fault_limits={"haze": 1e-4}, images=1, evaluations=1)
     summary = run_search(STARTER, scenes, out=tmp_path, settings=effort)

@@ -53,7 +53,8 @@ def test_a_step_down_the_gradient_fades_the_object_that_was_aimed_at(
     assert confidence_after(-2) < aimed[0, 4] - 0.02 and confidence_after(1) > aimed[0, 4]
 
 
-def test_screening_is_near_the_reference_pass(dataset):
+def test_screening_is_near_the_reference_pass(dataset, monkeypatch):
+    monkeypatch.delenv("PROBE_FLOAT32")  # The bound allows for bfloat16 too.
     detector, image = find_model(STARTER, ModelSettings()).open(), dataset.samples[0].read_image()
     (rough,), exact = detector.screen(image)([()]), detector.reference(image)
     firm = exact[exact[:, 4] > 0.5]
