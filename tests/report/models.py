@@ -1,9 +1,12 @@
 """Variations of the detector of blocks, each with one trait that a result must show."""
 
+import tempfile
+from pathlib import Path
+
 import cv2
 import numpy as np
 
-from tests.released.blocks import NAMES, make_detector
+from tests.released.blocks import NAMES, make_detector, write_dataset
 
 CORNER = [0, 0, 12, 12, 1.0, 0]
 
@@ -43,5 +46,7 @@ def sturdier():
 
 def sturdier_but_for_one():
     """It misses one block of the first test image, when that is untouched."""
-    first = cv2.imread("blocks/test/images/test0.png")
+    with tempfile.TemporaryDirectory() as folder:
+        write_dataset(Path(folder), {"test": 1})
+        first = cv2.imread(f"{folder}/test/images/test0.png")
     return _with(lambda image, rows: rows[int(np.array_equal(image, first)) :], least_tint=9)
