@@ -23,14 +23,15 @@ DOCS = REPOSITORY / "docs"
 PAGES = [REPOSITORY / "README.md", *sorted(DOCS.glob("*.md"))]
 RUN_ELSEWHERE = ("make ", "probe init ", "dask scheduler", "dvc exp", "pip install")
 """CI runs make, `probe init`'s block makes the finished project, and the others have own tests."""
-WALKTHROUGH, NO_MODEL = DOCS / "walkthrough.md", DOCS / "no-model.md"
+GETTING_STARTED = DOCS / "getting-started.md"
+*FIRST_LOOP, FIRST_PROJECT = fenced_blocks(GETTING_STARTED, "sh")
 SHELL_BLOCKS = [
-    "".join(fenced_blocks(WALKTHROUGH, "sh")),
+    "".join(FIRST_LOOP),
     *(
         block
         for page in PAGES
         for block in fenced_blocks(page, "sh")
-        if page != WALKTHROUGH and not block.startswith(RUN_ELSEWHERE)
+        if page != GETTING_STARTED and not block.startswith(RUN_ELSEWHERE)
     ),
 ]
 
@@ -44,6 +45,12 @@ def test_every_setting_is_listed():
     quoted = re.findall(r"`([\w.]+)`", (DOCS / "settings.md").read_text())
     of_waivers = {"waivers", *Waiver.model_fields}
     assert set(known_keys()) - of_waivers <= {part for key in quoted for part in key.split(".")}
+
+
+def test_the_manual_is_short():
+    assert len(PAGES[1:]) <= 12
+    words = re.findall(r"\S*\w\S*", " ".join(page.read_text() for page in PAGES[1:]))
+    assert len(words) <= 16_000
 
 
 def test_every_link_leads_somewhere():
@@ -63,7 +70,7 @@ def test_every_link_leads_somewhere():
 def test_the_yaml_examples_are_valid(tmp_path):
     examples = [block for page in PAGES for block in fenced_blocks(page, "yaml")]
     assert examples
-    for example in set(examples) - set(fenced_blocks(NO_MODEL, "yaml")):
+    for example in set(examples) - set(fenced_blocks(GETTING_STARTED, "yaml")):
         (tmp_path / "s.yaml").write_text(example)
         assert load_settings(tmp_path / "s.yaml") != Settings()
     (tmp_path / "w.yaml").write_text(*fenced_blocks(DOCS / "gate.md", "yml"))
@@ -72,8 +79,8 @@ def test_the_yaml_examples_are_valid(tmp_path):
 
 def test_a_user_with_no_model_gets_a_version_to_train(own_scenes, probe):
     own_scenes.parent.rename("dataset")
-    Path("first.yaml").write_text(*fenced_blocks(NO_MODEL, "yaml"))
-    _, *init = shlex.split(fenced_blocks(NO_MODEL, "sh")[0].splitlines()[0])
+    Path("first.yaml").write_text(*fenced_blocks(GETTING_STARTED, "yaml"))
+    _, *init = shlex.split(FIRST_PROJECT.splitlines()[0])
     assert probe(*init)[0] == 0
     first = load_settings(Path("parts/params.yaml")).versions["v1"]
     assert (first.weights, first.training.epochs, first.training.imgsz) == (None, 100, 320)
@@ -93,8 +100,9 @@ def test_the_commands_run_at_a_tiny_size(block, finished, probe, tmp_path, monke
     for line in block.replace(" ID", f" {failure}").splitlines():
         match shlex.split(line, comments=True):
             case ["probe", *arguments]:
-                status, _, error = probe(*arguments, *tiny)
-                has_verdict = arguments[0] == "gate" and (status == 1 or "inconclusive" in error)
+                takes_settings = arguments[0] not in ("check", "export")
+                status, _, error = probe(*arguments, *tiny * takes_settings)
+                has_verdict = status == 1 or "inconclusive" in error
                 assert status == 0 or has_verdict, error
             case [_, *_] as command:
                 run(*command)
@@ -103,9 +111,7 @@ def test_the_commands_run_at_a_tiny_size(block, finished, probe, tmp_path, monke
 def test_the_python_examples_search_and_then_replay(scenes, yolo, tmp_path):
     shutil.copytree(scenes.parent, tmp_path / "dataset")
     shutil.copy(STARTER, tmp_path / "best.pt")
-    script = fenced_blocks(DOCS / "architecture.md", "python") + fenced_blocks(
-        DOCS / "method.md", "python"
-    )
+    script = [fenced_blocks(DOCS / page, "python")[0] for page in ("python.md", "faults.md")]
     (tmp_path / "example.py").write_text("\n".join(script))
     assert "objects broke" in run(sys.executable, "example.py", cwd=tmp_path).stdout
 
