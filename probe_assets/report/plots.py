@@ -141,7 +141,6 @@ def training_curves(curves: pd.DataFrame) -> Figure:
             "clean_share": "right when clean",
             "hold_rate": "hold rate",
             "map50_95": "mAP50-95",
-            "disagreement": "view disagreement",
         },
     }
     filled = curves.dropna(axis="columns", how="all")

@@ -67,7 +67,7 @@ def test_a_version_that_did_not_pass_leads_the_page_and_is_not_promoted(
 
 def test_a_pass_shows_what_was_lost_and_links_to_each_result(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    results = project_of("tests.report.models:sturdier_but_for_one", 40)
+    results = project_of("tests.report.models:sturdier_but_for_one", 60)
     result = overview(results, Path("results/report"))
     assert (result.finding.tone, result.versions["v2"].gate.verdict) == ("warning", "passed")
     assert "loses 1 object" in result.finding.sentence

@@ -48,9 +48,8 @@ def test_a_retrain_keeps_the_settings_and_replaces_no_weights(changed, tmp_path,
         get_command(make_app()).commands["retrain"].make_context("", shlex.split(line)[2:]).params
     )
     assert (str(given["data"]), str(given["out"])) == ("my data", "probe-retrain-2")
-    assert given["trust_model"] and Path(SETTINGS).exists() == bool(changed) == bool(
-        given["settings"]
-    )
+    assert "--trust-model" in shlex.split(line)
+    assert Path(SETTINGS).exists() == bool(changed) == bool(given["settings"])
     again = load_settings(Path(SETTINGS) if changed else None)
     assert (again.model.imgsz, again.model.trust) == (settings.model.imgsz, False)
     assert again.retrain.fault_limits == settings.search.fault_limits
