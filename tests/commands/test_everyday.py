@@ -22,6 +22,7 @@ from probe_assets import (
     run_search,
 )
 from probe_assets.catalogue.relocation import relocate
+from probe_assets.core.paths import shown_path
 from probe_assets.datasets.dataset import EarlierImage
 from probe_assets.demo.scenes import render_dataset
 from probe_assets.detectors.checkpoint import load_network
@@ -58,7 +59,7 @@ def test_the_summary_gives_each_fault_and_their_mean(found):
     assert list(by_fault) == FAULTS and summary["evaluations"] == 2 * (24 + 24)
     scores = [one["robustness"] for one in by_fault.values()]
     assert summary["robustness"] == pytest.approx(np.mean(scores))
-    assert ["hold_rate" in one for one in by_fault.values()] == [False, True, True, True]
+    assert [one["hold_rate"] is None for one in by_fault.values()] == [True, False, False, False]
     for name in FAULTS[1:]:
         severities = frame.loc[frame["kind"] == name, "severity"]
         unbroken = summary["clean_correct"] - len(severities)
@@ -153,7 +154,7 @@ def test_the_gate_compares_hold_rates_and_names_a_failure_that_replays(scenes, t
     assert overall["everyday", None]["status"] == summary["verdict"] == "failed"
     named = next(one for one in summary["regressions"] if one["check"] == "everyday")
     replayed = run_replay(named["id"], failures=tmp_path / "gate", out=tmp_path / "replay")
-    assert replayed["by_model"][str(timid)]["verdict"] == named["verdict"]
+    assert replayed["by_model"][shown_path(timid)]["verdict"] == named["verdict"]
 
 
 @pytest.mark.parametrize("source", ["frames", "line.avi"])
@@ -170,8 +171,8 @@ def test_without_labels_the_models_detections_stand_in(source, dataset, probe):
         video.release()
     flags = "--faults", "sticker", "--workers", 1
     status, out, notes = probe("search", STARTER, source, *flags)
-    assert status == 0 and "2 of 3 images have some" in notes and "hold rate" in out
-    assert "There are no labels" in Path("probe-search/report.html").read_text()
+    assert status == 0 and "2 of 3 images have such" in notes and "hold rate" in out
+    assert "These images have no labels" in Path("probe-search/report.html").read_text()
     failures = pd.read_parquet("probe-search/failures.parquet")
     assert len(failures) and not failures["labelled"].any()
     replayed = run_replay(failures["id"][0], failures="probe-search", out="replayed")
