@@ -80,8 +80,7 @@ def test_a_pass_shows_what_was_lost_and_links_to_each_result(page, tmp_path, mon
     links.filter(has_text="metamorphic").click()
     assert page.title().endswith("under transformations")
 
-    old = results.versions["v1"]["search"]
-    old["settings"]["model"]["nms_iou"] = 0.5
     assert result.unlike_searches() == []
+    results.versions["v1"]["search"]["settings"]["model"]["nms_iou"] = 0.5
     (warning,) = ProjectResult(versions=results.versions).unlike_searches()
     assert "do not compare" in warning and "NMS 0.5" in warning
