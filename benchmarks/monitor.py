@@ -9,7 +9,7 @@ import numpy as np
 from drift_beds import THRESHOLDS, main, saved
 from drift_painter import painted
 
-from probe_assets.drift.monitor import FRAMES_BETWEEN_FALSE_ALARMS, Monitor, doubt_of
+from probe_assets.drift.monitor import FRAMES_BETWEEN_FALSE_ALARMS, Monitor
 from probe_assets.drift.sequential import SequentialTest
 from probe_assets.evaluation.average_precision import mean_average_precision
 
@@ -154,17 +154,15 @@ def slow_blur(bed, rng):
         print(f"runs of {run}: caught at {caught}")
 
 
-def doubtful(bed, _):
+def doubtful(bed, rng):
+    """The first of four passes over the images is not counted."""
     for name, samples in (("held-out", bed.held_out), ("shifted", bed.shifted)):
-        errors = bed.errors(samples)
-        doubts = np.array([*map(doubt_of, bed.predict(samples).confident(THRESHOLDS).detections)])
-        top = np.argsort(-doubts)[: round(0.05 * len(doubts))]
-        marked = doubts > profile_of(bed).doubtful_above
-        print(
-            f"{name}: the most doubtful {len(top) / len(doubts):.1%} hold "
-            f"{errors[top].sum() / errors.sum():.1%} of the errors; the monitor's own threshold "
-            f"marks {marked.mean():.1%}, which hold {errors[marked].sum() / errors.sum():.1%}"
-        )
+        frames, monitor = frames_of(bed, samples), monitor_of(bed)
+        order = np.concatenate([rng.permutation(len(frames)) for _ in range(4)])
+        marked = np.array([monitor.update(*frames[row]).doubtful for row in order])[len(frames) :]
+        errors = bed.errors(samples)[order[len(frames) :]]
+        caught = errors[marked].sum() / errors.sum()
+        print(f"{name}: it marks {marked.mean():.1%} of frames, with {caught:.1%} of the errors")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,9 @@ from probe_assets.drift.sequential import Calibration, SequentialTest
 
 MONITOR, MONITOR_FORMAT = "monitor.json", 1
 FRAMES_BETWEEN_FALSE_ALARMS = 10_000
+DOUBTFUL_SHARE = 0.05
+_DOUBT_STEP = 0.1
+"""The threshold of doubt follows the stream, so that the share of marked scenes stays the same."""
 _EXPLAINED_SCENES, _FRAMES_AN_EXPLANATION = 12, 25
 _MAKE_ONE = "`probe drift MODEL DATA --out DIR` writes one."
 
@@ -84,7 +87,7 @@ class Monitor:
     def __init__(
         self, profile: Profile, frames_between_false_alarms: float, kept: KeptFrames | None = None
     ) -> None:
-        self._profile, self._kept = profile, kept
+        self._profile, self._kept, self._doubtful_above = profile, kept, profile.doubtful_above
         self._is_supported = frames_between_false_alarms <= profile.supported_frames
         self._test = SequentialTest(profile.calibration, frames_between_false_alarms)
         self._own_ids, self._ids, self._confidences = np.array(sorted(profile.classes)).T
@@ -149,10 +152,14 @@ class Monitor:
         elif self._scenes and not is_new_scene:
             self._scenes.pop()
         self._scenes.append(values[: len(LOOKS)])
-        self._counts["alarms"] += test.is_alarmed and not self._status.drifted
+        is_new_alarm = test.is_alarmed and not self._status.drifted
+        self._counts["alarms"] += is_new_alarm
         is_odd = test.is_far_out and not test.is_alarmed
-        is_doubtful = bool(is_odd or doubt > self._profile.doubtful_above)
-        if self._kept is not None and is_new_scene and (is_doubtful or test.is_alarmed):
+        is_doubtful = is_odd or doubt > self._doubtful_above
+        if is_new_scene and doubt and not is_odd:
+            self._doubtful_above *= 1 + _DOUBT_STEP * (is_doubtful - DOUBTFUL_SHARE)
+        is_worth_keeping = is_new_alarm or (is_new_scene and (is_doubtful or test.is_alarmed))
+        if self._kept is not None and is_worth_keeping:
             try:
                 self._kept.offer(image, doubt)
             except OSError as error:

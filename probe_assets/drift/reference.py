@@ -11,14 +11,12 @@ from probe_assets.drift.assessment import Observed
 from probe_assets.drift.causes import Envelope, Explainer, Explanation
 from probe_assets.drift.comparison import scene_means
 from probe_assets.drift.measures import LOOKS, MEANINGS, Measurer, known_mean
-from probe_assets.drift.monitor import Profile, doubt_of
+from probe_assets.drift.monitor import DOUBTFUL_SHARE, Profile, doubt_of
 from probe_assets.drift.painting import WINDOWS, make_explainer
 from probe_assets.drift.sequential import Calibration
 from probe_assets.drift.views import predict_in_view, rate_boxes
 from probe_assets.evaluation.predictions import Predictions
 from probe_assets.execution.engine import Engine, LoadedModel
-
-DOUBTFUL_SHARE = 0.05
 
 
 class Reference:

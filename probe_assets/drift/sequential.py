@@ -21,6 +21,8 @@ _SHIFT = 2.0
 _FARTHEST = 6.0
 """A scene counts as no farther out than this, so that an odd one alone raises no alarm."""
 _FAR = 4.0
+_FEWEST_SCENES = 8
+"""A class that fewer of the reference's scenes have is not watched."""
 _FRAMES_TO_FORGET = 25
 """A scene that speaks against a shift does so again after this many frames, so an alarm ends."""
 _REMEMBERED = 8
@@ -123,7 +125,7 @@ class SequentialTest:
 def _scaling(scenes: Floats, negligible: Floats) -> tuple[Floats, Floats]:
     centres = known_mean(scenes)
     spreads = np.hypot(np.sqrt(known_mean((scenes - centres) ** 2)), 2 * negligible)
-    is_too_rare = np.isfinite(scenes).sum(axis=0) < _REMEMBERED
+    is_too_rare = np.isfinite(scenes).sum(axis=0) < min(_FEWEST_SCENES, len(scenes))
     return np.nan_to_num(centres), np.where(is_too_rare, 1e9, spreads)
 
 

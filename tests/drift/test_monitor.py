@@ -81,6 +81,11 @@ def test_one_odd_frame_is_doubtful_and_raises_no_alarm(profile):
     assert statuses[1].doubtful and not any(status.drifted for status in statuses)
 
 
+def test_about_one_scene_in_twenty_is_marked_even_after_a_shift(profile):
+    statuses = watch(Monitor.load(profile), images(range(100, 400), greyer))
+    assert 0.02 <= np.mean([status.doubtful for status in statuses[100:]]) <= 0.08
+
+
 def test_low_confidence_marks_a_frame_and_faint_boxes_do_not_count(profile):
     monitor, image = Monitor.load(profile), scene(0)[0]
 
