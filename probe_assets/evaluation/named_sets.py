@@ -13,7 +13,7 @@ from probe_assets.datasets.reader import read_dataset
 from probe_assets.detectors.model import Model
 from probe_assets.execution.lineage import UNKNOWN_TRAINING, unseen_images
 
-NamedPaths = Mapping[str, str | Path] | Iterable[str] | None
+_NamedPaths = Mapping[str, str | Path] | Iterable[str] | None
 """A mapping in Python, and `NAME=DATA` texts on the command line."""
 
 
@@ -26,7 +26,7 @@ class NamedTestSet(NamedTuple):
     notes: list[str]
 
 
-def parse_test_sets(given: NamedPaths) -> dict[str, Path]:
+def parse_test_sets(given: _NamedPaths) -> dict[str, Path]:
     if isinstance(given, Mapping):
         return {name: Path(data) for name, data in given.items()}
     paths = {}
@@ -42,7 +42,7 @@ def parse_test_sets(given: NamedPaths) -> dict[str, Path]:
 
 
 def read_test_sets(
-    given: NamedPaths, models: Sequence[Model], progress: Progress, beside: Dataset | None = None
+    given: _NamedPaths, models: Sequence[Model], progress: Progress, beside: Dataset | None = None
 ) -> list[NamedTestSet]:
     """Each has class ids of its own, so load a model with its `dataset.names`.
 

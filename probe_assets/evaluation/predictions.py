@@ -6,32 +6,22 @@ from functools import cached_property
 
 import numpy as np
 
-from probe_assets.core.arrays import Detections, Integers, Mask, Truth
+from probe_assets.core.arrays import Detections, Integers, Mask
 from probe_assets.core.verdicts import Matches, Thresholds, Verdict
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.class_map import ClassMap, match_classes
 from probe_assets.evaluation.average_precision import Ranking, rank_by_class
 from probe_assets.evaluation.matching import FALSE, NO_CROWDS, match
 from probe_assets.execution.engine import Engine, LoadedModel
-from probe_assets.execution.unit import ImageUnderTest, Job, Tables, Unit
+from probe_assets.execution.unit import ImageUnderTest, Job, KnownObjects, Tables, Unit
 
 
 @dataclass(frozen=True, eq=False)
-class ImagePredictions:
+class ImagePredictions(KnownObjects):
     sample: Sample
     clean: Detections
     """All above the model's confidence floor, with the dataset's class ids."""
     classes: ClassMap
-
-    @cached_property
-    def truth(self) -> Truth:
-        """The labelled objects of classes that the model knows."""
-        return self.sample.truth[self.classes.in_scope(self.sample.truth)]
-
-    @cached_property
-    def objects(self) -> Integers:
-        """Their positions in the label file."""
-        return self.sample.objects[self.classes.in_scope(self.sample.truth)]
 
     @cached_property
     def taken(self) -> Integers:
