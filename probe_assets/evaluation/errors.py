@@ -111,7 +111,8 @@ def confusion(predictions: Predictions, thresholds: Thresholds) -> Confusion:
                 found_as[label] = places[class_id]
             elif label == FALSE:
                 counts[nothing, places[class_id]] += 1
-        np.add.at(counts, ([places[one] for one in image.truth[:, CLASS]], found_as), 1)
+        for class_id, place in zip(image.truth[:, CLASS], found_as, strict=True):
+            counts[places[class_id], place] += 1
     names = [predictions.classes.names[class_id] for class_id in places]
     return Confusion(classes=names, counts=counts.tolist())
 
@@ -120,16 +121,16 @@ def _mended(
     image: ImagePredictions, errors: list[Error], kind: ErrorKind | None
 ) -> tuple[Truth, Detections]:
     """A detection moves onto the object that it was aimed at, or goes; a missed object goes."""
-    own = [error for error in errors if error.kind is kind]
-    if kind is ErrorKind.MISSED:
-        return np.delete(image.truth, [error.label for error in own], axis=0), image.clean
-    detections, dropped = image.clean.copy(), []
-    for _, detection, label in own:
-        if label is None:
-            dropped.append(detection)
+    detections = image.clean.copy()
+    labels_kept, detections_kept = np.ones(len(image.truth), bool), np.ones(len(detections), bool)
+    for _, detection, label in (error for error in errors if error.kind is kind):
+        if detection is None:
+            labels_kept[label] = False
+        elif label is None:
+            detections_kept[detection] = False
         else:
             detections[detection, [0, 1, 2, 3, CLASS]] = image.truth[label]
-    return image.truth, np.delete(detections, dropped, axis=0)
+    return image.truth[labels_kept], detections[detections_kept]
 
 
 def _ap50(rankings: dict[int, Ranking], ids: list[int], weights: Floats) -> Floats:

@@ -77,7 +77,7 @@ def _doubts(image: ImagePredictions) -> Iterator[Row]:
     labels = image.sample.truth
     among_labels = np.tril(pairwise_iou(labels, labels), -1).max(axis=1, initial=0)
     repeats = np.interp(among_labels, _REPEATED_IOUS, (0, 1))
-    for row in np.flatnonzero(repeats):
+    for row in np.flatnonzero(repeats).tolist():
         yield _row(image, DoubtKind.REPEATED, repeats[row], labels[row], None)
 
     found = image.clean[(image.clean[:, CONFIDENCE] >= _LEAST_SCORE) & (image.taken != IGNORED)]

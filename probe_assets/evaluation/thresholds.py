@@ -16,9 +16,12 @@ from probe_assets.storage.records import Measure, Record
 CERTAINTY = 0.9
 _CANDIDATES = np.arange(1, 100) / 100
 
+Promised = Literal["recall", "precision"]
+Status = Literal["promised", "out_of_reach", "too_rare"]
+
 
 class Target(Record):
-    measure: Literal["recall", "precision"]
+    measure: Promised
     share: float
     certainty: float = CERTAINTY
     """How often the promise holds, on new scenes that are at least as many as those it rests on."""
@@ -28,7 +31,7 @@ class Target(Record):
 
 
 class ClassThreshold(Record):
-    status: Literal["promised", "out_of_reach", "too_rare"]
+    status: Status
     """`too_rare`: not even a faultless model could be promised the target on these scenes."""
     confidence: float | None
     """Where the target cannot be had, it is that of the best promise that can."""
@@ -104,7 +107,7 @@ def _choose(
     kept = np.flatnonzero(promises >= min(target.share, promises.max()))
     chosen = kept[-1] if target.measure == "recall" else kept[0]
     is_too_rare = safe_share(objects, objects, target.certainty)[0] < target.share
-    shortfall = "too_rare" if is_too_rare else "out_of_reach"
+    shortfall: Status = "too_rare" if is_too_rare else "out_of_reach"
     found, claimed, labelled = (
         counts[:, chosen].sum() * bool(promises[chosen]) for counts in _counts(test, class_id)
     )
@@ -112,7 +115,7 @@ def _choose(
         status="promised" if promises[chosen] >= target.share else shortfall,
         confidence=_CANDIDATES[chosen] if promises[chosen] else None,
         promised=promises[chosen] or None,
-        scenes=np.count_nonzero(objects[:, 0]),
+        scenes=int(np.count_nonzero(objects[:, 0])),
         test_recall=found / labelled if labelled else None,
         test_precision=found / claimed if claimed else None,
     )

@@ -33,7 +33,7 @@ from probe_assets.evaluation.result import (
     conclude,
     thresholds_yaml,
 )
-from probe_assets.evaluation.thresholds import Target, choose_thresholds, in_halves
+from probe_assets.evaluation.thresholds import Promised, Target, choose_thresholds, in_halves
 from probe_assets.execution.context import Context, data_record
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.lineage import unseen_images, with_objects
@@ -120,7 +120,7 @@ def accuracy(
 
 
 def _target(recall: float | None, precision: float | None, split: str | None) -> Target | None:
-    asked = {"recall": recall, "precision": precision}
+    asked: dict[Promised, float | None] = {"recall": recall, "precision": precision}
     given = [(measure, share) for measure, share in asked.items() if share is not None]
     if not given:
         return None

@@ -64,9 +64,9 @@ def test_each_case_is_listed_with_what_is_wrong_and_that_replays(field, probe):
     assert probe("export", "probe-cases", "--format", "label-studio")[0] == 0
     tasks = [task["data"] for task in json.loads(Path("probe-export/tasks.json").read_text())]
     listed = [(task["verdict"], task["for_training"]) for task in tasks]
-    assert listed == [("missed", False), ("spurious", False)]
+    assert listed == [("missed", False), *[("spurious", False)] * len(states["spurious"]["ids"])]
     page = Path("probe-cases/report.html").read_text()
-    assert "<td>&lt;b&gt;</td>" in page
+    assert ">&lt;b&gt;</td>" in page
     for name in ("missed", "spurious"):
         command = f"probe replay {states[name]['ids'][0]} --failures probe-cases"
         assert command in page
@@ -109,7 +109,7 @@ def gate(field, scenes, tmp_path):
             cache=field.parent / "gate-cache",
         )
         rules = (rule for rule in summary["rules"] if rule["rule"].endswith("_case"))
-        return summary, {Path(r["tested"]).stem: (r["rule"], r["status"]) for r in rules}
+        return summary, {Path(r["subject"]).stem: (r["rule"], r["status"]) for r in rules}
 
     return call
 
@@ -123,19 +123,20 @@ def test_the_gate_names_open_cases_and_passes_unless_they_must_pass(gate, tmp_pa
 
     summary, rules = gate(STARTER, cases_must_pass=True)
     assert (summary["verdict"], rules["missed"]) == ("failed", ("open_case", "failed"))
-    spurious = summary["regressions"][-1]["id"]
-    waivers = f"{{image: images/missed.jpg, object: 0, reason: a}}, {{id: {spurious}, reason: b}}"
-    summary, _ = gate(STARTER, waivers, cases_must_pass=True)
-    assert (summary["verdict"], [one["covers"] for one in summary["waivers"]]) == ("passed", [1, 1])
+    spurious = [one["id"] for one in summary["regressions"] if one["verdict"] == "spurious"]
+    waivers = ["{image: images/missed.jpg, object: 0, reason: a}"]
+    waivers += [f"{{id: '{one}', reason: b}}" for one in spurious]
+    summary, _ = gate(STARTER, ", ".join(waivers), cases_must_pass=True)
+    assert (summary["verdict"], {one["covers"] for one in summary["waivers"]}) == ("passed", {1})
 
 
-def test_one_lost_case_fails_a_gate_that_statistics_could_not_decide(gate, dataset, tmp_path):
+def test_lost_cases_fail_a_gate_that_statistics_could_not_decide(gate, dataset, tmp_path):
     forgetful = forget_class(STARTER, tmp_path / "forgetful.pt", 0)
     whole_split = ", ".join(f"{{image: {s.name}, reason: a}}" for s in dataset.in_split("test"))
     summary, rules = gate(forgetful, whole_split)
     assert (summary["verdict"], rules["right"]) == ("failed", ("lost_case", "failed"))
     failed = [one for one in summary["rules"] + summary["checks"] if one["status"] == "failed"]
-    assert len(failed) == 1
+    assert [one["rule"] for one in failed] == ["lost_case"] * 3  # The open ones lose screws too.
     named = summary["regressions"][0]
     replayed = run_replay(
         named["id"], failures=tmp_path / "out", out=tmp_path / "again", settings=SEARCH
