@@ -48,7 +48,7 @@ class TrainingImages(YOLODataset):
         return [{"cls": self._classes(sample.truth)} for sample in self._samples]
 
     def get_image_and_label(self, index: int) -> dict[str, Any]:
-        sample, is_new, restyler = self.shown[index]
+        sample, _, restyler = self.shown[index]
         image = self._read(sample).copy()
         height, width = image.shape[:2]
         truth = sample.truth * [*[width / sample.width, height / sample.height] * 2, 1]
@@ -56,7 +56,7 @@ class TrainingImages(YOLODataset):
             image, truth = restyler(image, truth, self._rng)
         if painter := self._retraining.painter:
             image = painter(sample, image, self._rng)
-        if is_new and (camera_faults := self._retraining.camera_faults):
+        if camera_faults := self._retraining.camera_faults:
             image = camera_faults(image, truth[:, :4], self._rng)
         label = {
             "im_file": str(index),

@@ -28,7 +28,7 @@ class Retraining:
     patcher: Patcher | None = None
     painter: Painter | None = None
     camera_faults: FaultSampler | None = None
-    """For a new camera's images, on which no failure was found."""
+    """For half of all the images, when adapting."""
 
 
 def retraining_on(

@@ -46,8 +46,8 @@ from probe_assets.training.precision import in_bfloat16  # noqa: E402
 from probe_assets.training.recipe import Retraining  # noqa: E402
 from probe_assets.training.resuming import Epochs, reseed_loader  # noqa: E402
 
-_PAINTED_SHARE = 0.5
-"""Of the old camera's images, when adapting."""
+_PAINTED_SHARE = 0.125
+"""Of the old camera's images, when adapting. With no clean pass beside it, more costs accuracy."""
 _AVERAGE_DECAY = 0.9
 """When adapting. Ultralytics' own running average takes thousands of steps to begin."""
 

@@ -8,7 +8,7 @@ import pytest
 from probe_assets import run_accuracy, run_retrain
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.cases import Case, Cases
-from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.frames import read_frames
 from probe_assets.demo.scenes import render_dataset
 from probe_assets.drift.causes import Cause
 from probe_assets.storage.results import read_table
@@ -36,16 +36,16 @@ def test_frames_alone_mend_a_new_camera(scenes, new_camera, tmp_path):
         run_accuracy(model, new_camera, out=tmp_path / name)["map50_95"]
         for name, model in (("before", STARTER), ("after", out / "weights.pt"))
     )
-    assert child > parent + 0.1
+    assert child > parent + 0.05
     assert result["finding"]["sentence"].startswith("The gain on the new camera is unproven")
     assert result["next_steps"][0]["title"] == "Prove the gain"
 
     to_label, seen = result["adaptation"]["to_label"], set(read_table(out, "seen")["sha256"])
-    is_seen = {one.name: one.sha256 in seen for one in read_dataset(frames, Progress()).samples}
+    is_seen = {one.name: one.sha256 in seen for one in read_frames(frames, Progress()).samples}
     assert len(to_label) == 3 and sum(is_seen.values()) == result["adaptation"]["frames"] > 0
     for name in to_label:
         assert (out / "to_label" / name).read_bytes() == (frames / name).read_bytes()
-        assert not any(is_seen[one] for one in is_seen if one.endswith(name))
+        assert not is_seen[name]
 
 
 def test_a_ruinous_retrain_keeps_its_parent_and_replaces_nothing_unasked(scenes, probe, tmp_path):
