@@ -13,7 +13,7 @@ from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.leaks import LEAKS
 from probe_assets.datasets.marks import has_untouched_prelabels, is_marked_held_out
 from probe_assets.datasets.merging import refuse_new_classes, with_class_ids, with_known_groups
-from probe_assets.datasets.problems import Problems, one_line_a_kind, raise_first_error
+from probe_assets.datasets.problems import Problems, note_each_kind, raise_first_error
 from probe_assets.datasets.reader import inspect_dataset
 from probe_assets.datasets.side_files import find_tables, image_finder, read_columns
 from probe_assets.datasets.snapshot import write_snapshot
@@ -90,8 +90,7 @@ def _read_photographs(data: Path, progress: Progress) -> Dataset:
     for problem in (one for one in problems if one.code == "no_label"):
         remedy = "Label it, or add an empty label file if it shows no object."
         raise ProbeError(problem.file, "has no label file", remedy)
-    for line in one_line_a_kind(problems):
-        progress.note(line)
+    note_each_kind(problems, progress)
     return dataset
 
 
@@ -117,8 +116,7 @@ def _remarks(data: Path, dataset: Dataset, progress: Progress) -> tuple[dict[str
     sheets = find_tables("cases", dataset.root, images, found)
     if not sheets and given != dataset.root:
         sheets = find_tables("cases", given, images, found)
-    for line in one_line_a_kind(found):
-        progress.note(line)
+    note_each_kind(found, progress)
     marked = {sample.name for sample in dataset.samples if is_marked_held_out(sample)}
     if not sheets and not found:
         return {}, marked

@@ -96,6 +96,10 @@ class FileIndex:
         originals = {file_key(image.stem) for image in self.images if image not in suspects}
         return {image for image in suspects if file_key(image.stem) in originals}
 
+    @cached_property
+    def originals(self) -> list[Path]:
+        return [image for image in self.images if image not in self.derived_images]
+
     def is_derived(self, file: Path) -> bool:
         """Whether it lies in a folder that is named like a tool's output."""
         return any(map(_DERIVED_FOLDER.search, file.parts[len(self.folder.parts) : -1]))
@@ -112,10 +116,12 @@ class FileIndex:
         for base in (mentioned_in.parent, self.folder):
             if path.suffix and os.path.isfile(literal := base / path):
                 return Path(os.path.abspath(literal))
-        named = [one for one in self.with_stem(path.stem) if _is_called(one, path.name)]
+        named = [
+            f for f in self.with_stem(path.stem) if file_key(f.suffix) == file_key(path.suffix)
+        ]
         if found := named or self.with_stem(path.name):
             return self._closest(found, path, mentioned_in)
-        near = self._beside(path, mentioned_in) or self._near_names.matches(path.name)
+        near = self._beside(path, mentioned_in) or self.near_names.matches(path.name)
         if not (near := [image for image in near if image not in self.derived_images]):
             cause = f"names the image {written!r}, which is not there (looked under {self.folder})"
             raise ProbeError(mentioned_in, cause, "Add the image, or remove its entry.")
@@ -157,7 +163,7 @@ class FileIndex:
         return images
 
     @cached_property
-    def _near_names(self) -> NearNames:
+    def near_names(self) -> NearNames:
         return NearNames(self.images)
 
 
@@ -168,10 +174,6 @@ def _local_path(written: str) -> PurePosixPath:
     if re.match(r"\s*[a-z][a-z0-9-]+://", written):
         return portable_path(written.partition("://")[2].partition("?")[0])
     return portable_path(written)
-
-
-def _is_called(image: Path, name: str) -> bool:
-    return file_key(image.name) == file_key(name)
 
 
 def _parts_in_common(first: tuple[str, ...], second: tuple[str, ...]) -> int:

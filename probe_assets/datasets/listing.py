@@ -1,13 +1,17 @@
-"""What a format's parser hands over: images and their labels as written, not yet checked."""
+"""What a format's reader fills in: images, and their labels as written, not yet checked."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
-from probe_assets.datasets.problems import Problems
+from probe_assets.core.text_files import name_key
+from probe_assets.datasets.file_index import FileIndex
+from probe_assets.datasets.file_names import portable_path
+from probe_assets.datasets.problems import UNSPLIT, Problems, raise_first_error
 
 Corners = tuple[float, float, float, float]
 EXPORT_AGAIN = "Mend it, or export the dataset again."
@@ -48,6 +52,10 @@ class Labels:
         cause = f"has a shape of the kind {str(shape)[:40]!r}, which gives no box and is not used"
         self.warn("unused_shape", cause, "Draw a box around it.", line)
 
+    def warn_of_score(self, line: int | None = None) -> None:
+        cause = "has boxes with a confidence score, so it may hold a model's predictions"
+        self.warn("predicted_label", cause, "Review them before you trust them.", line)
+
 
 class Entry(NamedTuple):
     image: Path
@@ -57,24 +65,50 @@ class Entry(NamedTuple):
     """For a video's frame, what identifies it in place of its file's hash."""
 
 
-class Listing(NamedTuple):
-    folder: Path
-    format: str
-    names: dict[int, str]
-    entries: list[Entry]
+@dataclass
+class Listing:
+    index: FileIndex
+    format: str = "images"
+    names: dict[int, str] = field(default_factory=dict)
+    entries: list[Entry] = field(default_factory=list)
+    problems: Problems = field(default_factory=Problems)
+
+    def add(self, labels: Labels, image: str, split: str | None, line: int | None = None) -> None:
+        """`image` is as the labels' file writes it."""
+        with self.problems.about(split), self.problems.collecting("missing_image", line):
+            found = self.index.find_image(image, labels.file, self.problems)
+            self.entries.append(Entry(found, split, labels))
+
+    def add_each(self, files: Iterable[tuple[Labels, str]]) -> None:
+        """For formats with a file an image. A neighbouring image that has none is background."""
+        for labels, stated in files:
+            # The file's own name comes first: the one inside it is stale after any renaming.
+            own, index = labels.file.stem, self.index
+            is_stale = not index.with_stem(portable_path(stated).stem)
+            is_own = index.with_stem(own) or (is_stale and index.near_names.matches(own))
+            with self.problems.about(UNSPLIT):
+                self.add(labels, own if is_own else stated or own, None)
+        labelled = {entry.image for entry in self.entries}
+        folders = {image.parent for image in labelled}
+        bare = (image for image in self.index.images if image not in labelled)
+        self.entries += [Entry(image) for image in bare if image.parent in folders]
+
+    def name_classes(self, declared: Iterable[str] = ()) -> None:
+        """For formats whose boxes name their class: the names are numbered in sorted order."""
+        labels = [entry.labels for entry in self.entries if entry.labels]
+        used = {box.name for one in labels for box in one.boxes}
+        spelling = {name_key(name): name for name in sorted({*used, *declared} - {""})[::-1]}
+        self.names = dict(enumerate(spelling[key] for key in sorted(spelling)))
+        if not self.names:
+            raise_first_error(problem for one in labels for problem in one.problems)
 
     def root(self) -> Path:
         """What the images are named from. A YAML file may lie far from them."""
         folders = {entry.image.parent for entry in self.entries}
-        if all(folder.is_relative_to(self.folder) for folder in folders):
-            return self.folder
+        if all(folder.is_relative_to(self.index.folder) for folder in folders):
+            return self.index.folder
         common = Path(os.path.commonpath(list(folders)))
         return common.parent if common.name == "images" else common
-
-
-def warn_of_score(path: Path, problems: Problems, line: int | None = None) -> None:
-    cause = "has boxes with a confidence score, so it may hold a model's predictions"
-    problems.warn("predicted_label", path, cause, "Review them before you trust them.", line)
 
 
 def refuse_too_many(boxes: int, path: Path) -> None:

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from probe_assets.core.errors import ProbeError, printable
+from probe_assets.core.progress import Progress
 
 Severity = Literal["error", "warning"]
 UNSPLIT = "unsplit"
@@ -74,3 +75,8 @@ def one_line_a_kind(problems: Iterable[Problem]) -> list[str]:
         printable(f"{firsts[code].as_error()}" + (f" ({count - 1} more like it)" * (count > 1)))
         for code, count in counts.items()
     ]
+
+
+def note_each_kind(problems: Iterable[Problem], progress: Progress) -> None:
+    for line in one_line_a_kind(problems):
+        progress.note(line)

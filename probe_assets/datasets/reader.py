@@ -5,6 +5,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -13,17 +14,10 @@ from PIL.Image import DecompressionBombWarning
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.core.text_files import name_key
+from probe_assets.datasets.checks import entries, lost_labels
 from probe_assets.datasets.checks.boxes import check_classes, checked_boxes, checked_crowds
-from probe_assets.datasets.checks.entries import checked_entries
 from probe_assets.datasets.checks.images import ImageFacts, inspect_image
-from probe_assets.datasets.checks.lost_labels import (
-    FORMATS,
-    LOST_LABELS,
-    UNLABELLED,
-    find_unread_labels,
-    missing_boxes,
-    with_way_round,
-)
+from probe_assets.datasets.checks.lost_labels import FORMATS, LOST_LABELS, UNLABELLED
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.formats.archive import is_archive
 from probe_assets.datasets.formats.recognition import list_dataset, without_images
@@ -34,7 +28,7 @@ from probe_assets.datasets.problems import (
     UNSPLIT,
     Problem,
     Problems,
-    one_line_a_kind,
+    note_each_kind,
     raise_first_error,
 )
 from probe_assets.datasets.snapshot import read_snapshot
@@ -60,14 +54,16 @@ def read_dataset(
     With `"even_empty"`, images whose labels all say that they show nothing pass too.
     """
     dataset = inspect_dataset(data, progress)
+    problems = [*dataset.problems]
     if not dataset.samples:
-        raise_first_error(dataset.problems)
+        raise_first_error(problems)
     if need_labels == "even_empty" and _are_backgrounds(dataset, split):
-        problems, need_labels = [*dataset.problems], False
+        need_labels = False
     else:
-        problems = [*dataset.problems, *missing_boxes(dataset)]
+        problems += lost_labels.missing_boxes(dataset)
     if need_labels == "if_any":
-        problems = [with_way_round(problem) for problem in problems]
+        way = " To do without labels, give a folder that holds only the images."
+        problems = [replace(p, remedy=p.remedy + way * (p.code in LOST_LABELS)) for p in problems]
     spared = LEAKS if need_labels else (*LEAKS, *LOST_LABELS)
     raise_first_error(_errors_in(split, [p for p in problems if p.code not in spared], dataset))
     if need_labels and not any(len(sample.truth) for sample in dataset.samples):
@@ -80,8 +76,7 @@ def read_dataset(
         if not any(len(sample.truth) for sample in samples):
             cause = f"its `{samples[0].split}` split has no labelled box"
             raise ProbeError(dataset.root, cause, "Add its labels, or choose another --split.")
-    for line in one_line_a_kind(problem for problem in problems if problem.code != UNLABELLED):
-        progress.note(line)
+    note_each_kind([problem for problem in problems if problem.code != UNLABELLED], progress)
     return dataset
 
 
@@ -92,24 +87,26 @@ def inspect_dataset(data: Path, progress: Progress) -> Dataset:
     if stored_kind(data.parent if os.path.isfile(data) else data) == "review":
         cause = "is an export for review, which may hold predictions and held-out images"
         raise ProbeError(data, cause, "To train on failures, export them as yolo or coco.")
-    problems = Problems()
     try:
-        listing, index = list_dataset(data, problems)
-        listing = listing._replace(
-            entries=checked_entries(listing, index, data.is_dir() or is_archive(data), problems)
-        )
+        listing = list_dataset(data)
+        entries.warn_of_images_left_out(listing)
+        if data.is_dir() or is_archive(data):
+            entries.warn_of_folders_left_out(listing)
+        listing.entries = entries.without_repeats(listing)
         if not listing.entries:
-            raise_first_error(problems)
-            raise problems[0].as_error() if problems else without_images(data, listing.folder)
-        find_unread_labels(listing, problems)
-        return read_listing(listing, progress, problems)
+            raise_first_error(found := listing.problems)
+            raise found[0].as_error() if found else without_images(data, listing.index)
+        if listing.format == "images":
+            lost_labels.warn_of_labels_outside(listing)
+        lost_labels.find_unread_labels(listing)
+        return read_listing(listing, progress)
     except OSError as error:
         cause = f"cannot be read ({error.strerror})"
         raise ProbeError(error.filename or data, cause, "Check the path and its mode.") from error
 
 
-def read_listing(listing: Listing, progress: Progress, problems: Problems) -> Dataset:
-    root, samples = listing.root(), []
+def read_listing(listing: Listing, progress: Progress) -> Dataset:
+    root, problems, samples = listing.root(), listing.problems, []
     class_ids = {name_key(name): class_id for class_id, name in listing.names.items()}
     progress.start("Reading images", len(listing.entries))
     with warnings.catch_warnings(), ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
@@ -125,7 +122,7 @@ def read_listing(listing: Listing, progress: Progress, problems: Problems) -> Da
                     problems.fail("bad_image", found.where, cause, found.remedy)
                 else:
                     samples.append(_sample(entry, found, root, class_ids, problems))
-    samples = with_groups(samples, read_groups(listing.folder, samples, problems))
+    samples = with_groups(samples, read_groups(listing.index.folder, samples, problems))
     report_leaks(samples, problems)
     check_classes(listing.names, samples, root, problems)
     return Dataset(root, listing.format, listing.names, tuple(samples), tuple(problems))

@@ -3,6 +3,7 @@
 import csv
 import difflib
 import io
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
@@ -27,16 +28,15 @@ _FOUR_NUMBERS = re.compile(r"^\s*\S+(?: \D\S*)*([ \t,;]+-?\.?\d[-+.\de]*){4}|(\d
 
 def glimpse(path: Path) -> str:
     """The start of a file, good enough to search for ASCII words."""
-    try:
-        with path.open("rb") as file:
-            return file.read(1 << 16).replace(b"\x00", b"").decode("latin-1")
-    except OSError:
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return ""
+    with path.open("rb") as file:
+        return file.read(1 << 16).replace(b"\x00", b"").decode("latin-1")
 
 
 def holds_boxes(path: Path) -> bool:
     """Whether a text file has a box's field, or a row with a class and four numbers."""
-    text = glimpse(path) if path.is_file() else ""
+    text = glimpse(path)
     is_table = path.suffix.lower() in (".txt", ".csv", ".tsv")
     has_fields = path.suffix.lower() != ".txt" and BOX_FIELD.search(text)
     return bool(has_fields or (is_table and _FOUR_NUMBERS.search(text.replace("\r", "\n"))))
@@ -61,10 +61,8 @@ def find_tables(name: str, folder: Path, images: Iterable[Path], problems: Probl
         problems.warn("near_name", file, f"is read as {name}.csv", "If it is not that, rename it.")
     # A text file that is no table may be the labels of an image of that name.
     for file in (file for file in found if not tables and file.suffix.lower() != ".txt"):
-        cause = (
-            f"is named like {name}.csv, but is no CSV file with an `image` column, and is not used"
-        )
-        problems.warn("unused_table", file, cause, "Save it as one, or rename it.")
+        cause = f"is named like {name}.csv, but is no CSV file with an `image` column"
+        problems.warn("unused_table", file, cause, "To use it, save it as one.")
     return tables
 
 

@@ -84,7 +84,7 @@ def test_sigterm_leaves_nothing_unpacked(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     script = (
         "import os, signal; from probe_assets.datasets import reader; "
-        "reader.find_unread_labels = lambda *_: os.kill(os.getpid(), signal.SIGTERM); "
+        "reader.read_listing = lambda *_: os.kill(os.getpid(), signal.SIGTERM); "
         "import runpy; runpy.run_module('probe_assets', run_name='__main__')"
     )
     done = subprocess.run(

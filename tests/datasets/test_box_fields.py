@@ -50,7 +50,7 @@ def test_a_crowd_is_a_region_and_no_object(tmp_path, fields):
     build(tmp_path, {"a.png": PICTURE, "x.json": coco_of("a.png", **fields)})
     (sample,) = read(tmp_path).samples
     assert (sample.truth.tolist(), sample.crowds.tolist()) == ([], [[*SQUARE, 1]])
-    assert "no labelled box: its annotations are marked as crowds" in findings(tmp_path)
+    assert "no labelled box: x.json: annotation 0 of a.png is a crowd" in findings(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from probe_assets import ProbeError
-from probe_assets.datasets.formats.xml_files import read_xml
+from probe_assets.datasets.formats.documents import read_xml
 from tests.datasets.building import BOX, PICTURE, build, codes, read
 
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")

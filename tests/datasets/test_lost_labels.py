@@ -14,7 +14,7 @@ YAML = {"data.yaml": "val: images/val\nnames: [nut, bolt]"}
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        (YAML, "no image has a label file"),
+        (YAML, "no labelled box: a.png: has no label file"),
         (YAML | {"labels/val/a.txt": ""}, "annotations are empty"),
         ({"x.json": coco_of("a.png") | {"annotations": []}}, "annotations are empty"),
         ({"a.xml": "<annotation></annotation>"}, "annotations are empty"),
@@ -89,4 +89,4 @@ def test_labels_beside_the_folder_given_are_named(tmp_path):
 
 def test_a_left_out_split_with_labels_of_its_own_is_named(tmp_path):
     files = {"train/b.png": PICTURE, "train/x.json": coco_of("b.png"), "labels/val/a.txt": BOX}
-    assert "a.txt: looks like labels" in findings(build(tmp_path, IMAGE | files))
+    assert "val: holds images that no coco label" in findings(build(tmp_path, IMAGE | files))

@@ -1,31 +1,20 @@
 """Checks of a listing as a whole: each image counts once, and none is left out in silence."""
 
-from probe_assets.datasets.file_index import FileIndex
-from probe_assets.datasets.file_names import (
-    UNSUPPORTED_IMAGE_SUFFIXES,
-    is_image,
-    is_litter,
-    split_of_folder,
-)
-from probe_assets.datasets.listing import Entry, Listing
-from probe_assets.datasets.problems import Problems
-from probe_assets.datasets.side_files import holds_boxes
+from pathlib import Path
+
+from probe_assets.core.text_files import name_key
+from probe_assets.datasets import file_names
+from probe_assets.datasets.file_names import is_image, is_litter, split_of_folder
+from probe_assets.datasets.listing import Entry, Labels, Listing
+from probe_assets.datasets.problems import UNSPLIT, Problems
 
 
-def checked_entries(
-    listing: Listing, index: FileIndex, is_whole_folder: bool, problems: Problems
-) -> list[Entry]:
-    _warn_of_images_left_out(listing, problems)
-    if is_whole_folder:
-        _warn_of_folders_left_out(listing, index, problems)
-    return _without_repeats(listing, problems)
-
-
-def _warn_of_images_left_out(listing: Listing, problems: Problems) -> None:
+def warn_of_images_left_out(listing: Listing) -> None:
+    problems = listing.problems
     used = {entry.image for entry in listing.entries}
     for folder in sorted({image.parent for image in used}):
         for file in sorted(path for path in folder.iterdir() if not is_litter(path.name)):
-            if file.suffix.lower() in UNSUPPORTED_IMAGE_SUFFIXES:
+            if file.suffix.lower() in file_names.UNSUPPORTED_IMAGE_SUFFIXES:
                 cause = "is in an image format that is not read"
                 problems.warn("unsupported_image", file, cause, "Convert it to JPEG or PNG.")
             elif is_image(file) and file not in used:
@@ -37,35 +26,34 @@ def _warn_of_images_left_out(listing: Listing, problems: Problems) -> None:
         problems.warn("no_split", image, cause, "Put it in train, val or test.")
 
 
-def _warn_of_folders_left_out(listing: Listing, index: FileIndex, problems: Problems) -> None:
+def warn_of_folders_left_out(listing: Listing) -> None:
     """Images of a split that no label mentions, and folders of masks or drawn-on copies."""
-    folders = {entry.image.parent for entry in listing.entries}
+    index, used = listing.index, {entry.image.parent for entry in listing.entries}
     splits = {None, *(entry.split for entry in listing.entries)}
-    for folder, image in {one.parent: one for one in index.images}.items():
-        if folder in folders:
-            continue
+    for folder, image in {
+        one.parent: one for one in index.images if one.parent not in used
+    }.items():
         if image in index.derived_images:
             cause = "holds masks or copies that are named like the images, and is not used"
-            problems.warn("unlisted_folder", folder, cause, "Rename it if they are images too.")
+            remedy = "Rename it if they are images too."
         elif listing.format != "yolo" and split_of_folder(image, index.folder) not in splits:
-            cause = "holds images that no label mentions, so they are not used"
-            problems.warn("unlisted_folder", folder, cause, "Add their labels to use them.")
-            split = split_of_folder(image, index.folder)
-            own = (
-                file
-                for file in index.with_suffix(".json", ".xml", ".txt", ".csv")
-                if split_of_folder(file, index.folder) == split
-            )
-            if file := next(filter(holds_boxes, own), None):
-                cause = f"looks like labels, but is not read in a {listing.format} dataset"
-                problems.warn("unread_labels", file, cause, "Keep to one format.")
+            cause = f"holds images that no {listing.format} label mentions, so they are not used"
+            remedy = "To use them, give their labels in that format too."
+        else:
+            continue
+        listing.problems.warn("unlisted_folder", folder, cause, remedy)
 
 
-def _without_repeats(listing: Listing, problems: Problems) -> list[Entry]:
-    entries = list({(entry.image, entry.split): entry for entry in listing.entries}.values())
-    if repeats := len(listing.entries) - len(entries):
-        cause = f"{repeats} images are listed again in their split, and are counted once"
-        problems.warn("repeated_image", listing.folder, cause, "Remove the repeats.")
+def without_repeats(listing: Listing) -> list[Entry]:
+    """In the order of their paths."""
+    folder, problems = listing.index.folder, listing.problems
+    once: dict[tuple[Path, str | None], Entry] = {}
+    for entry in listing.entries:
+        if earlier := once.get(key := (entry.image, entry.split)):
+            with problems.about(entry.split or UNSPLIT):
+                entry = _reconciled(earlier, entry, problems)
+        once[key] = entry
+    entries = list(once.values())
 
     def members(split: str) -> set[object]:
         return {entry.image for entry in entries if entry.split == split}
@@ -73,11 +61,24 @@ def _without_repeats(listing: Listing, problems: Problems) -> list[Entry]:
     for alias, split in (("val", "train"), ("test", "train"), ("test", "val")):
         if members(alias) and members(alias) == members(split):
             cause = f"`{alias}` names the same images as `{split}`, so it is no split of its own"
-            problems.warn("same_split", listing.folder, cause, "Hold some images out.")
+            problems.warn("same_split", folder, cause, "Hold some images out.")
             entries = [entry for entry in entries if entry.split != alias]
     # An image that is also a training image stays in both, and is reported as a leak.
     if shared := members("val") & members("test"):
         cause = f"{len(shared)} images are in both `val` and `test`, and count only in `test`"
-        problems.warn("repeated_image", listing.folder, cause, "Keep each in one split.")
+        problems.warn("repeated_image", folder, cause, "Keep each in one split.")
         entries = [one for one in entries if one.split != "val" or one.image not in shared]
     return sorted(entries, key=lambda entry: entry.image)
+
+
+def _reconciled(earlier: Entry, later: Entry, problems: Problems) -> Entry:
+    """An image that one split lists twice counts once, and loses no box."""
+    first, second = (entry.labels or Labels(entry.image) for entry in (earlier, later))
+    boxes = [{(name_key(box.name), box.xyxy) for box in one.boxes} for one in (first, second)]
+    cause = f"lists {later.image.name} again, after {first.file.name}"
+    if all(boxes) and boxes[0] != boxes[1]:
+        remedy = "Name the file that is right, or remove the other labels."
+        problems.fail("bad_label", second.file, f"{cause}, with other boxes", remedy)
+    else:
+        problems.warn("repeated_image", second.file, f"{cause}; it counts once", "Remove one.")
+    return later if second.boxes or second.problems else earlier

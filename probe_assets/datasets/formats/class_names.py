@@ -11,20 +11,18 @@ from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key, read_text
 from probe_assets.datasets.file_names import plain_name, portable_path
-from probe_assets.datasets.formats.json_files import as_record, as_records, read_json
-from probe_assets.datasets.formats.numbers import parse_whole
+from probe_assets.datasets.formats.documents import read_json
+from probe_assets.datasets.formats.values import as_record, as_records, parse_whole
 from probe_assets.datasets.problems import Problems
 
-_NOTES = "notes.json"
 _LESS_USUAL = re.compile(
     r"_?(predefined_)?(class|classes|labels?|names)(_?(names|list))?\.txt|.*\.names"
 )
 
 
 def is_names_file(path: Path) -> bool:
-    return (
-        path.name.lower() in {"classes.txt", "_darknet.labels"} or path.suffix.lower() == ".names"
-    )
+    name = path.name.lower()
+    return name in ("classes.txt", "_darknet.labels") or name.endswith(".names")
 
 
 def could_name_classes(path: Path) -> bool:
@@ -35,22 +33,18 @@ def warn_of_other_names(
     names: dict[int, str], source: Path, folders: Iterable[Path], problems: Problems
 ) -> None:
     """labelImg leaves a `classes.txt` among the labels, and Label Studio a `notes.json`."""
-    others = (
-        file for folder in folders for file in sorted(folder.glob("[cCnN]*")) if file != source
-    )
-    for other in (other for other in others if plain_name(other) in ("classes.txt", _NOTES)):
+    readers = {"classes.txt": read_names_file, "notes.json": _read_notes}
+    for other in (file for folder in folders for file in sorted(folder.glob("[cCnN]*"))):
+        read, theirs = readers.get(plain_name(other)), {}
         with contextlib.suppress(ProbeError):
-            theirs = _read_notes(other) if plain_name(other) == _NOTES else read_names_file(other)
-            for class_id in sorted(names.keys() & theirs.keys()):
-                if name_key(names[class_id]) != name_key(theirs[class_id]):
-                    cause = (
-                        f"disagrees with {source.name}, which is used: class {class_id} is "
-                        f"{theirs[class_id]!r} here, and {names[class_id]!r} there"
-                    )
-                    problems.warn(
-                        "names_differ", other, cause, "Check which one the labels follow."
-                    )
-                    break
+            theirs = read(other) if read and other != source else {}
+        differing = [n for n in theirs if n in names and name_key(names[n]) != name_key(theirs[n])]
+        for class_id in differing[:1]:
+            cause = (
+                f"disagrees with {source.name}, which is used: class {class_id} is "
+                f"{theirs[class_id]!r} here, and {names[class_id]!r} there"
+            )
+            problems.warn("names_differ", other, cause, "Check which one the labels follow.")
 
 
 def _read_notes(path: Path) -> dict[int, str]:

@@ -1,23 +1,13 @@
 """Label Studio's JSON and JSON-MIN: a list of tasks, with shapes in percent of the image."""
 
 import math
-from pathlib import Path
 from typing import Any
 
-from probe_assets.datasets.file_index import FileIndex
 from probe_assets.datasets.file_names import is_image, portable_path, split_named_in
-from probe_assets.datasets.formats.json_files import (
-    Record,
-    as_list,
-    as_record,
-    as_records,
-    flattened,
-)
-from probe_assets.datasets.formats.named_boxes import LabelledImages
-from probe_assets.datasets.formats.numbers import parse_number, parse_numbers, parse_size
-from probe_assets.datasets.formats.shapes import around_ellipse, around_points, around_rectangle
+from probe_assets.datasets.formats import values
+from probe_assets.datasets.formats.documents import Documents
+from probe_assets.datasets.formats.values import Record, as_list, as_record, as_records, flattened
 from probe_assets.datasets.listing import Corners, Labels, Listing
-from probe_assets.datasets.problems import Problems
 
 
 def is_label_studio(content: Any) -> bool:
@@ -28,27 +18,24 @@ def is_label_studio(content: Any) -> bool:
     )
 
 
-def list_label_studio(files: dict[Path, Any], index: FileIndex, problems: Problems) -> Listing:
-    images = LabelledImages(index, problems)
+def read_label_studio(files: Documents, listing: Listing) -> None:
     undone, done = {}, set()
     for path, tasks in files.items():
         for task in as_records(tasks):
-            labels, image = (
-                Labels(path, normalised=True),
-                _image_of(as_record(task.get("data")) or task),
-            )
+            labels = Labels(path, normalised=True)
+            image = _image_of(as_record(task.get("data")) or task)
             if (regions := _regions(task, image, labels)) is None:
                 undone[image] = path
                 continue
             for region in regions:
                 _add(region, labels)
-            images.attach(labels, image, split=split_named_in(path.stem))
+            listing.add(labels, image, split_named_in(path.stem))
             done.add(image)
     # The tasks that were imported may lie beside the export.
     for image in sorted(undone.keys() - done):
         cause = f"nobody has labelled {image!r} yet, so it is not used"
-        problems.warn("unlabelled_task", undone[image], cause, "Submit its task, and export again.")
-    return images.listing("label-studio")
+        listing.problems.warn("unlabelled_task", undone[image], cause, "Submit its task.")
+    listing.name_classes()
 
 
 def _image_of(data: Record) -> str:
@@ -82,13 +69,14 @@ def _flat_regions(task: Record) -> list[Record]:
 
 
 def _add(region: Record, labels: Labels) -> None:
-    size_wh = parse_size(region.get("original_width"), region.get("original_height"))
+    size_wh = values.parse_size(region.get("original_width"), region.get("original_height"))
     if not size_wh and not {"x", "points", "rle"} & set(region):
         return  # A choice, a note or a relation.
-    if {"rle", "keypointlabels"} & set(region) or ("x" in region and not _has_extent(region)):
+    is_point = "x" in region and not {"height", "radiusX"} & set(region)
+    if is_point or {"rle", "keypointlabels"} & set(region):
         labels.leave_out("brush" if "rle" in region else "keypoint")
         return
-    if parse_number(region.get("image_rotation")):
+    if values.parse_number(region.get("image_rotation")):
         cause = "has an image that was rotated in the editor; its boxes are taken as unrotated"
         labels.warn("rotated_image", cause, "Check its boxes.")
     classes = [value for key, value in region.items() if key.endswith("labels")]
@@ -96,26 +84,23 @@ def _add(region: Record, labels: Labels) -> None:
         labels.add(name, _box(region, *(size_wh or (1, 1))))
 
 
-def _has_extent(region: Record) -> bool:
-    return "height" in region or "radiusX" in region
-
-
 def _box(region: Record, wide: float, high: float) -> Corners | None:
     """As shares of the image. Shapes turn in pixels: a rectangle about its top left corner."""
 
     def pixels(*keys: str) -> list[float]:
-        percents = parse_numbers(region.get(key) for key in keys)
+        percents = values.parse_numbers(region.get(key) for key in keys)
         return [value * side / 100 for value, side in zip(percents, (wide, high) * 2, strict=False)]
 
-    degrees = parse_number(region.get("rotation")) or 0
+    degrees = values.parse_number(region.get("rotation")) or 0
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     if rectangle := pixels("x", "y", "width", "height"):
         x, y, width, height = rectangle
         centre = x + (width * cos - height * sin) / 2, y + (width * sin + height * cos) / 2
-        x1, y1, x2, y2 = around_rectangle(*centre, width, height, degrees)
+        x1, y1, x2, y2 = values.around_rectangle(*centre, width, height, degrees)
     elif ellipse := pixels("x", "y", "radiusX", "radiusY"):
         x, y, radius_x, radius_y = ellipse
-        x1, y1, x2, y2 = around_ellipse(x, y, radius_x, radius_y, degrees)
+        x1, y1, x2, y2 = values.around_ellipse(x, y, radius_x, radius_y, degrees)
     else:
-        return around_points(v / 100 for v in parse_numbers(flattened(region.get("points"))))
+        percents = values.parse_numbers(flattened(region.get("points")))
+        return values.around_points(value / 100 for value in percents)
     return x1 / wide, y1 / high, x2 / wide, y2 / high

@@ -9,10 +9,10 @@ import numpy as np
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import digest, file_digest
+from probe_assets.datasets.file_index import FileIndex
 from probe_assets.datasets.file_names import is_image
 from probe_assets.datasets.formats.archive import scratch_folder
 from probe_assets.datasets.listing import Entry, Listing
-from probe_assets.datasets.problems import Problems
 
 VIDEO_SUFFIXES = (".avi", ".h264", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".mts", ".webm", ".wmv")
 """The usual ones, for messages. Whatever OpenCV decodes is read."""
@@ -32,7 +32,7 @@ def evenly_spaced(total: int, most: int) -> list[int]:
     return [round(number) for number in np.linspace(0, total - 1, min(total, most))]
 
 
-def list_video(path: Path, most: int, problems: Problems) -> Listing:
+def list_video(path: Path, most: int) -> Listing:
     total, can_seek = _frame_count(path)
     wanted = evenly_spaced(total, most)
     folder, video_sha256, entries = scratch_folder(path), file_digest(path), []
@@ -44,13 +44,14 @@ def list_video(path: Path, most: int, problems: Problems) -> Listing:
     if not entries:
         remedy = "Give a dataset or, if this is a video, convert it to H.264 in MP4."
         raise ProbeError(path, "is not a video that OpenCV can decode", remedy)
+    listing = Listing(FileIndex(folder), "video", entries=entries)
     if len(entries) < 0.9 * len(wanted):
         cause = f"holds {total:,} frames, but only the start of it can be decoded"
-        problems.warn("damaged_video", path, cause, "Copy it again.")
+        listing.problems.warn("damaged_video", path, cause, "Copy it again.")
     if total > most:
         cause = f"{len(entries)} evenly spaced frames of its {total:,} are used"
-        problems.warn("sampled_video", path, cause, "To use more, save them in a folder.")
-    return Listing(folder, "video", {}, entries)
+        listing.problems.warn("sampled_video", path, cause, "To use more, save them in a folder.")
+    return listing
 
 
 def _open(path: Path, *parameters: int) -> cv2.VideoCapture:

@@ -6,7 +6,7 @@ from pathlib import Path
 from probe_assets.core import limits
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.text_files import name_key, read_text
-from probe_assets.datasets.formats.numbers import parse_number, parse_whole
+from probe_assets.datasets.formats.values import around_points, parse_number, parse_whole
 from probe_assets.datasets.listing import Corners, Labels, RawBox, refuse_too_many
 
 _LAYOUT = "Write `class x_centre y_centre width height`, each as a share of the image, 0 to 1."
@@ -25,12 +25,9 @@ class LabelParser:
     def read(self, path: Path) -> Labels:
         unread = Labels(path)
         with unread.problems.collecting("bad_label"):
-            lines = enumerate(
-                map(str.strip, read_text(path, limits.LABEL_FILE_BYTES).split("\n")), 1
-            )
-            return self.parse(
-                [(number, row) for number, row in lines if row and row[0] != "#"], path
-            )
+            lines = map(str.strip, read_text(path, limits.LABEL_FILE_BYTES).split("\n"))
+            rows = [(n, row) for n, row in enumerate(lines, 1) if row and row[0] != "#"]
+            return self.parse(rows, path)
         return unread
 
     def parse(self, rows: list[tuple[int, str]], path: Path) -> Labels:
@@ -62,14 +59,8 @@ class LabelParser:
             fields = re.split(r"\s*,\s*|[\s;]+", row)
         fields = [field.strip("\"'") for field in fields]
         # A class may be given by a name of several words, some of them numbers.
-        words = next(
-            (
-                count
-                for count in range(min(len(fields) - 4, 8), 1, -1)
-                if name_key(" ".join(fields[:count])) in self._ids
-            ),
-            1,
-        )
+        counts = range(2, min(len(fields) - 4, 8) + 1)
+        words = max((n for n in counts if name_key(" ".join(fields[:n])) in self._ids), default=1)
         values = []
         for field in fields[words:]:
             if (value := parse_number(field)) is None:
@@ -91,7 +82,7 @@ class LabelParser:
         could_be_pose = len(values) % 3 == 1 or (self._keypoints and len(values) > 5)
         return values[:-1] if len(values) > 4 and len(values) % 2 and not could_be_pose else values
 
-    def _corners(self, values: list[float], path: Path) -> Corners:
+    def _corners(self, values: list[float], path: Path) -> Corners | None:
         is_box = len(values) == 4 or (len(values) > 5 and (self._keypoints or _is_pose(values)))
         if not is_box and (len(values) < 6 or len(values) % 2):
             cause = f"{len(values)} numbers after the class make neither a box nor a polygon"
@@ -104,7 +95,7 @@ class LabelParser:
         if not -_JUST_OUTSIDE <= worst <= 1 + _JUST_OUTSIDE:
             raise ProbeError(path, f"{worst:g} is far outside 0 to 1", _LAYOUT)
         if not is_box:
-            return min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2])
+            return around_points(values)
         x, y, width, height = geometry
         return x - width / 2, y - height / 2, x + width / 2, y + height / 2
 

@@ -1,23 +1,22 @@
 """Which YOLO label file belongs to which image."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from probe_assets.datasets.file_index import mirrored_folders, near_paths, warn_of_near_match
 from probe_assets.datasets.file_names import SPLITS, NearNames, file_key, is_litter, words_in
 from probe_assets.datasets.formats.class_names import could_name_classes
-from probe_assets.datasets.problems import Problems
+from probe_assets.datasets.listing import Listing
 
 _IMAGE, _LABEL = frozenset({"image"}), frozenset({"label"})
 
 
-def pair_labels(images: Iterable[Path], top: Path, problems: Problems) -> dict[Path, Path]:
+def pair_labels(listing: Listing) -> dict[Path, Path]:
     """Each image's label file: of its own name in a usual place, or else the only near match."""
-    labels_in = cache(_labels_in)
+    labels_in, problems = cache(_labels_in), listing.problems
     by_folder: dict[Path, list[Path]] = defaultdict(list)
-    for image in dict.fromkeys(images):
+    for image in dict.fromkeys(entry.image for entry in listing.entries):
         by_folder[image.parent].append(image)
     pairs: dict[Path, Path] = {}
     for folder, members in by_folder.items():
@@ -30,7 +29,7 @@ def pair_labels(images: Iterable[Path], top: Path, problems: Problems) -> dict[P
     exact, searched = set(pairs.values()), {label.parent for label in pairs.values()}
     for folder, members in by_folder.items():
         unpaired = [image for image in members if image not in pairs]
-        near = _near_folders(folder, top) if unpaired == members else []
+        near = _near_folders(folder, listing.index.folder) if unpaired == members else []
         searched.update(near)
         folders = [*_usual_folders(folder), *near] if unpaired else []
         spare = NearNames(sorted({f for one in folders for f in labels_in(one).values()} - exact))
