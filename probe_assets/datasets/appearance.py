@@ -1,6 +1,9 @@
-"""How alike images are, judged by their grey thumbnails and their boxes."""
+"""How alike images are, judged by their grey thumbnails, their boxes and their names."""
 
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 
 import cv2
 import numpy as np
@@ -18,8 +21,17 @@ _SCENE_SHARE = 0.5
 _NOISE_LEVELS = 3.0
 _SHAKE_CELLS = 0.3
 _SAME_BOX_IOU = 0.4
+_OFTEN = 0.1
 _CANDIDATES = 6
 _SAMPLED_PAIRS = 300
+_ROBOFLOW_COPY = re.compile(r"(.+)\.rf\.[0-9A-Za-z]+")
+_NUMBERED = re.compile(r"(.*?)(\d{1,20})(\D*)")
+
+
+def source_of(name: str, picture: str) -> str:
+    """Roboflow names each augmented copy `NAME_EXT.rf.HASH`; any other image is its own source."""
+    copy = _ROBOFLOW_COPY.fullmatch(PurePosixPath(name).stem)
+    return copy[1] if copy else picture
 
 
 def thumbnails(appearances: Sequence[bytes]) -> Floats:
@@ -61,34 +73,65 @@ class Likeness:
         usual = np.quantile(difference(self._levels[first], self._levels[second]), 0.75)
         self._near = max(_NEAR_SHARE * usual, SAME_LEVELS)
         self._in_scene = max(_SCENE_SHARE * usual, SAME_LEVELS)
+        # Under a few fixed cameras, many pairs of images have most of their cells in common.
+        changes = np.median([*map(self._change, first, second)], axis=(1, 2))
+        self._is_fixed = np.mean((changes < SAME_LEVELS) & (first != second)) > _OFTEN
+        if self._is_fixed:  # Its flicker would outweigh a small part.
+            spreads = self._levels.std(axis=(1, 2), keepdims=True) + 1
+            self._levels *= np.median(spreads) / spreads
         # In a jig every part has the same boxes, so there they say nothing.
-        self._do_layouts_differ = np.mean([*map(self._share_a_layout, first, second)]) < 0.5
+        by_chance = np.mean([*map(self._share_a_layout, first, second)])
+        self._do_layouts_differ = by_chance < (_OFTEN if self._is_fixed else 0.5)
 
     def near_pairs(self, wanted: range, among: range) -> list[tuple[int, int]]:
         """Those that may be near-copies."""
         rows, levels = nearest(self._levels[wanted], self._levels[among])
-        return [(wanted[row], among[rows[row, n]]) for row, n in np.argwhere(levels < self._near)]
+        are_near, neighbours = levels < self._near, []
+        if self._is_fixed and len(among) > _CANDIDATES:
+            # Look-alikes arise by chance here, so one must stand out, or be the next frame.
+            are_near &= levels < 0.5 * levels.max(axis=1, keepdims=True)
+            both_ways = (pair for a, b in self.neighbours() for pair in ((a, b), (b, a)))
+            neighbours = [(a, b) for a, b in both_ways if a in wanted and b in among]
+        return neighbours + [(wanted[row], among[rows[row, n]]) for row, n in np.argwhere(are_near)]
+
+    def neighbours(self) -> Iterator[tuple[int, int]]:
+        """Each image with the next two whose names differ from its own only in the last number."""
+        series = defaultdict(list)
+        for row, sample in enumerate(self._samples):
+            path = PurePosixPath(sample.name)
+            if numbered := _NUMBERED.fullmatch(source_of(sample.name, path.stem)):
+                series[numbered[1], numbered[3]].append((str(path.parent), int(numbered[2]), row))
+        for members in series.values():
+            # Numbers that start again in each folder are of several clips; others were dealt out.
+            is_one_clip = len({one[:2] for one in members}) == len({one[1] for one in members})
+            members.sort(key=lambda one: one[1:] if is_one_clip else one)
+            rows = [row for _, _, row in members]
+            for step in (1, 2):
+                yield from zip(rows, rows[step:], strict=False)
 
     def are_near_copies(self, first: int, second: int) -> bool:
         """Nothing has come, gone or moved, beyond a change of exposure and a camera's shaking."""
         if self._are_labelled(first, second) and not self._share_a_layout(first, second):
             return False
-        one, other = self._levels[first], self._levels[second]
-        other = other * (one.std() + 1) / (other.std() + 1)
-        allowed = _NOISE_LEVELS + _SHAKE_CELLS * np.minimum(_contrast(one), _contrast(other))
-        return bool((np.abs(one - other) <= allowed).all())
+        contrast = np.minimum(_contrast(self._levels[first]), _contrast(self._levels[second]))
+        allowed = _NOISE_LEVELS + (0 if self._is_fixed else _SHAKE_CELLS) * contrast
+        return bool((self._change(first, second) <= allowed).all())
 
     def could_be_consecutive(self, first: int, second: int) -> bool:
         """Boxes tell better than pixels: a light may move, and small objects hardly show."""
-        if self._are_labelled(first, second):
-            is_shared = self._share_a_layout(first, second)
-            if self._do_layouts_differ or not is_shared:
-                return is_shared
-        return bool(difference(self._levels[first], self._levels[second]) < self._near)
+        if self._are_labelled(first, second) and self._do_layouts_differ:
+            return self._share_a_layout(first, second)
+        is_near = difference(self._levels[first], self._levels[second]) < self._near
+        return bool(is_near) and self.are_near_copies(first, second)
 
     def could_share_a_scene(self, first: int, second: int) -> bool:
         is_alike = difference(self._levels[first], self._levels[second]) < self._in_scene
         return bool(is_alike or (self._do_layouts_differ and self._share_a_layout(first, second)))
+
+    def _change(self, first: int, second: int) -> Floats:
+        """Of each cell, once the exposures are matched."""
+        one, other = self._levels[first], self._levels[second]
+        return np.asarray(np.abs(one - other * (one.std() + 1) / (other.std() + 1)))
 
     def _are_labelled(self, *rows: int) -> bool:
         return all(len(self._samples[row].truth) for row in rows)

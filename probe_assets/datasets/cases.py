@@ -15,7 +15,7 @@ from probe_assets.datasets.marks import has_untouched_prelabels, is_marked_held_
 from probe_assets.datasets.merging import refuse_new_classes, with_class_ids, with_known_groups
 from probe_assets.datasets.problems import Problems, note_each_kind, raise_first_error
 from probe_assets.datasets.reader import inspect_dataset
-from probe_assets.datasets.side_files import find_tables, image_finder, read_columns
+from probe_assets.datasets.side_files import find_tables, read_by_image
 from probe_assets.datasets.snapshot import write_snapshot
 from probe_assets.storage.results import ResultWriter, read_table
 
@@ -125,8 +125,11 @@ def _remarks(data: Path, dataset: Dataset, progress: Progress) -> tuple[dict[str
         twice = ProbeError(data, "holds more than one cases.csv", "Keep one of them.")
         raise twice if sheets else found[0].as_error()
     (sheet,) = sheets
-    notes = _column(sheet, ("note", "notes"), dataset)
-    marks = _column(sheet, ("heldout", "holdout"), dataset)
+    names, faults = [sample.name for sample in dataset.samples], Problems()
+    notes = read_by_image(sheet, ("note", "notes"), names, faults) or {}
+    marks = read_by_image(sheet, ("heldout", "holdout"), names, faults) or {}
+    if faults:
+        raise faults[0].as_error()
     if not notes and not marks:
         remedy = "Write a header `image,note,held_out`, then a row for each image."
         raise ProbeError(sheet, "has no row under `image` and `note` or `held_out`", remedy)
@@ -136,16 +139,3 @@ def _remarks(data: Path, dataset: Dataset, progress: Progress) -> tuple[dict[str
         if mark.lower() not in _ANSWERS:
             raise ProbeError(sheet, f"`held_out` is {mark!r} for {image}", "Write yes or no.")
     return notes, marked | {image for image, mark in marks.items() if _ANSWERS[mark.lower()]}
-
-
-def _column(sheet: Path, titles: Sequence[str], dataset: Dataset) -> dict[str, str]:
-    images_named = image_finder(sample.name for sample in dataset.samples)
-    values: dict[str, str] = {}
-    for line, image, value in read_columns(sheet, ["image"], titles) or ():
-        matches = images_named(image)
-        if len(matches) != 1:
-            cause = f"{image!r} names {len(matches) or 'none'} of the images"
-            raise ProbeError(f"{sheet}:{line}", cause, "Give its path from the root.")
-        if values.setdefault(matches[0], value) != value:
-            raise ProbeError(f"{sheet}:{line}", f"{image!r} has two rows", "Keep one of them.")
-    return values

@@ -72,7 +72,7 @@ class EarlierImage:
     split: str
     height: int
     width: int
-    present_name: str | None
+    present_name: str | None = None
     """The same picture in this dataset, however it has been renamed or resized."""
 
 

@@ -14,6 +14,7 @@ from PIL.Image import DecompressionBombWarning
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.core.text_files import name_key
+from probe_assets.datasets.appearance import source_of
 from probe_assets.datasets.checks import entries, lost_labels
 from probe_assets.datasets.checks.boxes import check_classes, checked_boxes, checked_crowds
 from probe_assets.datasets.checks.images import ImageFacts, inspect_image
@@ -21,7 +22,7 @@ from probe_assets.datasets.checks.lost_labels import FORMATS, LOST_LABELS, UNLAB
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.formats.archive import is_archive
 from probe_assets.datasets.formats.recognition import list_dataset, without_images
-from probe_assets.datasets.groups import read_groups, source_of, with_groups
+from probe_assets.datasets.groups import read_groups, with_groups
 from probe_assets.datasets.leaks import LEAKS, report_leaks
 from probe_assets.datasets.listing import Entry, Labels, Listing
 from probe_assets.datasets.problems import (

@@ -75,6 +75,23 @@ def image_finder(names: Iterable[str]) -> Callable[[str], list[str]]:
     return lambda written: known.get(name_key(str(portable_path(written))), [])
 
 
+def read_by_image(
+    path: Path, titles: Collection[str], names: Iterable[str], problems: Problems
+) -> dict[str, str] | None:
+    """A column's values by the images' names; None if the table lacks it, or `image`."""
+    if (rows := read_columns(path, ["image"], titles)) is None:
+        return None
+    images_named, values = image_finder(names), dict[str, str]()
+    for line, image, value in rows:
+        if len(matches := images_named(image)) != 1:
+            cause = f"{image!r} names {len(matches) or 'none'} of the images"
+            problems.warn("unknown_image", path, cause, "Give its path from the root.", line)
+        for name in matches:
+            if name_key(values.setdefault(name, value)) != name_key(value):
+                problems.fail("bad_row", path, f"{image!r} has two rows", "Keep one of them.", line)
+    return values
+
+
 def read_columns(
     path: Path, key_titles: Collection[str], value_titles: Collection[str]
 ) -> list[tuple[int, str, str]] | None:

@@ -9,9 +9,8 @@ from probe_assets.analysis.suites import snapshot_suites
 from probe_assets.core.identity import digest
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.leaks import FATAL_LEAKS
-from probe_assets.datasets.merging import appended
+from probe_assets.datasets.merging import appended, following
 from probe_assets.datasets.reader import read_dataset
-from probe_assets.datasets.reexport import following
 from probe_assets.datasets.results import SnapshotResult
 from probe_assets.datasets.snapshot import read_snapshot, write_snapshot
 from probe_assets.datasets.splits import with_all_splits

@@ -1,5 +1,8 @@
 """Scenes are found without a groups.csv, and no copy crosses from training to a test."""
 
+from dataclasses import replace
+from functools import cache
+
 import cv2
 import numpy as np
 import pytest
@@ -59,6 +62,31 @@ def test_parts_in_a_jig_under_a_fixed_camera_are_not_lumped(tmp_path):
     assert len(set(scenes_of(written(tmp_path, images)))) == 20
 
 
+def on_a_line(number, cameras=1, place=100):
+    """A small part of its own pattern, before one of a few backdrops."""
+    rng = np.random.default_rng(number)
+    frame = scene(number * cameras // 60) * rng.normal(1, 0.02)
+    frame[50:68, place : place + 18] = cv2.resize(rng.uniform(150, 250, (4, 4)), (18, 18))
+    return frame
+
+
+@pytest.mark.parametrize("cameras", [1, 3])
+@pytest.mark.parametrize("label", [lambda name: "", lambda name: BOX], ids=["bare", "labelled"])
+def test_other_parts_under_fixed_cameras_are_other_scenes_and_no_copies(tmp_path, cameras, label):
+    images = {f"{'train' if n % 4 else 'test'}/{n}": on_a_line(n, cameras) for n in range(60)}
+    dataset = written(tmp_path, images | {"test/again": images["train/7"] * 1.03}, label)
+    assert len(set(scenes_of(dataset))) >= 57
+    held_out = held_out_images(dataset, None, Progress())
+    assert len(held_out.samples) >= 14
+    assert "test/again.jpg" not in [sample.name for sample in held_out.samples]
+
+
+def test_a_part_that_waits_under_a_fixed_camera_is_one_scene(tmp_path):
+    noise = np.random.default_rng(0).normal(0, 2, (32, 120, 240))
+    images = {f"{n:02}": on_a_line(n // 8, place=n // 8 * 50) + noise[n] for n in range(32)}
+    assert scenes_of(written(tmp_path, images, lambda name: "")) == [n // 8 for n in range(32)]
+
+
 def test_small_objects_in_other_places_are_other_scenes(tmp_path):
     images = {
         f"{n}": scene(0) + np.random.default_rng(n).normal(0, 2, (120, 240)) for n in range(8)
@@ -98,22 +126,25 @@ def test_the_users_groups_outrank_any_likeness(tmp_path):
     assert held_out_images(dataset, None, Progress()).copies == 0
 
 
+@cache
 def public(data):
     if not (SHARED / "datasets" / data).exists():
         pytest.skip("needs the public datasets")
     return read(SHARED / "datasets" / data).samples
 
 
-def test_the_scenes_of_nuts_and_bolts_are_found_without_its_groups_file():
+@pytest.mark.parametrize("is_labelled", [True, False])
+def test_the_scenes_of_nuts_and_bolts_are_found_without_its_groups_file(is_labelled):
     given = public("nuts-bolts")
-    found = with_groups(given, {})
+    found = with_groups([s if is_labelled else replace(s, truth=s.truth[:0]) for s in given], {})
     ours, theirs = (
         np.triu(np.equal.outer(*[[s.group for s in side]] * 2), 1) for side in (found, given)
     )
     precision, recall = ((ours & theirs).sum() / pairs.sum() for pairs in (ours, theirs))
     scenes = len({sample.group for sample in found if sample.split == "test"})
     print(f"Pairs: precision {precision:.2f}, recall {recall:.2f}. Test scenes: {scenes}.")
-    assert precision > 0.8 and recall > 0.35 and 60 <= scenes <= 90
+    assert precision > 0.8
+    assert not is_labelled or (recall > 0.35 and 60 <= scenes <= 90)
 
 
 @pytest.mark.parametrize("data", ["cells/data.yaml", "thermal/data.yaml"])

@@ -163,3 +163,11 @@ def test_a_groups_file_that_cannot_be_read_is_named(tmp_path):
 def test_splits_under_a_nearly_right_name_are_read(tmp_path, files):
     files = {name: text + "\nnames: [nut, bolt]" * ("YAML" in name) for name, text in files.items()}
     assert splits(read(build(tmp_path, IMAGES | LABELS["yolo"] | files))) == SPLIT
+
+
+@pytest.mark.parametrize("labels", [{"txt": BOX}, {"xml": voc_of()}], ids=["yolo", "voc"])
+def test_a_folder_gives_the_split_that_no_list_gives(tmp_path, labels):
+    stems, contents = ("train/a", "train/b", "val/c"), labels | {"png": PICTURE}
+    files = {f"{stem}.{suffix}": contents[suffix] for stem in stems for suffix in contents}
+    dataset = read(build(tmp_path, files | {"classes.txt": "nut\nbolt", "train.txt": "a.png"}))
+    assert splits(dataset) == [("a.png", "train"), ("b.png", None), ("c.png", "val")]

@@ -75,5 +75,11 @@ def test_each_kind_of_leak_is_found_and_none_reaches_a_training_set(tmp_path):
 
 
 def test_faults_in_the_groups_file_are_reported(tmp_path):
-    files = {"a.png": PICTURE, "groups.csv": "image,group\nz.png,1\na.png,1\na.png,2\na.png,\n"}
-    assert codes(read(build(tmp_path, files))) == ["unknown_image", "bad_group", "no_group"]
+    files = {"a.png": PICTURE, "groups.csv": "image,group\nz.png,1\na.png,1\na.png,2\nb.png,\n"}
+    files["b.png"] = PICTURE
+    assert codes(read(build(tmp_path, files))) == ["unknown_image", "bad_row", "no_group"]
+
+
+@pytest.mark.parametrize("table", ["image,group\n", "image,group\n,1\n,1\n"])
+def test_a_groups_file_without_images_is_named(tmp_path, table):
+    assert codes(read(build(tmp_path, {"a.png": PICTURE, "groups.csv": table}))) == ["no_group"]

@@ -1,5 +1,6 @@
 import shutil
 import struct
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -45,10 +46,13 @@ def test_a_video_gives_evenly_spaced_frames(name, codec, frames, expected, tmp_p
     assert list(tmp_path.iterdir()) == [path]
 
 
-@pytest.mark.parametrize(("suffix", "codec"), [(".ts", "PIM1"), (".avi", "MJPG")])
-def test_a_video_is_known_by_its_content(tmp_path, suffix, codec):
-    path = record(tmp_path / f"clip{suffix}", 9, codec).rename(tmp_path / "00001.MTS")
-    assert [number_shown(sample) for sample in read(path).samples] == [*range(9)]
+@pytest.mark.parametrize("name", ["raw.h264", "interlaced.MTS"])
+@pytest.mark.parametrize("suffix", [None, ".bin"])
+def test_a_video_is_known_by_its_content(tmp_path, name, suffix):
+    """Nine frames as `record` draws them, encoded by FFmpeg's libx264, which OpenCV lacks."""
+    video = Path(__file__).with_name("videos") / name
+    dataset = read(shutil.copy(video, (tmp_path / name).with_suffix(suffix or video.suffix)))
+    assert ([*map(number_shown, dataset.samples)], codes(dataset)) == ([*range(9)], [])
 
 
 def test_a_gif_is_a_video(tmp_path):

@@ -41,8 +41,9 @@ def assign_splits(listing: Listing, *, of_every_image: bool = False) -> None:
     listing.entries = stated
     for entry in others:
         of_folder = split_of_folder(entry.image, listing.index.folder)
-        for split in listed.get(entry.image) or [None if of_folder in has_a_list else of_folder]:
-            listing.entries.append(entry._replace(split=split))
+        unlisted = entry._replace(split=None if of_folder in has_a_list else of_folder)
+        in_lists = [entry._replace(split=split) for split in listed.get(entry.image, [])]
+        listing.entries += in_lists or [unlisted]
 
 
 def images_listed_in(file: Path, index: FileIndex, problems: Problems) -> list[Path]:
