@@ -1,5 +1,6 @@
 """`probe cases`: each field case's state on each of some models."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pandas as pd
 
 from probe_assets.advice.commands import Commands
 from probe_assets.catalogue.columns import CLEAN_FAILURES, CLEAN_SPURIOUS
+from probe_assets.core.paths import shown_path
 from probe_assets.datasets.cases import read_cases
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context
@@ -28,7 +30,10 @@ def cases(
 ) -> CasesResult:
     """The pictures are of the last model."""
     settings = context.settings
-    found = {name: find_model(model, settings.model) for name, model in models.items()}
+    found = {
+        shown_path(name) if os.path.exists(name) else name: find_model(model, settings.model)
+        for name, model in models.items()
+    }
     given = read_cases(case_data, None, context.progress)
     with context.producing(out, "cases") as (writer, engine):
         judged = {

@@ -55,7 +55,7 @@ def test_without_labels_nothing_is_called_a_real_failure(field, tmp_path):
 def test_each_case_is_listed_with_what_is_wrong_and_that_replays(field, probe):
     status, out, _ = probe("cases", "--model", STARTER, "--cases", field)
     cases = json.loads(Path("probe-cases/summary.json").read_text())["field_cases"]
-    states = {Path(case["image"]).stem: case["by_model"][str(STARTER)] for case in cases}
+    states = {Path(case["image"]).stem: next(iter(case["by_model"].values())) for case in cases}
     assert (status, states["right"]["right"]) == (0, True)
     assert states["missed"]["wrong"] == "1 screw missed"
     assert states["spurious"]["wrong"].startswith("1 spurious ")
@@ -66,7 +66,7 @@ def test_each_case_is_listed_with_what_is_wrong_and_that_replays(field, probe):
     listed = [(task["verdict"], task["for_training"]) for task in tasks]
     assert listed == [("missed", False), *[("spurious", False)] * len(states["spurious"]["ids"])]
     page = Path("probe-cases/report.html").read_text()
-    assert ">&lt;b&gt;</td>" in page
+    assert ">&lt;b&gt;</td>" in page and str(STARTER.parent) not in page
     for name in ("missed", "spurious"):
         command = f"probe replay {states[name]['ids'][0]} --failures probe-cases"
         assert command in page
