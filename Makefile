@@ -53,7 +53,6 @@ bench: setup
 	"$(BIN)/python" benchmarks/runtimes.py "$(MODEL)" "$(DATA)"
 	"$(BIN)/python" benchmarks/pooled.py "$(MODEL)" "$(DATA)"
 	"$(BIN)/python" benchmarks/scale.py "$(MODEL)" "$(DATA)"
-	"$(BIN)/python" benchmarks/efficiency.py "$(MODEL)" "$(DATA)"
 	"$(BIN)/python" benchmarks/everyday.py "$(MODEL)" "$(DATA)"
 	"$(BIN)/python" benchmarks/tiles.py
 	"$(BIN)/python" benchmarks/retraining.py "$(MODEL)" "$(DATA)"

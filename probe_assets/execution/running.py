@@ -22,11 +22,12 @@ class _Task:
     description: str
     cost: int
     steps_file: Path | None
-    shown: int = 0
+    steps: int = 0
+    """They may outrun the cost, which is an estimate."""
 
     def steps_done(self) -> int:
         with suppress(OSError):
-            return min(os.path.getsize(self.steps_file or ""), self.cost)
+            return os.path.getsize(self.steps_file or "")
         return 0
 
 
@@ -72,8 +73,9 @@ class Running:
             task.steps_file.unlink(missing_ok=True)
         return future
 
-    def _show(self, task: _Task, steps_done: int) -> int:
-        if (steps := steps_done - task.shown) > 0:
-            task.shown = steps_done
-            self._progress.advance(steps)
-        return max(steps, 0)
+    def _show(self, task: _Task, steps: int) -> bool:
+        """Whether the task has moved."""
+        before, task.steps = task.steps, max(steps, task.steps)
+        if (shown := min(task.steps, task.cost) - before) > 0:
+            self._progress.advance(shown)
+        return task.steps > before
