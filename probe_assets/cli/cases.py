@@ -69,10 +69,11 @@ def add(
 
     Example: probe cases add from-the-line/ --note "line 2, new lamp"
     """
+    from probe_assets.pipeline.inputs import located
     from probe_assets.pipeline.new_cases import add_cases
 
     with TerminalProgress() as progress:
-        added = add_cases(Path(), data, note, held_out, progress)
+        added = add_cases(Path(), located(data), note, held_out, progress)
     held = sum(case.held_out for case in added.members)
     message = (
         f"Field cases added: {len(added.members)}, with {held} held out. "

@@ -118,6 +118,7 @@ def test_a_day_in_dagster(project, dagster, page, tmp_path):
     assert picture.evaluate("image => image.naturalWidth") > 0
 
     page.goto(f"{dagster.url}/locations/probe/jobs/retrain_next/playground")
+    page.locator(".CodeMirror-line", has_text="parent").click()
     expect(page.get_by_text("added to params.yaml").first).to_be_visible(timeout=60_000)
     page.screenshot(path=tmp_path / "launchpad.png")
 

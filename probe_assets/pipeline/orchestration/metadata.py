@@ -8,6 +8,7 @@ from typing import Any
 import dagster as dg
 
 from probe_assets.core.errors import printable
+from probe_assets.core.paths import shown_path
 from probe_assets.pipeline.results import typed_result
 from probe_assets.report.page import REPORT
 from probe_assets.report.picture import PICTURE
@@ -19,7 +20,8 @@ def describe_result(folder: Path) -> dict[str, Any]:
     metadata: dict[str, Any] = {"verdict": text(result.finding.label)} if result.finding else {}
     metadata |= scores[:1]
     page = next(folder.glob(REPORT), None) or next(folder.glob(f"*/{REPORT}"), None)
-    metadata["report" if page else "path"] = dg.MetadataValue.path(page or folder)
+    # A long path would widen the table, and push the headline off the screen.
+    metadata["report" if page else "path"] = dg.MetadataValue.path(shown_path(page or folder))
     metadata["headline"] = text("\n".join(result.headline()))
     if result.next_steps:
         metadata["next_step"] = text(

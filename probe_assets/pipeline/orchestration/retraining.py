@@ -11,7 +11,7 @@ from probe_assets.pipeline.orchestration.admission import RELOAD
 from probe_assets.pipeline.orchestration.liveness import signed_run
 from probe_assets.pipeline.orchestration.mirror import run_version
 from probe_assets.pipeline.params import add_once
-from probe_assets.pipeline.project import Project
+from probe_assets.pipeline.project import PARAMS, Project
 from probe_assets.pipeline.results import typed_result
 from probe_assets.settings.project import WEIGHTS
 
@@ -19,7 +19,9 @@ from probe_assets.settings.project import WEIGHTS
 def retraining_job(project: Project) -> dg.JobDefinition:
     settings, versions = project.settings, project.settings.versions
     free = (name for n in count(len(versions) + 1) if (name := f"v{n}") not in versions)
-    trainable = [name for name in settings.active_versions if versions[name].weights_file == WEIGHTS]
+    trainable = [
+        name for name in settings.active_versions if versions[name].weights_file == WEIGHTS
+    ]
     fields = {
         "name": dg.Field(str, description="The child's name. It is added to params.yaml."),
         "parent": dg.Field(
@@ -45,7 +47,11 @@ def retraining_job(project: Project) -> dg.JobDefinition:
     # The names stand in the run's config, so running it again finishes the same child.
     offered = {"name": next(free), "parent": (trainable or settings.active_versions)[-1]}
 
-    @dg.job(executor_def=dg.in_process_executor, config={"ops": {"retrain": {"config": offered}}})
+    @dg.job(
+        executor_def=dg.in_process_executor,
+        run_tags={"edits": PARAMS},
+        config={"ops": {"retrain": {"config": offered}}},
+    )
     def retrain_next() -> None:
         """Edit params.yaml to add a child of a version; then retrain, audit and gate it."""
         retrain()
