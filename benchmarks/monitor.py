@@ -10,10 +10,10 @@ from drift_beds import THRESHOLDS, main, saved
 from drift_painter import painted
 
 from probe_assets.drift.monitor import FRAMES_BETWEEN_FALSE_ALARMS, Monitor
-from probe_assets.drift.sequential import SequentialTest
+from probe_assets.drift.sequential import Calibration, SequentialTest
 from probe_assets.evaluation.average_precision import mean_average_precision
 
-REFERENCES, STEPS, PIXEL_FRAMES, TRIALS = 5, 10_000, 12_000, 20
+REFERENCES, STEPS, PIXEL_FRAMES, TRIALS = 5, 10_000, 20_000, 20
 BLUR_IMAGES, FRAMES_A_BLUR, BLURS = 32, 100, np.arange(0.2, 2.7, 0.2)
 
 
@@ -48,9 +48,13 @@ def lingering(frames, rng, run):
 
 
 def conveyor(frames, step=8):
-    """The scenes pass the camera side by side."""
+    """The scenes pass side by side. Each join is softened, or it would be the sharpest edge."""
     for (first, early), (second, late) in pairwise(frames):
         width, strip = first.shape[1], np.hstack([first, second])
+        share = np.linspace(0, 1, 32)[:, None]
+        before, after = (np.hstack([one, one[:, ::-1]]) for one in (first, second[:, ::-1]))
+        join = np.s_[:, width - 16 : width + 16]
+        strip[join] = before[join] * (1 - share) + after[join] * share
         found = np.vstack([early, late + np.array([width, 0, width, 0, 0, 0])])
         for left in range(0, width, step):
             boxes = found - np.array([left, 0, left, 0, 0, 0])
@@ -96,8 +100,12 @@ def false_alarms(bed, rng):
             ),
             "a conveyor": measured(islice(conveyor(shuffled(frames, rng, share)), share)),
         }
+        # A conveyor's reference is of that conveyor too: its frames straddle two images.
+        straddling = islice(conveyor(frames_of(bed, reference.predictions.samples)), 0, None, 41)
+        own = Calibration.of(np.array([*measured(straddling)]), reference.measurer.negligible)
         for name, stream in streams.items():
-            test, tally = SequentialTest(calibration, FRAMES_BETWEEN_FALSE_ALARMS), [0, 0]
+            known, tally = own if name == "a conveyor" else calibration, [0, 0]
+            test = SequentialTest(known, FRAMES_BETWEEN_FALSE_ALARMS)
             for row in stream:
                 was_alarmed = test.is_alarmed
                 test.update(row)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probe_assets.core.arrays import Floats
-from probe_assets.drift.measures import LOOKS
+from probe_assets.drift.measures import LEAST_SHIFTS, LOOKS
 from probe_assets.faults.amounts import amount as rounded
 from probe_assets.faults.amounts import percent
 
@@ -33,8 +33,6 @@ _MOST_CAUSES = 3
 _STEPS_A_RUNG = 8
 _PAINTING_ERROR = 0.15
 """No real lens blurs quite as ours does, so a shift is matched only to within this share of it."""
-_LEAST_SHIFTS = np.array([0 if name in ("blocks", "grid") else -np.inf for name in LOOKS])
-"""Whether the reference's own JPEG blocks fade depends on how the new frames were saved."""
 _NOTABLE = 3
 _FINEST = {"low_resolution": 1.5}
 """Smaller pixels only soften a frame, as defocus does."""
@@ -85,7 +83,7 @@ class Explainer:
 
     def explain(self, shift: Floats, scenes: float) -> Explanation:
         """`shift` leads from the reference's mean `LOOKS` to those of so many new scenes."""
-        is_known, shift = ~np.isnan(shift), np.nan_to_num(shift).clip(_LEAST_SHIFTS)
+        is_known, shift = ~np.isnan(shift), np.nan_to_num(shift).clip(LEAST_SHIFTS)
         slack = np.array([one.negligible for one in LOOKS.values()]) + _PAINTING_ERROR * abs(shift)
         doubt = np.array(self.covariance) * (1 / self.scenes + 1 / scenes) + np.diag(slack**2)
         whiten = np.linalg.inv(np.linalg.cholesky(doubt[is_known][:, is_known])).T
@@ -118,6 +116,7 @@ class Explainer:
         chosen.sort(key=lambda point: distance([point]))
         causes = [self._cause(*points[point]) for point in chosen]
         left = is_known * (shift - shifts[chosen].sum(axis=0)) / np.sqrt(doubt.diagonal())
+        left = left.clip(LEAST_SHIFTS)
         remainder = [
             [*LOOKS.values()][column][int(left[column] > 0)]
             for column in np.argsort(-abs(left))[:_MOST_CAUSES]
@@ -135,7 +134,7 @@ class Explainer:
             between = between[between[:, 0] >= _FINEST.get(response.name, -np.inf)]
             points += [(response, amount) for amount in between[:, 0].tolist()]
             shifts.append(between[:, 1:])
-        return points, np.vstack(shifts).clip(_LEAST_SHIFTS)
+        return points, np.vstack(shifts).clip(LEAST_SHIFTS)
 
     def _cause(self, response: Response, amount: float) -> Cause:
         name, variant, amount = response.name, response.variant, float(f"{amount:.3g}")

@@ -50,5 +50,6 @@ def compare(reference: Floats, new: Floats, columns: Sequence[Column]) -> Compar
     before, after = pooled[~is_new], pooled[is_new]
     change = (after.mean() - before.mean()).to_numpy(np.float64)
     deviations = change / np.hypot(before.std().fillna(0).to_numpy(), negligible)
-    is_shifted = (p_values <= FALSE_ALARMS) & (abs(change) > negligible)
+    may_fall = np.array([bool(MEANINGS[column.measure].lower) for column in columns])
+    is_shifted = (p_values <= FALSE_ALARMS) & (np.where(may_fall, abs(change), change) > negligible)
     return Comparison(change, deviations, p_values, is_shifted)

@@ -20,6 +20,7 @@ from probe_assets.core.boxes import sides
 
 class Meaning(NamedTuple):
     lower: str
+    """Empty where a fall means nothing: a live camera lacks the blocks of a stored reference."""
     higher: str
     negligible: float
     """A change that saving a frame in another way may cause, and that is never called drift."""
@@ -42,11 +43,12 @@ LOOKS = {
     "upright": Meaning("edges run across", "edges run down", 0.02),
     "slant": Meaning("edges lean left", "edges lean right", 0.02),
     "streaks": Meaning("edges run every way", "edges run one way", 0.02),
-    "blocks": Meaning("fainter JPEG blocks", "stronger JPEG blocks", 0.015),
-    "grid": Meaning("a fainter pixel grid", "a stronger pixel grid", 0.015),
+    "blocks": Meaning("", "stronger JPEG blocks", 0.015),
+    "grid": Meaning("", "a stronger pixel grid", 0.015),
     "size": Meaning("smaller objects", "larger objects", 0.02),
 }
 """Most are logarithms, so that the effects of two faults add up."""
+LEAST_SHIFTS = np.array([-np.inf if one.lower else 0 for one in LOOKS.values()])
 OF_THE_MODEL = {
     "confidence": Meaning("lower confidence", "higher confidence", 0.01),
     "count": Meaning("fewer boxes", "more boxes", 0.05),
@@ -102,6 +104,10 @@ class Measurer:
     def columns(self) -> list[Column]:
         by_class = [Column(name, one) for name in ("size", *OF_THE_MODEL) for one in self.sizes]
         return [*map(Column, LOOKS | OF_THE_MODEL), *by_class]
+
+    @property
+    def negligible(self) -> Floats:
+        return np.array([MEANINGS[column.measure].negligible for column in self.columns])
 
     @property
     def pixel(self) -> float:

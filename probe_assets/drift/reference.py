@@ -10,7 +10,7 @@ from probe_assets.datasets.splits import pick
 from probe_assets.drift.assessment import Observed
 from probe_assets.drift.causes import Envelope, Explainer, Explanation
 from probe_assets.drift.comparison import scene_means
-from probe_assets.drift.measures import LOOKS, MEANINGS, Measurer, known_mean
+from probe_assets.drift.measures import LOOKS, Measurer, known_mean
 from probe_assets.drift.monitor import DOUBTFUL_SHARE, Profile, doubt_of
 from probe_assets.drift.painting import WINDOWS, make_explainer
 from probe_assets.drift.sequential import Calibration
@@ -62,8 +62,7 @@ class Reference:
 
     def calibration(self) -> Calibration:
         _, firsts = np.unique(self.predictions.groups, return_index=True)
-        negligible = np.array([MEANINGS[one.measure].negligible for one in self.measurer.columns])
-        return Calibration.of(self.values[np.sort(firsts)], negligible)
+        return Calibration.of(self.values[np.sort(firsts)], self.measurer.negligible)
 
     def profile(self, model: LoadedModel, thresholds: Thresholds) -> Profile:
         """For a monitor."""

@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 
 from probe_assets.core.arrays import Floats
-from probe_assets.drift.measures import LOOKS, known_mean
+from probe_assets.drift.measures import LEAST_SHIFTS, LOOKS, known_mean
 
 _SHIFT = 2.0
 """The shift that it is tuned for, in standard deviations. It ignores one of under half that."""
@@ -57,14 +57,14 @@ class Calibration:
         for _ in range(_STEPS // _RUN):
             first = rng.integers(count, size=_STREAMS)
             for step in range(_RUN):
-                scores = np.nan_to_num((scenes[(first + step) % count] - centres) / spreads)
+                scores = _scores(scenes[(first + step) % count], centres, spreads)
                 evidence = np.logaddexp(evidence, 0) + _log_ratios(scores)
                 peaks = np.maximum(peaks, evidence.max(axis=1))
         quiet = np.exp(-_STEPS / np.array([_SHORT, _LONG]))
         short, long = (np.quantile(peaks, quiet) + _MARGIN).tolist()
 
         centre, spread = _scaling(scenes, negligible)
-        scores = np.nan_to_num((scenes - centre) / spread)
+        scores = _scores(scenes, centre, spread)
         others = np.arange(count)[:, None] + rng.integers(1, max(count, 2), (count, _REMEMBERED))
         novelty = float(np.median([*map(_novelty, scores, scores[others % count])]))
         farthest = max(float(abs(scores[:, : len(LOOKS)]).max()), _FAR)
@@ -96,8 +96,7 @@ class SequentialTest:
         self._farthest, self._far_frames = calibration.farthest, 0.0
 
     def update(self, values: Floats) -> None:
-        scores = (values - self._centres) / self._spreads
-        scores[np.isnan(scores)] = 0
+        scores = _scores(values, self._centres, self._spreads)
         novelty = _novelty(scores, np.array(self._recent)) if self._recent else math.inf
         if novelty >= _SAME_SCENE * self._usual_novelty:
             self._recent.append(scores)
@@ -127,6 +126,15 @@ def _scaling(scenes: Floats, negligible: Floats) -> tuple[Floats, Floats]:
     spreads = np.hypot(np.sqrt(known_mean((scenes - centres) ** 2)), 2 * negligible)
     is_too_rare = np.isfinite(scenes).sum(axis=0) < min(_FEWEST_SCENES, len(scenes))
     return np.nan_to_num(centres), np.where(is_too_rare, 1e9, spreads)
+
+
+def _scores(values: Floats, centres: Floats, spreads: Floats) -> Floats:
+    """How far out each measure lies, in standard deviations; 0 where there is none."""
+    scores = (values - centres) / spreads
+    scores[np.isnan(scores)] = 0
+    looks = scores[..., : len(LOOKS)]
+    np.maximum(looks, LEAST_SHIFTS, out=looks)
+    return scores
 
 
 def _log_ratios(scores: Floats) -> Floats:

@@ -110,7 +110,7 @@ def drift(
                 ],
             }
         )
-        commands = commands_after(writer, out, data, [found.origin], result.settings)
+        commands = commands_after(writer, out, data, [found.name], result.settings)
         result = result.model_copy(update={"next_steps": _next_steps(result, commands, frames)})
         write_drift_page(writer, result, assessment)
         return writer.record(result)

@@ -11,8 +11,17 @@ from probe_assets import Monitor, ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.frames import read_frames
+from probe_assets.drift.measures import LOOKS
 from probe_assets.drift.sequential import SequentialTest
-from tests.drift.scenery import MODEL, blurred, detect, greyer, images, predictions, scene
+from tests.drift.scenery import (
+    MODEL,
+    blurred,
+    detect,
+    greyer,
+    images,
+    predictions,
+    scene,
+)
 from tests.support import run
 
 pytestmark = pytest.mark.filterwarnings("ignore:The monitor's reference")
@@ -72,6 +81,14 @@ def test_runs_of_nearly_equal_frames_keep_the_promise(reference, run_length):
         test.update(row)
         alarmed.append(test.is_alarmed)
     assert (np.diff(np.array(alarmed, int)) > 0).sum() <= 2
+
+
+@pytest.mark.parametrize("change", [-0.5, 0.5])
+def test_live_frames_may_lack_the_jpeg_blocks_of_the_reference(reference, change):
+    test = SequentialTest(reference.calibration(), 10_000)
+    for row in reference.values:
+        test.update(row + change * (np.arange(len(row)) == [*LOOKS].index("blocks")))
+    assert test.is_alarmed is (change > 0)
 
 
 def test_one_odd_frame_is_doubtful_and_raises_no_alarm(profile):
