@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field
+from pydantic import BeforeValidator, Field, TypeAdapter
 
 from probe_assets.core.arrays import ANY_CLASS, CLASS, CONFIDENCE, Detections, Floats, Mask, Truth
 from probe_assets.core.boxes import overlapping_pairs
@@ -20,8 +20,20 @@ _CONFIDENCE = 0.25
 _AboveZero = Annotated[Share, Field(gt=0)]
 
 
+def _each_class_once(value: Any) -> Any:
+    if isinstance(value, dict):
+        # Apart from the union, whose error would say that a number is needed.
+        TypeAdapter(dict[Any, _AboveZero]).validate_python(value)
+        if len({name_key(str(name)) for name in value}) < len(value):
+            raise ValueError("a class is named twice, for names match whatever their case")
+    return value
+
+
+_ByClass = Annotated[_AboveZero | dict[str, _AboveZero], BeforeValidator(_each_class_once)]
+
+
 class Thresholds(Section):
-    confidence: _AboveZero | dict[str, _AboveZero] = _CONFIDENCE
+    confidence: _ByClass = _CONFIDENCE
     """One value, or one for each class name, with `default` for the rest."""
     iou: _AboveZero = 0.50
     localization: Share = 0.70

@@ -77,6 +77,15 @@ def test_each_detection_must_reach_the_confidence_of_its_own_class():
         matches.verdicts(given)
 
 
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [({"nut": 2}, r"confidence.nut\s+Input should be less"), ({"Nut": 1, "nut": 1}, "named twice")],
+)
+def test_a_wrong_confidence_for_a_class_is_refused(given, said):
+    with pytest.raises(ValueError, match=said):
+        Thresholds(confidence=given)
+
+
 def test_empty_and_malformed_input():
     assert judge([], [seen(1, 1)]) == []
     assert judge(TRUTH, np.zeros((0, 6)))[0] is Verdict.MISSED
