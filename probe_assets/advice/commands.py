@@ -62,10 +62,6 @@ class Commands:
         child = next(f"v{n}" for n in itertools.count(len(taken) + 1) if f"v{n}" not in taken)
         return f"{command_line('add', child, '--parent', parent)} && dvc repro"
 
-    def export(self, model: str, faults: str) -> str:
-        search = self.run("search", model, faults=faults, split="train", out="probe-training")
-        return f"{search} && {command_line('export', 'probe-training', self.data)}"
-
     @property
     def _trust(self) -> list[str]:
         return ["--trust-model"] * self.trusts_models

@@ -1,9 +1,9 @@
 """Next steps that several results suggest. Each is None where the evidence does not call for it."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
-from probe_assets.advice.commands import Commands
+from probe_assets.advice.commands import Commands, command_line
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.splits import images_to_test
@@ -69,19 +69,22 @@ def harden(
         remedy, command = "Retrain on its failures", commands.retrain(model, faults=faults)
     else:
         remedy = "Export its failures on the training images for your own trainer"
-        command = commands.export(model, faults)
+        search = commands.run("search", model, faults=faults, split="train", out="probe-training")
+        command = f"{search} && {command_line('export', 'probe-training', commands.data)}"
     remedy += f", or {_ON_THE_LINE[fault]}" if fault in _ON_THE_LINE else ""
     return step(f"Harden it against {words(fault)}", f"{evidence} {remedy}.", command, section)
 
 
 def more_images(
-    command: Callable[[int], str],
+    commands: Commands,
+    kind: str,
     images: int,
     interval: Interval,
     dataset: Dataset | None,
     split: str | None,
+    **options: object,
 ) -> Step | None:
-    """`command` gives the line for so many images. A margin falls with the root of their number."""
+    """The same command again. A margin falls with the root of their number."""
     needed = max(_ENOUGH_TO_START, 2 * images)
     evidence = "These images come from too few scenes for any interval."
     if interval is not None:
@@ -95,7 +98,10 @@ def more_images(
     if dataset and (at_hand := _images_at_hand(dataset, split)) < needed:
         evidence += f" The dataset has {at_hand} to test on, so add about {needed - at_hand}"
         evidence += " from other scenes."
-    return step(f"Too few images to be sure: test about {needed}", evidence, command(needed))
+    command = commands.run(
+        kind, *commands.models, **options, images=needed, out=f"probe-{kind}-more"
+    )
+    return step(f"Too few images to be sure: test about {needed}", evidence, command)
 
 
 def _images_at_hand(dataset: Dataset, split: str | None) -> int:
@@ -119,9 +125,7 @@ def try_transformations(commands: Commands, model: str) -> Step:
 
 
 def check_data(commands: Commands) -> Step:
-    evidence = (
-        "Every figure here rests on the labels. This lists broken ones, and leaks between splits."
-    )
+    evidence = "Every figure rests on the labels. This lists broken ones, and leaks between splits."
     return step("Check the dataset", evidence, commands.check())
 
 

@@ -23,6 +23,7 @@ RETIRED = "retired"
 REOPENING = "reopening"
 """The table of the new model's failures that reopened an old one."""
 SIDES = ("old", "new")
+SCORES = ("robustness_old", "robustness_new")
 NEARBY_SIZE = 2.0
 """A failure is reopened if its fault breaks the object again within this multiple of its size."""
 

@@ -9,7 +9,7 @@ from probe_assets.advice.commands import faults_flag
 from probe_assets.analysis import audit
 from probe_assets.analysis.audit import CleanChange, Comparison, Counts, FaultComparison, Statuses
 from probe_assets.analysis.cameras import CameraChange
-from probe_assets.analysis.contrasts import BETTER, UNCLEAR, WORSE, direction_of
+from probe_assets.analysis.contrasts import BETTER, UNCLEAR, WORSE, clear_changes, direction_of
 from probe_assets.analysis.envelope import HOLDING, Envelope, firm_objects, search_envelope
 from probe_assets.analysis.ranking import NamedFailure, worst_of
 from probe_assets.analysis.robustness import (
@@ -61,12 +61,19 @@ class AuditResult(Result):
     by_test_set: dict[str, CameraChange] = {}
     envelopes: dict[str, Envelope] = {}
     """Of the `old` model and the `new` one."""
+    clear_changes: dict[str, dict[str, str]] = {}
+    """`better` or `worse`, by class and then by fault."""
     slices: list[Slice] = []
     worst_failure: NamedFailure | None = None
 
     @property
     def new_scores(self) -> dict[str, FaultScores]:
         return weakest_first({name: one.new for name, one in self.by_fault.items()})
+
+    @property
+    def cameras(self) -> dict[str, CameraChange]:
+        own = {"the new camera": self.new_camera, "the old camera": self.old_camera}
+        return {name: one for name, one in (own | self.by_test_set).items() if one}
 
     def faults_that_are(self, finding: str) -> list[str]:
         """The largest change first."""
@@ -163,6 +170,7 @@ def conclude_audit(result: AuditResult, stored: Stored) -> AuditResult:
             )
             for side in audit.SIDES
         },
+        "clear_changes": clear_changes(by_fault, *audit.SCORES) if len(by_fault) else {},
         "slices": compare_slices(paired, dataset.samples, "robustness_new"),
         "worst_failure": next(filter(None, map(worst_of, firsts)), None),
     }
@@ -179,11 +187,13 @@ def shown_failures(stored: Stored) -> pd.DataFrame:
     return rows.join(borderline, on=["image", "object"])
 
 
+def _less_accurate_on(result: AuditResult) -> str:
+    return listed([name for name, one in result.cameras.items() if one.finding == WORSE])
+
+
 def _costs(result: AuditResult) -> Iterator[str]:
-    cameras = {"the new camera": result.new_camera, "the old camera": result.old_camera}
-    cameras |= result.by_test_set
-    if worse := [name for name, one in cameras.items() if one and one.finding == WORSE]:
-        yield f"it is less accurate on {listed(worse)}"
+    if cameras := _less_accurate_on(result):
+        yield f"it is less accurate on {cameras}"
     if worse := result.faults_that_are(WORSE):
         yield f"it is worse under {listed(worse)}"
     if result.clean.lost > result.clean.gained:
@@ -208,10 +218,9 @@ def _finding(result: AuditResult) -> Finding:
     if camera and camera.finding != UNCLEAR:
         finding, label = camera.finding, f"{camera.finding.capitalize()} on the new camera"
         costs += ["it is less robust"] * (fresh.finding == WORSE)
-    if camera:
-        said = (
-            f"{result.headline()[0]} {said}" if camera.finding == UNCLEAR else result.headline()[0]
-        )
+        said = result.headline()[0]
+    elif camera:
+        said = f"{result.headline()[0]} {said}"
     if finding == WORSE:
         return Finding(tone="bad", label=label, sentence=said)
     said += f" But {', and '.join(costs)}." if costs else ""
@@ -221,34 +230,23 @@ def _finding(result: AuditResult) -> Finding:
         return Finding(tone="good", label=label, sentence=said)
     if finding == BETTER:
         return Finding(tone="warning", label=f"{label}, at a cost", sentence=said)
-    if worse := [name for name, one in result.by_test_set.items() if one.finding == WORSE]:
-        return Finding(tone="bad", label=f"Worse on {listed(worse)}", sentence=said)
+    if cameras := _less_accurate_on(result):
+        return Finding(tone="bad", label=f"Worse on {cameras}", sentence=said)
     return Finding(tone="unknown", label="No clear difference", sentence=said)
 
 
 def _steps(result: AuditResult, unfixed: pd.DataFrame, stored: Stored) -> Iterator[Step | None]:
-    old, new, commands, fresh = (
-        result.old.name,
-        result.new.name,
-        stored.commands,
-        result.fresh_search,
-    )
-    faults = faults_flag([*result.by_fault])
+    commands, old, new = stored.commands, result.old.name, result.new.name
+    fresh, faults = result.fresh_search, faults_flag([*result.by_fault])
     newly = worst_of(unfixed[unfixed["status"] == audit.NEW])
     if fresh.finding == WORSE:
         yield stored.look_at(newly, "Keep the old model, and see what the new one broke")
     else:
         yield confirm_loss(result, stored)
     if fresh.finding == UNCLEAR and not result.new_camera:
-        yield steps.more_images(
-            lambda n: commands.run(
-                "audit", old, new, faults=faults, images=n, out="probe-audit-more"
-            ),
-            result.images or 0,
-            fresh.gain_interval,
-            stored.dataset,
-            result.settings["search"]["split"],
-        )
+        measured = result.images or 0, fresh.gain_interval, stored.dataset
+        split = result.settings["search"]["split"]
+        yield steps.more_images(commands, "audit", *measured, split, faults=faults)
     evidence = (
         f"On these clean images it lost {several(result.clean.lost, 'object')} and gained "
         f"{result.clean.gained}. The gate tries all held-out images, and says whether it may ship."
@@ -259,10 +257,8 @@ def _steps(result: AuditResult, unfixed: pd.DataFrame, stored: Stored) -> Iterat
     yield steps.step("Put the new model to the gate", evidence, gate, LOST)
     yield stored.look_at(newly, "See the worst failure that is new")
     if fault := weakest_fault(result.new_scores):
-        evidence = (
-            f"{result.new_scores[fault].broken} of {fresh.new.clean_correct} objects still break."
-        )
-        yield steps.harden(commands, new, stored.dataset, faults, fault, evidence)
+        broken = f"{result.new_scores[fault].broken} of {fresh.new.clean_correct} objects"
+        yield steps.harden(commands, new, stored.dataset, faults, fault, f"{broken} still break.")
     yield strengthen_slice(result.slices, unfixed, stored)
     yield steps.try_everyday(commands, new) if faults == PATCH else None
     yield steps.try_transformations(commands, new)

@@ -3,7 +3,7 @@
 `groups` number each value's group of images, from 0 and with no gaps.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -71,14 +71,19 @@ def direction_of(gain_interval: Sequence[float] | None) -> str:
     return BETTER if low > 0 else WORSE if high < 0 else UNCLEAR
 
 
-def changes_by_cell(rows: pd.DataFrame, old: str, new: str) -> dict[Hashable, str]:
-    """The direction of the change from column `old` to `new`, for each class and fault."""
-    changes = {
-        cell: against_zero((part[new] - part[old]).to_numpy(), pd.factorize(part["group"])[0])
-        for cell, part in rows.groupby(["true_class", "fault"])
-    }
-    tested = {cell: change for cell, change in changes.items() if change}
-    return {cell: direction_of(change.interval(len(tested))) for cell, change in tested.items()}
+def clear_changes(rows: pd.DataFrame, old: str, new: str) -> dict[str, dict[str, str]]:
+    """By class and fault, the changes from column `old` to `new` that are beyond chance."""
+    gains = rows.assign(gain=rows[new] - rows[old])
+    tested = [
+        (str(name), str(fault), change)
+        for (name, fault), part in gains.groupby(["true_class", "fault"])
+        if (change := against_zero(part["gain"].to_numpy(), pd.factorize(part["group"])[0]))
+    ]
+    clear: dict[str, dict[str, str]] = {}
+    for name, fault, change in tested:
+        if (direction := direction_of(change.interval(len(tested)))) != UNCLEAR:
+            clear.setdefault(name, {})[fault] = direction
+    return clear
 
 
 def _means_without_each(values: Floats, groups: Integers, counted: NDArray[np.bool_]) -> Floats:

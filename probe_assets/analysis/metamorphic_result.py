@@ -175,14 +175,7 @@ def _steps(result: MetamorphicResult, stored: Stored) -> Iterator[Step | None]:
         )
         yield steps.try_faults(commands, model, _LIKE[name], evidence)
     yield strengthen_slice(result.slices, stored.table("failures"), stored)
-    yield steps.more_images(
-        lambda n: commands.run(
-            "metamorphic", model, preset=tested["preset"], images=n, out="probe-metamorphic-more"
-        ),
-        result.images,
-        result.robustness_interval,
-        stored.dataset,
-        tested["split"],
-    )
+    measured = result.images, result.robustness_interval, stored.dataset, tested["split"]
+    yield steps.more_images(commands, "metamorphic", *measured, preset=tested["preset"])
     yield stored.look_at(result.worst_failure)
     yield from (steps.try_faults(commands, model, *untried) for untried in _UNTRIED.items())

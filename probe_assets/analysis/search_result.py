@@ -151,15 +151,8 @@ class SearchResult(Scores, Result):
             ]
             for name, one in weakest_first(self.by_fault).items()
         ]
-        header = [
-            "fault",
-            "robustness",
-            "hold rate",
-            "broken",
-            f"{self.unmatched}s",
-            "median failure",
-        ]
-        return None if [*self.by_fault] == [PATCH] else TextTable(header, rows)
+        header = ["fault", "robustness", "hold rate", "broken", f"{self.unmatched}s"]
+        return None if [*self.by_fault] == [PATCH] else TextTable([*header, "median failure"], rows)
 
 
 def conclude_search(result: SearchResult, stored: Stored) -> SearchResult:
@@ -265,12 +258,9 @@ def _steps(result: SearchResult, stored: Stored) -> Iterator[Step | None]:
         if (reach := result.envelope.by_fault.get(fault)) and reach.most.size is not None:
             evidence += f", and 95% hold only until {reach.most.description}"
         yield steps.harden(commands, model, stored.dataset, faults, fault, f"{evidence}.", ENVELOPE)
+    dataset, split = stored.dataset if result.labelled else None, result.settings["search"]["split"]
     more = steps.more_images(
-        lambda n: commands.run("search", model, faults=faults, images=n, out="probe-search-more"),
-        result.images,
-        result.robustness_interval,
-        stored.dataset if result.labelled else None,
-        result.settings["search"]["split"],
+        commands, "search", result.images, result.robustness_interval, dataset, split, faults=faults
     )
     yield None if result.robustness_interval else more
     failures = pd.concat([stored.table(CLEAN_FAILURES), stored.table("failures")])

@@ -1,15 +1,13 @@
 """One row of a catalogue: how it is written, and the typed record that it is read as."""
 
 import json
-import math
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from probe_assets.core.arrays import CLASS, Detections, Floats, Image
 from probe_assets.core.identity import failure_id
-from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.execution.rows import PredictedImage, box_fields, detections_near
 from probe_assets.execution.unit import Row
@@ -20,8 +18,6 @@ from probe_assets.faults.scenarios.geometry import moved_boxes
 from probe_assets.faults.stored import candidate_to_json, kind_of, load_candidate
 
 StoredRow = Mapping[Hashable, Any]
-Draw = Callable[[StoredRow, Image, Thresholds], bytes]
-"""Given a row, its clean image and the confidence to show from, a JPEG."""
 NO_CHANGE = "no change"
 
 
@@ -57,23 +53,9 @@ class Failure:
         """For a notebook: the object, clean and perturbed, with what the model found."""
         return self._picture()
 
-    @classmethod
-    def _from_row(
-        cls, row: StoredRow, read_clean: Callable[[], Image], picture: Callable[[], bytes]
-    ) -> Self:
-        return cls(
-            id=row["id"],
-            kind=row["kind"],
-            verdict=row["verdict"],
-            image_name=row["image"],
-            class_name=class_of(row),
-            xyxy=tuple(row[edge] for edge in BOX_COLUMNS),
-            budget=_number(row["budget"]),
-            severity=_number(row["severity"]),
-            _faults=faults_of(row),
-            _read_clean=read_clean,
-            _picture=picture,
-        )
+
+def box_of(row: StoredRow) -> tuple[float, ...]:
+    return tuple(row[edge] for edge in BOX_COLUMNS)
 
 
 def class_of(row: StoredRow) -> str:
@@ -121,7 +103,3 @@ def perturbation_columns(candidate: Candidate, class_name: str) -> Row:
 
 def describe_faults(candidate: Candidate, class_name: str) -> str:
     return " and ".join(fault.describe(class_name) for fault in candidate) or NO_CHANGE
-
-
-def _number(value: float) -> float | None:
-    return None if math.isnan(value) else value

@@ -2,35 +2,65 @@
 
 import base64
 import html
-from collections.abc import Iterator, Mapping
-from functools import partial
+import math
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
 from probe_assets.catalogue.columns import FAILURES, FINDINGS, count_by_fault
-from probe_assets.catalogue.failure import Draw, Failure, StoredRow
+from probe_assets.catalogue.failure import Failure, StoredRow, box_of, class_of, faults_of
 from probe_assets.core.arrays import Image
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.paths import real_path
+from probe_assets.core.phrases import several
 from probe_assets.core.progress import Progress
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reader import NO_SPLIT, read_dataset
-from probe_assets.storage.results import Summary, read_result, read_table, stored_kind
+from probe_assets.storage.records import DataRecord, ModelRecord, Record
+from probe_assets.storage.results import read_result, read_table, stored_kind
 
 _IDENTIFYING = ("id", "image", "image_sha256", "verdict", "kind", "perturbation")
 _MOST_SHOWN = 6
+
+
+Draw = Callable[[StoredRow, Image, Thresholds], bytes]
+"""Given a row, its clean image and the confidence to show from, a JPEG."""
+
+
+class Origin(Record):
+    """What a result of any kind says of how its failures were found."""
+
+    data: DataRecord | None = None
+    labelled: bool = True
+    settings: dict[str, Any] = {}
+    model: ModelRecord | None = None
+    old: ModelRecord | None = None
+    new: ModelRecord | None = None
+    baseline: ModelRecord | None = None
+    candidate: ModelRecord | None = None
+    models: list[ModelRecord] = []
+
+    @classmethod
+    def of(cls, result: Path) -> Self:
+        """A table that lies in no result has none of it."""
+        folder = folder_of(result)
+        return cls.model_validate(read_result(folder) if stored_kind(folder) else {})
+
+    @property
+    def measured(self) -> list[ModelRecord]:
+        return [one for _, one in self if isinstance(one, ModelRecord)] or self.models
 
 
 class Sources:
     """The images that a result's failures lie on. A dataset is read when it is first wanted."""
 
     def __init__(self, result: Path, data: Path | None = None) -> None:
-        self._folder, self._working_folder = _folder_of(result), Path.cwd()
-        recorded = _summary_of(result).get("data", {}).get("name")
-        self._data = data.absolute() if data else self._find(recorded)
+        self._folder, self._working_folder = folder_of(result).absolute(), Path.cwd()
+        recorded = Origin.of(result).data
+        self._data = data.absolute() if data else self._find(recorded.name if recorded else None)
         self._read: dict[Path, tuple[Dataset, dict[str, Sample]]] = {}
 
     def holds(self, row: StoredRow) -> bool:
@@ -79,10 +109,10 @@ class Catalogue:
         return len(self._frame)
 
     def __iter__(self) -> Iterator[Failure]:
-        return self._failures(self._frame)
+        return map(self._failure, self._frame.to_dict("records"))
 
     def __getitem__(self, position: int) -> Failure:
-        return next(self._failures(self._frame.iloc[[position]]))
+        return self._failure(self._frame.iloc[position].to_dict())
 
     def __repr__(self) -> str:
         return f"<Catalogue of {self._counts()}>"
@@ -106,19 +136,25 @@ class Catalogue:
 
     def _counts(self) -> str:
         counts = ", ".join(f"{name} {n}" for name, n in count_by_fault(self._frame).items())
-        return f"{len(self)} failure{'s' * (len(self) != 1)}{f' ({counts})' if counts else ''}"
+        return several(len(self), "failure") + f" ({counts})" * bool(counts)
 
-    def _failures(self, frame: pd.DataFrame) -> Iterator[Failure]:
-        for row in frame.to_dict("records"):
-            yield Failure._from_row(
-                row, partial(self._clean_image, row), partial(self._picture, row)
-            )
+    def _failure(self, row: StoredRow) -> Failure:
+        def read_clean() -> Image:
+            return self._sources.sample_of(row).read_image()
 
-    def _clean_image(self, row: StoredRow) -> Image:
-        return self._sources.sample_of(row).read_image()
-
-    def _picture(self, row: StoredRow) -> bytes:
-        return self._draw(row, self._clean_image(row), self._shown_at)
+        return Failure(
+            id=row["id"],
+            kind=row["kind"],
+            verdict=row["verdict"],
+            image_name=row["image"],
+            class_name=class_of(row),
+            xyxy=box_of(row),
+            budget=None if math.isnan(row["budget"]) else row["budget"],
+            severity=None if math.isnan(row["severity"]) else row["severity"],
+            _faults=faults_of(row),
+            _read_clean=read_clean,
+            _picture=lambda: self._draw(row, read_clean(), self._shown_at),
+        )
 
 
 def read_catalogue(path: Path, required: tuple[str, ...] = tuple(FAILURES)) -> pd.DataFrame:
@@ -141,7 +177,7 @@ def read_findings(path: Path) -> list[StoredRow]:
 
 
 def confidence_of_result(result: Path) -> Thresholds:
-    return recorded_confidence(_summary_of(result).get("settings", {}))
+    return recorded_confidence(Origin.of(result).settings)
 
 
 def recorded_confidence(settings: Mapping[str, Any]) -> Thresholds:
@@ -150,9 +186,5 @@ def recorded_confidence(settings: Mapping[str, Any]) -> Thresholds:
     return Thresholds(confidence=confidence) if confidence else Thresholds()
 
 
-def _folder_of(result: Path) -> Path:
-    return (result.parent if result.suffix == ".parquet" else result).absolute()
-
-
-def _summary_of(result: Path) -> Summary:
-    return read_result(_folder_of(result)) if stored_kind(_folder_of(result)) else {}
+def folder_of(result: Path) -> Path:
+    return result.parent if result.suffix == ".parquet" else result

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from probe_assets.catalogue.failure import faults_of, perturbation_columns
+from probe_assets.catalogue.failure import box_of, faults_of, perturbation_columns
 from probe_assets.core.arrays import CLASS, Floats
 from probe_assets.core.boxes import pairwise_iou
 from probe_assets.core.verdicts import SAME_OBJECT_IOU
@@ -37,7 +37,7 @@ def relocate(failures: pd.DataFrame, dataset: Dataset) -> tuple[pd.DataFrame, pd
 
 
 def _on(sample: Sample, failure: _Row, zoom: Floats, names: dict[int, str]) -> _Row | None:
-    box = np.array([[failure[edge] for edge in BOX_COLUMNS]]) * np.tile(zoom, 2)
+    box = np.array([box_of(failure)]) * np.tile(zoom, 2)
     overlap = pairwise_iou(box, sample.truth)[0]
     if overlap.max(initial=0) < SAME_OBJECT_IOU:
         return None
@@ -55,7 +55,7 @@ def _on(sample: Sample, failure: _Row, zoom: Floats, names: dict[int, str]) -> _
 
 def _resized(failure: _Row, zoom: Floats) -> _Row:
     """Stored detections are in the old pixels, so they are dropped."""
-    now = np.array([failure[edge] for edge in BOX_COLUMNS])
+    now = np.array(box_of(failure))
     faults = tuple(fault.moved(now / np.tile(zoom, 2), now) for fault in faults_of(failure))
     columns = perturbation_columns(faults, failure["true_class"])
     stale = {column: None for column in failure if "detections" in str(column)}

@@ -5,16 +5,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from probe_assets.catalogue.replay_job import Replay, ReplayJob
-from probe_assets.core.verdicts import Thresholds
+from probe_assets.catalogue.failure import StoredRow, box_of, class_of
+from probe_assets.catalogue.replay_job import Replay, ReplayJob, Target
+from probe_assets.core.verdicts import SPURIOUS, Thresholds
 from probe_assets.datasets.dataset import Sample
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.unit import Unit
 
-_OUTCOME = {
-    **dict.fromkeys(("in_scope", "fails", "induced"), "bool"),
-    **dict.fromkeys(("replay_verdict", "replay_clean_verdict", "replay_detections"), "str"),
-}
+JUDGED = ("verdict", "detections", "clean_verdict", "clean_detections")
+"""A replayed failure gains each of these, after `replay_`."""
+_OF_FAILURES = {f"replay_{column}": "str" for column in JUDGED}
+_OF_IMAGES = dict.fromkeys(("in_scope", "fails", "induced"), "bool")
 
 
 def replay_rows(
@@ -23,20 +24,26 @@ def replay_rows(
     rows: pd.DataFrame,
     samples: Sequence[Sample],
     thresholds: Thresholds,
+    own_labels_from: float | None = None,
 ) -> pd.DataFrame:
-    """The rows, each with the outcome of its `perturbation` on its `image` and any `object`."""
+    """The rows, each with the outcome of its `perturbation` on its box, or else on its `image`."""
     rows = rows.reset_index(drop=True)
-    by_name = {sample.name: sample for sample in samples}
-    units, positions = [], []
+    by_name, units, positions = {sample.name: sample for sample in samples}, [], []
     for name, part in rows.groupby("image"):
-        targets = part["object"].tolist() if "object" in part else [None] * len(part)
-        replays = tuple(map(Replay, part["kind"], part["perturbation"], targets))
-        units.append(Unit(by_name[str(name)], ReplayJob(replays, thresholds, Path.cwd())))
+        replays = tuple(map(_replay_of, part.to_dict("records")))
+        job = ReplayJob(replays, thresholds, Path.cwd(), own_labels_from)
+        units.append(Unit(by_name[str(name)], job))
         positions += part.index.tolist()
     results = engine.run(model, units, f"Replaying on {model.model.origin}")
     outcomes = [outcome for tables in results for outcome in tables["replays"]]
-    replayed = pd.DataFrame(outcomes, index=positions, columns=list(_OUTCOME)).astype(_OUTCOME)
-    return rows.drop(columns=list(_OUTCOME), errors="ignore").join(replayed)
+    columns = _OF_FAILURES if "x1" in rows else _OF_IMAGES
+    replayed = pd.DataFrame(outcomes, index=positions, columns=[*columns]).astype(columns)
+    return rows.drop(columns=[*columns], errors="ignore").join(replayed)
+
+
+def _replay_of(row: StoredRow) -> Replay:
+    target = Target(box_of(row), class_of(row), row["verdict"] == SPURIOUS) if "x1" in row else None
+    return Replay(row["kind"], row["perturbation"], target)
 
 
 def side_by_side(replayed: pd.DataFrame, *, found_on: str, replayed_on: str) -> pd.DataFrame:

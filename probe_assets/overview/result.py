@@ -1,18 +1,17 @@
 """A project's versions with their results: the same in the terminal, the page and Dagster."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
-from probe_assets.advice.commands import faults_flag
 from probe_assets.analysis.audit_result import AuditResult
 from probe_assets.analysis.metamorphic_result import MetamorphicResult
 from probe_assets.analysis.search_result import SearchResult
 from probe_assets.analysis.stability import StabilityResult
+from probe_assets.core.phrases import listed
 from probe_assets.evaluation.result import AccuracyResult
 from probe_assets.gate.records import FAILED, PASSED
 from probe_assets.gate.result import GateResult
@@ -129,6 +128,22 @@ class ProjectResult(Result):
         active = {name: one.search for name, one in self.versions.items() if not one.archived}
         return {name: search for name, search in active.items() if search}
 
+    @property
+    def differences(self) -> dict[str, list[str]]:
+        """For each searched version, the terms on which its search differs from the newest."""
+        terms = {name: _terms(one.search) for name, one in self.versions.items() if one.search}
+        newest = terms[[*(self.searches or terms)][-1]] if terms else {}
+        return {
+            name: sorted(key for key in own | newest if own.get(key) != newest.get(key))
+            for name, own in terms.items()
+        }
+
+    @property
+    def comparable(self) -> dict[str, SearchResult]:
+        """The searches that were run as the newest one was. No plot has any other."""
+        alike = (name for name, keys in self.differences.items() if not keys)
+        return {name: search for name in alike if (search := self.versions[name].search)}
+
     def headline(self) -> list[str]:
         """The newest version that has been searched, after its parent."""
         if not self.searches:
@@ -159,30 +174,21 @@ class ProjectResult(Result):
         return TextTable(["version", "parent", "dataset", *scores, "gate", "state"], rows)
 
     def unlike_searches(self) -> list[str]:
-        searches = {name: one.search for name, one in self.versions.items() if one.search}
-        return [*unlike_searches(searches)]
+        return [
+            f"{name} was searched with another {listed(keys)} than the newest version, so their "
+            "scores do not compare. A gain does, since an audit searches both alike."
+            for name, keys in self.differences.items()
+            if keys
+        ]
 
 
-def unlike_searches(searches: Mapping[str, SearchResult]) -> Iterator[str]:
-    """A warning, if the scores come from more than one method, effort or set of faults."""
-    alike = defaultdict(list)
-    for name, search in searches.items():
-        alike[_how_searched(search)].append(name)
-    if len(alike) > 1:
-        ways = "; ".join(f"{', '.join(names)} by {how}" for how, names in alike.items())
-        yield (
-            f"These versions were not searched alike, so their robustness scores do not compare: "
-            f"{ways}. The gain over a parent still does, since its audit searches both alike."
-        )
-
-
-def _how_searched(search: SearchResult) -> str:
-    settings, method = search.settings["search"], search.method
-    effort = settings["evaluations"] or (
-        "{evaluations_per_image} per image or {evaluations_per_object} per object"
-    ).format_map(settings)
-    name = settings["method"] + " with gradients" * bool(method and method.gradients)
-    # Every method was at its first revision before results recorded one.
-    revision, nms = method.revision if method else 1, search.settings["model"]["nms_iou"]
-    faults = faults_flag([*search.by_fault])
-    return f"{name} (revision {revision}, effort {effort}, faults {faults}, NMS {nms or 'its own'})"
+def _terms(search: SearchResult) -> dict[str, object]:
+    """All that shapes a score, other than the model and the draw of images."""
+    terms = {
+        f"{section}.{key}": value
+        for section in ("search", "patch", "verdicts", "model")
+        for key, value in search.settings[section].items()
+        if key != "images" and (section != "model" or "nms" in key)
+    }
+    terms["search.faults"] = {*search.by_fault}
+    return terms | {"revision or use of gradients": search.method, "warm start": search.warm_start}

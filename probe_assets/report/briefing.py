@@ -1,10 +1,9 @@
 """What a page's first screen shows beside the result's finding and next steps."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from probe_assets.analysis.ranking import NamedFailure
 from probe_assets.report.cards import Card, Panel
 from probe_assets.report.gallery import Gallery
 
@@ -33,11 +32,6 @@ class Exhibit:
             return None
         panels = [panel for panel in card.panels if panel.view != "difference"][-2:]
         return cls(title, panels, card.sentence, card.image, Gallery([card]).legend)
-
-    @classmethod
-    def named(cls, failure: NamedFailure | None, galleries: Iterable[Gallery]) -> "Exhibit | None":
-        cards = (card for gallery in galleries for card in gallery.drawn)
-        return cls.of(next((card for card in cards if failure and card.id == failure.id), None))
 
 
 def interval_basis(interval: Sequence[float] | None, form: str = ".2f") -> str:

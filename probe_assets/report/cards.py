@@ -9,11 +9,10 @@ import numpy as np
 
 from probe_assets.analysis.audit import FIXED, NEW, REOPENED
 from probe_assets.analysis.ranking import MEANINGS, NamedFailure
-from probe_assets.catalogue.failure import NO_CHANGE, StoredRow, faults_of
+from probe_assets.catalogue.failure import NO_CHANGE, StoredRow, box_of, faults_of
 from probe_assets.core.arrays import Floats, Image
 from probe_assets.core.boxes import pairwise_iou
 from probe_assets.core.verdicts import Thresholds, Verdict
-from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.faults.patch import patches_in, sigma_of
 from probe_assets.faults.protocol import render
 from probe_assets.faults.scenarios.geometry import moved_boxes
@@ -151,7 +150,7 @@ def _fault(failure: StoredRow) -> str:
 
 
 def _panels(card: Card, failure: StoredRow, clean: Image, shown_at: Thresholds) -> list[Panel]:
-    box = np.array([failure[edge] for edge in BOX_COLUMNS], dtype=np.float64)
+    box = np.array(box_of(failure), dtype=np.float64)
     faults = faults_of(failure)
     changed, matrix = render(clean, faults)
     moved, patches = moved_boxes(box[None], matrix)[0], patches_in(faults)

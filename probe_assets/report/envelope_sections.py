@@ -1,15 +1,19 @@
 """The operating envelope, and the map of classes and faults."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from probe_assets.analysis.contrasts import BETTER, WORSE, changes_by_cell
+from probe_assets.analysis.contrasts import BETTER, WORSE, clear_changes
 from probe_assets.analysis.envelope import ENVELOPE, FEWEST_OBJECTS, Envelope
+from probe_assets.analysis.slices import SLICES
 from probe_assets.report.page import Bar, Section, Shaded, Table
 
-MAP = "Class by fault"
-_CELL = ["true_class", "fault"]
+_OF_ONE = f"A class counts as weak only if it is among the {SLICES.lower()}."
+_OF_TWO = (
+    "Each cell has the old model above the new one. An arrow marks a change that is beyond "
+    "chance, even among so many cells."
+)
 _ARROWS = {BETTER: "▲ ", WORSE: "▼ "}
 
 
@@ -47,35 +51,33 @@ def envelope_section(
     return [Section(ENVELOPE, how, tables=[Table(header, rows, is_text=True)])]
 
 
-def map_section(rows: pd.DataFrame, column: str, faults: Sequence[str], what: str) -> Section:
-    """`rows` are objects under faults, and `column` is from 0 (worst) to 1."""
-    means = rows.groupby(_CELL)[column].mean()
-    cells = {key: Shaded(f"{mean:.2f}", 1 - mean) for key, mean in means.items()}
-    how = f"{what} Darker is worse. A class counts as weak only if the next section says so."
-    return Section(MAP, how, tables=[_map(rows, column, faults, cells)])
+def map_section(
+    rows: pd.DataFrame,
+    columns: Sequence[str],
+    faults: Sequence[str],
+    what: str,
+    changes: Mapping[str, Mapping[str, str]] | None = None,
+) -> Section:
+    """`rows` are objects under faults. Each column is a model's, from 0 (worst) to 1."""
+    by_cell, newest = rows.groupby(["true_class", "fault"]), columns[-1]
+    means, counts = by_cell[[*columns]].mean(), by_cell.size().groupby("true_class").max()
+
+    def cell(name: str, fault: str) -> Shaded | None:
+        if (name, fault) not in means.index:
+            return None
+        *earlier, now = means.to_numpy()[means.index.get_loc((name, fault))]
+        arrow = _ARROWS.get((changes or {}).get(name, {}).get(fault, ""), "")
+        lines = [*(f"{was:.2f}" for was in earlier), f"{arrow}{now:.2f}"]
+        return Shaded("\n".join(lines), 1 - now, is_marked=bool(arrow))
+
+    weakest_first = rows.groupby("true_class")[newest].mean().sort_values(kind="stable").index
+    body = [[name, counts[name], *(cell(name, one) for one in faults)] for name in weakest_first]
+    header = ["class", "objects", *(fault.replace("_", " ") for fault in faults)]
+    how = f"{what} Darker is worse. {_OF_ONE if changes is None else _OF_TWO}"
+    return Section("Class by fault", how, tables=[Table(header, body)])
 
 
 def change_map_section(
     rows: pd.DataFrame, old: str, new: str, faults: Sequence[str], what: str
 ) -> Section:
-    changes, cells = changes_by_cell(rows, old, new), {}
-    for key, (was, now) in rows.groupby(_CELL)[[old, new]].mean().iterrows():
-        arrow = _ARROWS.get(changes.get(key, ""), "")
-        cells[key] = Shaded(f"{was:.2f}\n{arrow}{now:.2f}", 1 - now, is_marked=bool(arrow))
-    how = (
-        f"{what} Each cell has the old model above the new one, and is darker the lower the new "
-        "figure is. An arrow marks a change that is beyond chance, even among so many cells."
-    )
-    return Section(MAP, how, tables=[_map(rows, new, faults, cells)])
-
-
-def _map(
-    rows: pd.DataFrame, column: str, faults: Sequence[str], cells: Mapping[Hashable, Shaded]
-) -> Table:
-    weakest_first = rows.groupby("true_class")[column].mean().sort_values(kind="stable").index
-    counts = rows.groupby(_CELL).size().groupby("true_class").max()
-    body = [
-        [name, counts[name], *(cells.get((name, fault)) for fault in faults)]
-        for name in weakest_first
-    ]
-    return Table(["class", "objects", *(fault.replace("_", " ") for fault in faults)], body)
+    return map_section(rows, [old, new], faults, what, clear_changes(rows, old, new))

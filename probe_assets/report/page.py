@@ -4,18 +4,21 @@ import base64
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, zip_longest
 from typing import Any
 
 import jinja2
 
+from probe_assets.analysis.ranking import NamedFailure
 from probe_assets.report.briefing import Exhibit, Figure
 from probe_assets.report.cards import Panel
 from probe_assets.report.gallery import Gallery
+from probe_assets.report.picture import PICTURE, picture_of
 from probe_assets.storage.records import Interval, Result, Tone
 from probe_assets.storage.results import ResultWriter
 
 REPORT = "report.html"
-_MOST_ROWS = 400
+_MOST_ROWS, _IN_PICTURE = 400, 3
 
 
 @dataclass(frozen=True)
@@ -126,6 +129,26 @@ def write_page(
     writer.text(REPORT, page)
     for plot in (plot for section in reversed(sections) for plot in section.plots):
         (writer.folder / f"{plot.name}.svg").write_bytes(plot.svg)
+
+
+def write_failures_page(
+    writer: ResultWriter,
+    result: Result,
+    title: str,
+    sections: Sequence[Section],
+    figures: Sequence[Figure],
+    worst: NamedFailure | None,
+) -> None:
+    """With a picture beside it, of the first failures of each gallery in turn."""
+    turns = zip_longest(*(one.gallery.leading(_IN_PICTURE) for one in sections if one.gallery))
+    if cards := [*filter(None, chain(*turns))][:_IN_PICTURE]:
+        (writer.folder / PICTURE).write_bytes(picture_of(cards))
+    write_page(writer, result, title, sections, figures, exhibit_among(sections, worst))
+
+
+def exhibit_among(sections: Sequence[Section], worst: NamedFailure | None) -> Exhibit | None:
+    cards = (card for one in sections if one.gallery for card in one.gallery.drawn)
+    return Exhibit.of(next((card for card in cards if worst and card.id == worst.id), None))
 
 
 def format_cell(value: object) -> str:

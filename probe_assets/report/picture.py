@@ -45,16 +45,18 @@ def picture_of(cards: Sequence[Card]) -> bytes:
         pen.text((_GAP, row * down + _GAP), title, "black", font)
         for column, panel in enumerate(card.panels):
             left, top = _GAP + column * across, row * down + _LINE + 2 * _GAP
-            sheet.paste(_marked(panel, PANEL_SIDE), (left, top))
+            sheet.paste(_marked(panel), (left, top))
             for line, text in enumerate((panel.title, printable(panel.caption))):
                 place = left, top + PANEL_SIDE + 2 + line * _LINE
                 pen.text(place, text[:_CAPTION_LENGTH], "#55606e", font)
-    return _encoded(sheet)
+    sheet.save(content := io.BytesIO(), "JPEG", quality=88)
+    return content.getvalue()
 
 
-def _marked(panel: Panel, side: int) -> Image.Image:
+def _marked(panel: Panel) -> Image.Image:
+    side, width = PANEL_SIDE, 2
     view = Image.open(io.BytesIO(panel.jpeg)).resize((side, side), Image.Resampling.BICUBIC)
-    pen, width = ImageDraw.Draw(view), 1 + side // PANEL_SIDE
+    pen = ImageDraw.Draw(view)
     for mark in panel.marks:
         x1, y1, x2, y2 = (round(edge * side / 100) for edge in mark[1:])
         shape = pen.ellipse if mark.kind == "ring" else pen.rectangle
@@ -68,9 +70,3 @@ def _marked(panel: Panel, side: int) -> Image.Image:
                 for x in (x1 - 1, x2 + 2 - width):
                     pen.rectangle((x, y, x + width - 1, y + _DASH // 2), _CASING)
     return view
-
-
-def _encoded(picture: Image.Image) -> bytes:
-    content = io.BytesIO()
-    picture.save(content, "JPEG", quality=88)
-    return content.getvalue()

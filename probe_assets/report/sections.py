@@ -63,17 +63,16 @@ def slices_section(slices: Sequence[Slice], measure: str) -> list[Section]:
 
 
 def faults_section(
-    title: str,
-    by_model: Mapping[str, Mapping[str, FaultScores]],
-    table: TextTable | None,
-    more: str,
+    by_model: Mapping[str, Mapping[str, FaultScores]], table: TextTable | None, more: str
 ) -> list[Section]:
     how = (
         f"{ROBUSTNESS}, is the worst case: the mean severity at which a search broke an object. "
         "The hold rate is the usual case: the share of objects that hold under random faults of "
         f"severity 0.4 to 1. {more}"
     )
-    return [Section(title, how, [plots.fault_scores(by_model)], [Table(*table)])] if table else []
+    return (
+        [Section("Faults", how, [plots.fault_scores(by_model)], [Table(*table)])] if table else []
+    )
 
 
 def hold_section(
@@ -95,10 +94,9 @@ def gallery_section(title: str, what: str, gallery: Gallery) -> list[Section]:
         return []
     verdicts = {card.tags["verdict"] for card in gallery.cards}
     key = [f"{name.capitalize()}: {said}." for name, said in MEANINGS.items() if name in verdicts]
-    rest = [f"Milder failures that are only in the Parquet table: {gallery.unlisted:,}."] * bool(
-        gallery.unlisted
-    )
-    return [Section(title, " ".join([what, gallery.legend, *key]), gallery=gallery, lines=rest)]
+    rest = f"Milder failures that are only in the Parquet table: {gallery.unlisted:,}."
+    lines = [rest] if gallery.unlisted else []
+    return [Section(title, " ".join([what, gallery.legend, *key]), gallery=gallery, lines=lines)]
 
 
 def stability_section(by_name: Mapping[str, Stability], title: str = "Stability") -> Section:

@@ -1,6 +1,6 @@
 """`probe audit`: show which of an old model's failures a new one fixes, and what it breaks."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -8,7 +8,6 @@ from typing import Annotated
 
 import pandas as pd
 
-from probe_assets.advice.commands import commands_after
 from probe_assets.analysis import audit as measures
 from probe_assets.analysis.audit_result import AuditResult, conclude_audit
 from probe_assets.analysis.cameras import compare_on_camera
@@ -29,7 +28,7 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.core.verdicts import Verdict
 from probe_assets.datasets.cases import Cases as FieldCases
 from probe_assets.datasets.cases import read_cases
-from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import pick_labelled
 from probe_assets.detectors.model import Model as FoundModel
@@ -56,7 +55,7 @@ from probe_assets.workflows.command.inputs import (
 )
 from probe_assets.workflows.search import FLAGS, SECTIONS, pick_backgrounds
 
-_Replay = Callable[[pd.DataFrame], pd.DataFrame]
+_REPLAYED = ["replay_verdict", "replay_detections"]
 _NONE_HELD_OUT = (
     "No field case is held out and unseen by both models, so nothing measures the gain on their "
     "camera. Mark a few as `held_out` in cases.csv before the retrain."
@@ -121,20 +120,25 @@ def audit(
         fresh = side_by_side(replay(before, now.failures), found_on="new", replayed_on="old")
         appeared = measures.new_failures(fresh)
         known = pd.concat([was.failures.assign(origin="held_out"), *earlier], ignore_index=True)
-        known = _fates(
-            known, dataset, partial(replay, before), partial(replay, after), now.by_fault
-        )
+        known = known[(known["origin"] != "earlier") | ~known["id"].duplicated()]
+        present, gone = relocate(known, dataset)
+        # Both are replayed, for an ancestor's stored detections would pass for the old model's.
+        on_old = replay(before, present)
+        known = measures.with_statuses(replay(after, present), now.by_fault)
+        for side, rows in zip(measures.SIDES, (on_old, known), strict=True):
+            known[[f"{side}_verdict", f"{side}_detections"]] = rows[_REPLAYED]
+        known = pd.concat([known, gone.assign(status=measures.RETIRED)])
         listed = pd.concat([known, appeared])[[*COMPARED, "origin", "status", "reopened_by"]]
 
         untouched = [*samples, *pick_backgrounds(held_out, settings)]
-        clean = [clean_tables(predict(engine, m, untouched), thresholds) for m in (before, after)]
+        clean_old, clean = (
+            clean_tables(predict(engine, m, untouched), thresholds) for m in (before, after)
+        )
         by_fault = measures.pair_objects(was.by_fault, now.by_fault)
         writer.table("failures", smallest_first(listed))
-        writer.table(
-            measures.REOPENING, fresh.loc[fresh["id"].isin(known["reopened_by"]), COMPARED]
-        )
-        writer.table(CLEAN_FAILURES, _lost(*clean))
-        writer.table(CLEAN_SPURIOUS, clean[1].spurious)
+        writer.table(measures.REOPENING, fresh[fresh["id"].isin(known["reopened_by"])][COMPARED])
+        writer.table(CLEAN_FAILURES, _lost(clean_old, clean))
+        writer.table(CLEAN_SPURIOUS, clean.spurious)
         writer.table("objects", paired)
         writer.table("by_fault", by_fault)
         if background.history and background.catalogue:
@@ -163,9 +167,7 @@ def audit(
             },
             new_failures=len(appeared),
             clean=measures.compare_clean_images(paired),
-            false_detections=measures.compare_counts(
-                clean[0].spurious, clean[1].spurious, untouched
-            ),
+            false_detections=measures.compare_counts(clean_old.spurious, clean.spurious, untouched),
             spurious=measures.compare_counts(
                 one_a_place(was.spurious), one_a_place(now.spurious), samples
             ),
@@ -183,8 +185,7 @@ def audit(
             **plan.recorded(),
             **context.recorded(*SECTIONS),
         )
-        commands = commands_after(writer, out, data, [m.name for m in models], result.settings)
-        stored = Stored(writer.folder, dataset, commands)
+        stored = Stored.by(writer, out, data, dataset, result)
         result = conclude_audit(result, stored)
         write_audit_page(writer, result, stored)
         return writer.record(result)
@@ -197,22 +198,6 @@ COMMAND = Command(
     flags=FLAGS,
     stage=Stage("Which of its parent's failures a version fixes, and what it breaks instead."),
 )
-
-
-def _fates(
-    known: pd.DataFrame, dataset: Dataset, on_old: _Replay, on_new: _Replay, afresh: pd.DataFrame
-) -> pd.DataFrame:
-    """Earlier failures, each with its status. `afresh` is the new model's `by_fault`."""
-    known = known[(known["origin"] != "earlier") | ~known["id"].duplicated()]
-    present, gone = relocate(known, dataset)
-    rows = side_by_side(
-        measures.with_statuses(on_new(present), afresh), found_on="old", replayed_on="new"
-    )
-    # An ancestor's stored detections would pass for the old model's.
-    rows[["old_verdict", "old_detections"]] = on_old(present)[
-        ["replay_verdict", "replay_detections"]
-    ]
-    return pd.concat([rows, gone.assign(status=measures.RETIRED)])
 
 
 def _held_out_cases(cases: FieldCases, models: Sequence[FoundModel]) -> list[Sample]:

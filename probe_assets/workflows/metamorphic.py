@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from probe_assets.advice.commands import commands_after
 from probe_assets.analysis import metamorphic as measures
 from probe_assets.analysis.guard import guard
 from probe_assets.analysis.metamorphic_result import MetamorphicResult, conclude_metamorphic
@@ -34,16 +33,12 @@ _SECTIONS = ("metamorphic", "verdicts", "model")
 def metamorphic(
     model: Model, data: Data, out: Path, context: Context
 ) -> MetamorphicResult | Skipped:
-    settings, found = (
-        context.settings,
-        find_model(model, with_faint_detections(context.settings.model)),
-    )
-    scenarios = plan_scenarios(settings.metamorphic, settings.seed, Path.cwd())
-    dataset = read_dataset(
-        data, context.progress, need_labels=False, split=settings.metamorphic.split
-    )
-    held_out, notes = unseen_images(dataset, settings.metamorphic.split, [found], context.progress)
-    samples = pick(held_out, settings.metamorphic.images, settings.seed)
+    settings, wanted = context.settings, context.settings.metamorphic
+    found = find_model(model, with_faint_detections(settings.model))
+    scenarios = plan_scenarios(wanted, settings.seed, Path.cwd())
+    dataset = read_dataset(data, context.progress, need_labels=False, split=wanted.split)
+    held_out, notes = unseen_images(dataset, wanted.split, [found], context.progress)
+    samples = pick(held_out, wanted.images, settings.seed)
     is_labelled = any(len(sample.truth) for sample in samples)
     job = MetamorphicJob(tuple(scenarios), settings.verdicts, is_labelled, Path.cwd())
 
@@ -61,7 +56,7 @@ def metamorphic(
             return writer.record(Skipped(kind="metamorphic", skipped=f"The model {cause}."))
 
         failures, per_image = violations(samples, results), measures.share_matching(trials)
-        draws = measures.draw_robustness(trials, settings.metamorphic, settings.seed)
+        draws = measures.draw_robustness(trials, wanted, settings.seed)
         matching = trials.groupby(["transformation", "level"], sort=False)["matches"].mean()
         names = trials["transformation"].unique()
         writer.table("images", images)
@@ -87,15 +82,12 @@ def metamorphic(
             **context.recorded(*_SECTIONS),
         )
         if is_labelled and any(loaded.classes.in_scope(sample.truth).any() for sample in samples):
-            writer.table(
-                "precision", table := measures.precision_table(gather(samples, results, "ranked"))
-            )
+            table = measures.precision_table(gather(samples, results, "ranked"))
+            writer.table("precision", table)
             quality = guard(catalogue_suites(failures, dataset), writer, out, context)
-            result = result.model_copy(
-                update={"quality": quality, **measures.summarise_precision(table)}
-            )
-        commands = commands_after(writer, out, data, [found.name], result.settings)
-        stored = Stored(writer.folder, dataset, commands)
+            precision = measures.summarise_precision(table)
+            result = result.model_copy(update={"quality": quality, **precision})
+        stored = Stored.by(writer, out, data, dataset, result)
         result = conclude_metamorphic(result, stored)
         write_metamorphic_page(writer, result, stored)
         return writer.record(result)

@@ -9,22 +9,21 @@ from probe_assets.advice.steps import first_steps, step
 from probe_assets.analysis.audit_result import conclude_audit, confirm_loss
 from probe_assets.analysis.metamorphic_result import conclude_metamorphic, guard_against
 from probe_assets.analysis.search_result import conclude_search
-from probe_assets.analysis.stored import Stored
+from probe_assets.analysis.stored import Stored, models_in
 from probe_assets.core.errors import ProbeError
 from probe_assets.datasets.snapshot import read_snapshot
 from probe_assets.gate.advice import steps_to_pass
 from probe_assets.overview.result import ProjectResult, Results, VersionResults, ran
 from probe_assets.report.pages.project import write_project_page
-from probe_assets.storage.records import ModelRecord, Result, Step
+from probe_assets.storage.records import Result, Step
 from probe_assets.storage.results import write_atomically, writing
 
 
 def overview(results: Results, out: Path, *, replace: bool = False) -> ProjectResult:
     result = ProjectResult.model_validate({"versions": results.versions})
     if not result.searches:
-        raise ProbeError(
-            results.folder, "holds no finished search", "Run `dvc repro` or `dvc pull`."
-        )
+        remedy = "Run `dvc repro` or `dvc pull`."
+        raise ProbeError(results.folder, "holds no finished search", remedy)
     name, search = [*result.searches.items()][-1]
     version = result.versions[name]
     dataset = read_snapshot(results.snapshots / version.dataset)
@@ -32,8 +31,7 @@ def overview(results: Results, out: Path, *, replace: bool = False) -> ProjectRe
     stored = {}
     for stage, one in version.results.items():
         folder, is_trusted = results.of(stage, name), search.settings["model"].get("trust", False)
-        measured = [field.name for _, field in one if isinstance(field, ModelRecord)]
-        commands = Commands(folder, search.data.name, measured, is_trusted, versions=models)
+        commands = Commands(folder, search.data.name, models_in(one), is_trusted, versions=models)
         stored[stage] = Stored(folder, dataset, commands)
     # Concluded again, so that the steps name versions, and an older result gets what it lacks.
     concluded: dict[str, Result] = {"search": conclude_search(search, stored["search"])}
@@ -56,9 +54,9 @@ def overview(results: Results, out: Path, *, replace: bool = False) -> ProjectRe
 
 def write_metrics(results: Results) -> None:
     """For `dvc metrics` and `dvc plots`. A version's name needs no quoting."""
-    versions = ProjectResult.model_validate({"versions": results.versions}).versions
-    scores = {name: one.scores() for name, one in versions.items() if one.search}
-    rows = ["version,robustness", *(f"{name},{one['robustness']}" for name, one in scores.items())]
+    result = ProjectResult.model_validate({"versions": results.versions})
+    scores = {name: one.scores() for name, one in result.versions.items() if one.search}
+    rows = ["version,robustness", *(f"{n},{scores[n]['robustness']}" for n in result.comparable)]
     write_atomically(results.folder / "metrics.json", f"{json.dumps(scores, indent=2)}\n".encode())
     write_atomically(results.folder / "robustness.csv", "\n".join([*rows, ""]).encode())
 
@@ -75,15 +73,9 @@ def _steps(
     if metamorphic and metamorphic.failing_at_once:
         guard = guard_against(metamorphic, stored["metamorphic"])
         yield guard and guard.model_copy(update={"section": "Scenarios"})
-    if (
-        gate
-        and gate.passed
-        and not version.baseline
-        and not {"version", "audit"} & {*version.alarms}
-    ):
-        evidence = (
-            "It passed the gate. As the baseline, it is what later versions must keep up with."
-        )
+    is_sound = not {"version", "audit"} & {*version.alarms}
+    if gate and gate.passed and is_sound and not version.baseline:
+        evidence = "It passed the gate. As the baseline, it is what later versions must match."
         if version.alarms or gate.lost_objects():
             evidence = f"Do so only if you accept the warnings above. {evidence}"
         yield step(f"Promote {name}", evidence, command_line("promote", name))

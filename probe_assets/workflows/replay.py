@@ -1,7 +1,8 @@
 """`probe replay` and `probe history`: one stored failure, drawn as each of some models sees it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,55 +13,53 @@ from probe_assets.analysis.audit import REOPENING
 from probe_assets.analysis.replay import Replayed, ReplayResult, replay_finding
 from probe_assets.catalogue.columns import FINDINGS
 from probe_assets.catalogue.failure import class_of, describe_faults, faults_of
+from probe_assets.catalogue.reading import Origin, folder_of
 from probe_assets.catalogue.relocation import relocate
+from probe_assets.catalogue.replay import JUDGED, replay_rows
 from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
-from probe_assets.catalogue.single_replay_job import SingleReplayJob
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.paths import real_path, shown_path
-from probe_assets.core.verdicts import SPURIOUS
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.reader import NO_SPLIT, read_dataset
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.detectors.class_map import NoSharedClassError
-from probe_assets.detectors.model import Model, find_model
+from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context
-from probe_assets.execution.engine import Engine
-from probe_assets.execution.unit import Unit
 from probe_assets.faults.protocol import render
-from probe_assets.report.cards import Card, make_card
+from probe_assets.report.cards import make_card
 from probe_assets.report.gallery import Gallery
 from probe_assets.report.page import write_page
 from probe_assets.report.picture import write_picture
 from probe_assets.report.sections import gallery_section
 from probe_assets.storage.records import ModelRecord
-from probe_assets.storage.results import Summary, models_of, read_summary, read_table, stored_kind
+from probe_assets.storage.results import read_table, stored_kind
+
+_SHOWN = (
+    *("id", "image", "image_sha256", "true_class", "detected_class", *BOX_COLUMNS),
+    *("kind", "perturbation", "labelled"),
+)
+"""The rest of a stored row tells what an earlier model made of it."""
 
 
 @dataclass(frozen=True)
 class StoredFailure:
     row: pd.DataFrame
-    summary: Summary
-    """Of the result that holds it."""
+    origin: Origin
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return dict(self.origin)
 
     @property
     def models(self) -> list[ModelRecord]:
-        return [*map(ModelRecord.model_validate, models_of(self.summary))]
+        return self.origin.measured
 
     @property
     def data(self) -> Path:
         """A field case names its own."""
-        name = self.row["data"].iloc[0] if "data" in self.row else self.summary["data"]["name"]
-        return Path(real_path(name))
-
-    @property
-    def own_labels_from(self) -> float | None:
-        if self.summary.get("labelled", True):
-            return None
-        return float(self.summary["settings"]["search"]["label_confidence"])
-
-    @property
-    def has_label(self) -> bool:
-        return "labelled" in self.row and bool(self.row["labelled"].iloc[0])
+        if "data" in self.row or self.origin.data is None:
+            return Path(real_path(self.row["data"].iloc[0]))
+        return Path(real_path(self.origin.data.name))
 
 
 @dataclass(frozen=True)
@@ -71,13 +70,13 @@ class ReplayTarget:
 
 
 def find_failure(failure_id: str, places: Iterable[Path]) -> StoredFailure:
-    folders = [place.parent if place.suffix == ".parquet" else place for place in places]
+    folders = [*map(folder_of, places)]
     for folder in folders:
         for table in (*FINDINGS, REOPENING):
-            if (kind := stored_kind(folder)) and (folder / f"{table}.parquet").exists():
+            if stored_kind(folder) and (folder / f"{table}.parquet").exists():
                 rows = read_table(folder, table)
                 if len(row := rows[rows["id"] == failure_id]):
-                    return StoredFailure(row.iloc[:1], read_summary(folder, kind))
+                    return StoredFailure(row.iloc[:1], Origin.of(folder))
     where = folders[0] if len(folders) == 1 else "this project's results"
     remedy = "Give the whole id, and its result folder with --failures."
     raise ProbeError(failure_id, f"is not a failure in {where}", remedy)
@@ -97,21 +96,30 @@ def replay(
         for path in paths
     }
     original, (stored,) = _sample_of(failure.row, datasets[data]), failure.row.to_dict("records")
-    faults = faults_of(stored)
+    faults, class_name, thresholds = faults_of(stored), class_of(stored), context.settings.verdicts
+    origin = failure.origin
+    own_labels_from = None if origin.labelled else origin.settings["search"]["label_confidence"]
 
     with context.producing(out, "replay") as (writer, engine):
         outcomes, cards = {}, []
         for name, target in targets.items():
             row, dataset, is_retired = failure.row, datasets[data], False
-            if target.later_data and failure.has_label:
+            if target.later_data and stored.get("labelled"):
                 present, _ = relocate(row, datasets[target.later_data])
                 if not (is_retired := present.empty):
                     row, dataset = present, datasets[target.later_data]
-            outcome, card = _put_before(
-                engine, models[name], shown_path(name), replace(failure, row=row), dataset, context
+            sample, sha256 = _sample_of(row, dataset), models[name].sha256
+            names = dataset.names if class_name in dataset.names.values() else {}
+            outcome = dict.fromkeys(("verdict", "clean_verdict"), OUT_OF_SCOPE)
+            with suppress(NoSharedClassError):
+                loaded, row = engine.load(models[name], names), row.assign(image=sample.name)
+                replayed = replay_rows(engine, loaded, row, [sample], thresholds, own_labels_from)
+                outcome = {column: replayed[f"replay_{column}"].iloc[0] for column in JUDGED}
+                shown = row.filter(_SHOWN).assign(**outcome, model=shown_path(name))
+                cards.append(make_card(shown.iloc[0].to_dict(), sample.read_image(), thresholds))
+            outcomes[shown_path(name)] = Replayed.model_validate(
+                outcome | {"sha256": sha256, "retired": is_retired}
             )
-            outcomes[shown_path(name)] = outcome.model_copy(update={"retired": is_retired})
-            cards += card
 
         image, _ = render(original.read_image(), faults)
         (writer.folder / "perturbed.png").write_bytes(cv2.imencode(".png", image)[1].data)
@@ -119,10 +127,10 @@ def replay(
         result = ReplayResult(
             id=stored["id"],
             image=original.name,
-            class_name=class_of(stored),
+            class_name=class_name,
             verdict=stored["verdict"],
             fault=stored["kind"],
-            description=describe_faults(faults, class_of(stored)),
+            description=describe_faults(faults, class_name),
             perturbation=stored["perturbation"],
             by_model=outcomes,
             finding=replay_finding(outcomes),
@@ -135,9 +143,9 @@ def replay(
         )
         gallery = Gallery(cards)
         write_picture(writer, gallery, most=len(cards))
-        shown = f"The same {'perturbation' if faults else 'image'} on each model."
+        how = f"The same {'perturbation' if faults else 'image'} on each model."
         write_page(
-            writer, result, f"Failure {result.id}", gallery_section("Replayed", shown, gallery)
+            writer, result, f"Failure {result.id}", gallery_section("Replayed", how, gallery)
         )
         return writer.record(result)
 
@@ -148,39 +156,3 @@ def _sample_of(row: pd.DataFrame, dataset: Dataset) -> Sample:
             return sample
     cause = f"does not hold the failure's image, {row['image'].iloc[0]}"
     raise ProbeError(dataset.root, cause, "Name the dataset that it was found on with --data.")
-
-
-def _put_before(
-    engine: Engine,
-    model: Model,
-    name: str,
-    failure: StoredFailure,
-    dataset: Dataset,
-    context: Context,
-) -> tuple[Replayed, list[Card]]:
-    (stored,), sample = failure.row.to_dict("records"), _sample_of(failure.row, dataset)
-    class_name = class_of(stored)
-    try:
-        loaded = engine.load(model, dataset.names if class_name in dataset.names.values() else {})
-    except NoSharedClassError:
-        return Replayed(clean_verdict=OUT_OF_SCOPE, verdict=OUT_OF_SCOPE, sha256=model.sha256), []
-    thresholds = context.settings.verdicts
-    job = SingleReplayJob(
-        kind=stored["kind"],
-        perturbation=stored["perturbation"],
-        xyxy=tuple(stored[edge] for edge in BOX_COLUMNS),
-        class_name=class_name,
-        is_spurious=stored["verdict"] == SPURIOUS,
-        thresholds=thresholds,
-        folder=Path.cwd(),
-        own_labels_from=failure.own_labels_from,
-    )
-    (outcome,) = engine.run(loaded, [Unit(sample, job)], f"Replaying on {name}")[0]["outcomes"]
-    shared = ("id", "image", "image_sha256", "kind", "perturbation", "labelled", *BOX_COLUMNS)
-    shown: dict[Any, Any] = {key: stored[key] for key in shared if key in stored}
-    shown |= outcome | {
-        "model": name,
-        "detected_class" if job.is_spurious else "true_class": class_name,
-    }
-    card = make_card(shown, sample.read_image(), thresholds)
-    return Replayed.model_validate(outcome | {"sha256": model.sha256}), [card]

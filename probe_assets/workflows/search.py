@@ -3,11 +3,9 @@ No labels are needed."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from probe_assets.advice.commands import commands_after
 from probe_assets.analysis.caveats import caveats
 from probe_assets.analysis.guard import guard
 from probe_assets.analysis.ranking import NamedFailure, one_a_place
@@ -82,17 +80,16 @@ def search(
         plan = SearchPlan(settings, wanted, faults, median_side_share(dataset.samples), earlier)
         plan = plan.for_models(loaded)
         tables = search_images(engine, loaded, samples, plan)
-        tables = replace(tables, failures=tables.failures.assign(labelled=is_labelled))
+        failures = tables.failures.assign(labelled=is_labelled)
         # Where the model's own detections are the labels, none of them shows a real failure.
         judged = [*samples, *backgrounds] * is_labelled
         clean = clean_tables(predict(engine, loaded, judged), settings.verdicts)
-        more = {CLEAN_FAILURES: clean.wrong, CLEAN_SPURIOUS: clean.spurious}
-        for name, table in (
-            vars(tables) | more | {"hold_curve": hold_curve(tables.objects)}
-        ).items():
+        more = {"failures": failures, "hold_curve": hold_curve(tables.objects)}
+        more |= {CLEAN_FAILURES: clean.wrong, CLEAN_SPURIOUS: clean.spurious}
+        for name, table in (vars(tables) | more).items():
             writer.table(name, table)
 
-        objects, verdicts, spurious = tables.objects, tables.failures["verdict"], tables.spurious
+        objects, verdicts, spurious = tables.objects, failures["verdict"], tables.spurious
         causes = with_fault_and_size(spurious)["fault"]
         result = SearchResult(
             **dict(score_objects(objects)),
@@ -121,13 +118,12 @@ def search(
             },
             by_class=score_by(objects, "true_class"),
             by_size=score_by(objects, "size"),
-            quality=guard(catalogue_suites(tables.failures, dataset), writer, out, context),
+            quality=guard(catalogue_suites(failures, dataset), writer, out, context),
             notes=[*notes, *caveats(objects, samples, loaded)],
             **plan.recorded(),
             **context.recorded(*SECTIONS),
         )
-        commands = commands_after(writer, out, data, [found.name], result.settings)
-        stored = Stored(writer.folder, dataset, commands)
+        stored = Stored.by(writer, out, data, dataset, result)
         result = conclude_search(result, stored)
         write_search_page(writer, result, stored)
         return writer.record(result)

@@ -9,8 +9,12 @@ import pandas as pd
 import pytest
 
 from probe_assets import run_audit, run_replay, run_search
-from probe_assets.analysis.audit_result import AuditResult
+from probe_assets.advice.commands import Commands
+from probe_assets.analysis.audit_result import AuditResult, conclude_audit
 from probe_assets.analysis.search_result import SearchResult
+from probe_assets.analysis.stored import Stored
+from probe_assets.core.progress import Progress
+from probe_assets.datasets.reader import read_dataset
 from probe_assets.storage.results import load_result
 from tests.released.blocks import write_dataset
 from tests.support import visit
@@ -98,6 +102,14 @@ def test_each_test_set_is_judged_apart_and_a_loss_on_one_is_the_finding(blocks):
     assert (bright["finding"], bright["change"]["map50_95"]) == ("unclear", 0)
     assert (audited["finding"]["tone"], audited["finding"]["label"]) == ("bad", "Worse on dim")
     assert any("--test-set dim=dim" in step["command"] for step in audited["next_steps"])
+
+    # The same loss on the old camera, with no clear gain on the new one, is as bad.
+    cameras = {"by_test_set": {}, "new_camera": bright, "old_camera": dim}
+    stored = Stored(
+        Path("audited"), read_dataset(blocks, Progress()), Commands(Path(), "", [PLAIN])
+    )
+    finding = conclude_audit(AuditResult.model_validate(audited | cameras), stored).finding
+    assert (finding.tone, finding.label) == ("bad", "Worse on the old camera")
 
 
 @pytest.mark.parametrize("held_out", [6, 0])

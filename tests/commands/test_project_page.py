@@ -81,6 +81,9 @@ def test_a_pass_shows_what_was_lost_and_links_to_each_result(page, tmp_path, mon
     assert page.title().endswith("under transformations")
 
     assert result.unlike_searches() == []
-    results.versions["v1"]["search"]["settings"]["model"]["nms_iou"] = 0.5
-    (warning,) = ProjectResult(versions=results.versions).unlike_searches()
-    assert "do not compare" in warning and "NMS 0.5" in warning
+    assert [*result.comparable] == ["v1", "v2"]
+    recorded = results.versions["v1"]["search"]["settings"]
+    recorded["model"]["nms_iou"], recorded["verdicts"]["confidence"] = 0.5, 0.6
+    unlike = ProjectResult(versions=results.versions)
+    assert [*unlike.comparable] == ["v2"]
+    assert "another model.nms_iou and verdicts.confidence" in unlike.unlike_searches()[0]

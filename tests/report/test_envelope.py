@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from probe_assets.analysis.contrasts import clear_changes
 from probe_assets.analysis.envelope import firm_objects, reach_of
 from probe_assets.analysis.strengths import fault_strength, level_strength
 from probe_assets.faults.registry import choose_faults
@@ -86,4 +87,5 @@ def test_the_map_marks_only_the_change_that_is_beyond_chance():
         for fault, cell in zip(faults, row[2:], strict=True)
         if cell.is_marked
     ]
+    assert clear_changes(rows, "old", "new") == {"nut": {"fault 3": "worse"}}
     assert marked == [("nut", "fault 3", True)]

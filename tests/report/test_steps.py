@@ -21,7 +21,7 @@ from tests.support import sample_of
     [(40, [0.5, 0.62], None), (10, [0.5, 0.69], 40), (3, None, 40)],
 )
 def test_more_images_are_asked_for_only_where_the_margin_is_wide(images, interval, needed):
-    step = more_images(str, images, interval, None, None)
+    step = more_images(Commands(Path()), "search", images, interval, None, None)
     assert (step and int(step.command)) == needed
 
 
@@ -31,7 +31,9 @@ def test_more_images_are_asked_for_only_where_the_margin_is_wide(images, interva
 def test_images_must_be_added_only_where_the_dataset_has_too_few(at_hand, advice):
     samples = tuple(sample_of([[0, 0, 9, 9, 0]], str(n), "test") for n in range(at_hand))
     dataset = Dataset(Path(), "yolo", {0: "nut"}, samples)
-    assert more_images(str, 10, (0.5, 0.7), dataset, None).evidence.endswith(advice)
+    assert more_images(Commands(Path()), "search", 10, (0.5, 0.7), dataset, None).evidence.endswith(
+        advice
+    )
 
 
 @pytest.mark.parametrize("changed", [{}, {"model.imgsz": 96, "search.fault_limits": {"haze": 0.2}}])

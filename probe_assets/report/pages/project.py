@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from probe_assets.analysis.stored import Stored
@@ -14,9 +15,9 @@ from probe_assets.report import plots, sections
 from probe_assets.report.briefing import Exhibit, Figure
 from probe_assets.report.case_sections import cases_section
 from probe_assets.report.gallery import Gallery, stored_gallery
-from probe_assets.report.page import REPORT, Link, Links, Section, Table, write_page
+from probe_assets.report.page import REPORT, Link, Links, Section, Table, exhibit_among, write_page
 from probe_assets.report.pages import search
-from probe_assets.report.pages.audit import AuditPage, gain_figure
+from probe_assets.report.pages.audit import audit_sections, change_figure
 from probe_assets.report.pages.gate import checks_section
 from probe_assets.report.pages.metamorphic import scenarios_section
 from probe_assets.report.study_sections import STUDY_TABLES, study_sections
@@ -36,55 +37,45 @@ def write_project_page(
 ) -> None:
     """`stored` has the newest version's results, by stage."""
     name, searched = [*result.searches.items()][-1]
-    version, page = result.versions[name], search.SearchPage(searched, stored["search"])
+    version = result.versions[name]
     audit, gate, metamorphic = ran(version.audit), ran(version.gate), ran(version.metamorphic)
-    audited = AuditPage(audit, stored["audit"]) if audit else None
     lost = _lost_at_the_gate(gate, stored["gate"]) if gate else Gallery([])
     links = {one: [*_links(one, result, results, out)] for one in result.versions}
     cases = results.load("cases", CasesResult)
+    own = search.search_sections(
+        searched, stored["search"], f"{name}'s failures", f"Where {name} breaks"
+    )
+    compared = audit_sections(audit, stored["audit"], (version.parent, name)) if audit else ()
     parts = [
         _versions_section(result, links),
         *(cases_section(cases.field_cases, case_counts(cases.field_cases)) if cases else ()),
         *sections.gallery_section("What was lost", "At the gate, against the baseline.", lost),
         *([checks_section("Checks", gate)] if gate else []),
-        *page.clean_sections(),
-        *(audited.accuracy_section() if audited else ()),
-        *(audited.envelope((version.parent, name)) if audited else page.envelope()),
-        *page.failure_sections(f"{name}'s failures"),
-        page.where_section(f"Where {name} breaks"),
-        *(
-            audited.failure_sections(
-                f"{name} against {version.parent}", f"{name}'s faults, against {version.parent}'s"
-            )
-            if audited
-            else ()
-        ),
+        *own,
+        *(replace(one, title=f"{one.title}, against {version.parent}") for one in compared),
         *([scenarios_section(metamorphic, stored["metamorphic"])] if metamorphic else []),
         *curves_section(results.models / name, f"{name}'s training"),
         *_across_versions(result, results),
     ]
     figures = search.figures(searched)
     if audit:
-        figures[2] = gain_figure(audit, f"change from {version.parent}")
+        fresh = audit.fresh_search
+        figures[2] = change_figure(f"change from {version.parent}", fresh.gain, fresh.gain_interval)
     if gate and (clean := gate.whole("clean")) and clean.worse:
         basis = f"of {clean.pairs} on all clean held-out images; {clean.better} gained"
         figures.insert(1, Figure(str(clean.worse), "objects lost at the gate", basis))
-    exhibit = Exhibit.of(next(iter(lost.drawn), None), "What was lost") or page.exhibit()
+    exhibit = Exhibit.of(next(iter(lost.drawn), None), "What was lost")
+    exhibit = exhibit or exhibit_among(own, searched.worst_failure)
     title = "The project's versions"
     write_page(writer, result, title, parts, figures[:_MOST_FIGURES], exhibit, links[name])
 
 
 def _lost_at_the_gate(gate: GateResult, stored: Stored) -> Gallery:
     """On the dataset's images, with those that decided the verdict first."""
-    known, order = (
-        {one.sha256 for one in stored.dataset.samples},
-        [one.id for one in gate.regressions],
-    )
-    tables = (
-        rows[rows["image_sha256"].isin(known)]
-        for rows in map(stored.table, ("failures", "spurious"))
-    )
-    cards = [card for rows in tables for card in stored_gallery(gate, stored, rows).cards]
+    known = {one.sha256 for one in stored.dataset.samples}
+    order, cards = [one.id for one in gate.regressions], []
+    for rows in map(stored.table, ("failures", "spurious")):
+        cards += stored_gallery(gate, stored, rows[rows["image_sha256"].isin(known)]).cards
     return Gallery(sorted(cards, key=lambda card: [*order, card.id].index(card.id)))
 
 
@@ -97,38 +88,31 @@ def _links(name: str, result: ProjectResult, results: Results, out: Path) -> Ite
         # Drift has a page for each set of frames.
         for page in [*folder.glob(REPORT)] or sorted(folder.glob(f"*/{REPORT}")):
             path = Path(os.path.relpath(page, out)).as_posix() if is_inside else None
-            yield Link(
-                " ".join([stage, *page.parent.relative_to(folder).parts]) + label, path, tone
-            )
+            named = " ".join([stage, *page.parent.relative_to(folder).parts])
+            yield Link(named + label, path, tone)
 
 
 def _versions_section(result: ProjectResult, links: Mapping[str, list[Link]]) -> Section:
     versions = result.versions
-    scores = {name: one.search.robustness for name, one in versions.items() if one.search}
+    scores = {name: one.robustness for name, one in result.comparable.items()}
+    pages = [[name, Links(own)] for name, own in links.items()]
     return Section(
         "Versions",
         "An arrow leads from a parent to its child. The counts and scores are of the searched "
         "images, and compare only on one dataset; the gain over the parent is measured on the same "
         "images.",
         plots=[plots.lineage({name: versions[name].parent for name in scores}, scores)],
-        tables=[
-            Table(*result.table()),
-            Table(
-                ["version", "its pages"],
-                [[name, Links(own)] for name, own in links.items()],
-                is_text=True,
-            ),
-        ],
+        tables=[Table(*result.table()), Table(["version", "its pages"], pages, is_text=True)],
         lines=[f"{n}: {one.version.headline()[0]}" for n, one in versions.items() if one.version],
     )
 
 
 def _across_versions(result: ProjectResult, results: Results) -> Iterator[Section]:
-    compared = dict([*result.searches.items()][-_MOST_CURVES:])
-    yield from search.faults_section(compared)
+    recent = [*result.searches][-_MOST_CURVES:]
+    compared = {name: one for name, one in result.comparable.items() if name in recent}
     curves = {name: read_table(results.of("search", name), "hold_curve") for name in compared}
-    yield sections.hold_section(curves, result.searches)
-    versions = {name: result.versions[name] for name in compared}
+    yield from search.score_sections(compared, curves)
+    versions = {name: result.versions[name] for name in recent}
     if accuracies := {n: own for n, one in versions.items() if (own := ran(one.accuracy))}:
         yield _accuracy_section(accuracies)
     if stable := {n: it.per_object for n, one in versions.items() if (it := ran(one.stability))}:
@@ -136,9 +120,8 @@ def _across_versions(result: ProjectResult, results: Results) -> Iterator[Sectio
     if transfer := results.load("transfer", TransferResult):
         yield sections.transfer_section(transfer)
     if study := results.load("study", StudyResult):
-        yield from study_sections(
-            study, {n: read_table(results.of("study"), n) for n in STUDY_TABLES}
-        )
+        tables = {name: read_table(results.of("study"), name) for name in STUDY_TABLES}
+        yield from study_sections(study, tables)
 
 
 def _accuracy_section(by_version: Mapping[str, AccuracyResult]) -> Section:
