@@ -22,7 +22,7 @@ from tests.support import sample_of
 )
 def test_more_images_are_asked_for_only_where_the_margin_is_wide(images, interval, needed):
     step = more_images(Commands(Path()), "search", images, interval, None, None)
-    assert (step and int(step.command)) == needed
+    assert (step and int(step.command.split("--images ")[1].split()[0])) == needed
 
 
 @pytest.mark.parametrize(
