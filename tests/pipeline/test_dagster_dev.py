@@ -41,12 +41,6 @@ class Dagster:
             'mutation {reloadRepositoryLocation(repositoryLocationName: "probe") {__typename}}'
         )
 
-    def last_tick(self, sensor):
-        place = 'repositoryLocationName: "probe", repositoryName: "__repository__"'
-        ticks = "... on Sensor {sensorState {ticks(limit: 1) {skipReason}}}"
-        selector = f'{{{place}, sensorName: "{sensor}"}}'
-        return str(self.ask(f"{{sensorOrError(sensorSelector: {selector}) {{{ticks}}}}}"))
-
     def runs(self):
         return self.ask("{runsOrError {... on Runs {results {id status}}}}")["runsOrError"][
             "results"
@@ -122,15 +116,15 @@ def test_a_day_in_dagster(project, dagster, page, tmp_path):
     expect(page.get_by_text("added to params.yaml").first).to_be_visible(timeout=60_000)
     page.screenshot(path=tmp_path / "launchpad.png")
 
-    (project / "inbox").mkdir()
-    (project / "inbox/cut.pt").write_text("PK")
     with (project / "waivers.yaml").open("a") as waivers:
         waivers.write("# edited\n")
     wait_until(lambda: "v2/gate" in dagster.assets_that_are_not_fresh(), pause=2)
     page.goto(f"{dagster.url}/assets/v2/gate?view=checks")
     expect(page.get_by_text("DVC calls this stale").first).to_be_visible(timeout=60_000)
     page.screenshot(path=tmp_path / "stale.png")
-    wait_until(lambda: "cut.pt: is cut off" in dagster.last_tick("inbox"), pause=2)
-    page.goto(f"{dagster.url}/locations/probe/sensors/inbox")
+    (project / "inbox").mkdir()
+    (project / "inbox/cut.pt").write_text("PK")
+    assert dagster.wait_for_run(3) == "FAILURE"
+    page.goto(f"{dagster.url}/runs/{dagster.runs()[0]['id']}")
     expect(page.get_by_text("cut.pt: is cut off").first).to_be_visible(timeout=60_000)
     page.screenshot(path=tmp_path / "inbox.png")

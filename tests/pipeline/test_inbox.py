@@ -41,10 +41,14 @@ def tick(project):
     return run
 
 
-def test_a_checkpoint_is_taken_once_it_is_whole_and_only_once(inbox, tick):
+def test_a_checkpoint_is_taken_once_it_is_whole_and_only_once(project, inbox, tick):
     (inbox / "best.pt").write_bytes(STARTER.read_bytes()[:100_000])
     assert tick() == NOTHING
-    assert tick() == tick() == "best.pt: is cut off, or is no checkpoint. Copy it again."
+    assert tick() == {"best.pt": "admit_checkpoint"}
+    failure = admit(project, "best.pt").failure_data_for_node("admit").user_failure_data
+    assert (
+        tick() == failure.description == "best.pt: is cut off, or is no checkpoint. Copy it again."
+    )
     (inbox / "best.pt").write_bytes(STARTER.read_bytes())
     assert [tick(), tick(), tick()] == [NOTHING, {"best.pt": "admit_checkpoint"}, NOTHING]
 
@@ -57,7 +61,10 @@ def test_frames_are_taken_once_no_more_arrive_and_other_files_are_named(inbox, t
     (inbox / "notes.txt").write_text("From the night shift.")
     assert tick() == NOTHING
     shutil.copy(second, inbox / "line 2")
-    assert [tick(), tick()] == [{".": "admit_frames"}, {"line 2": "admit_frames"}]
+    assert [tick(), tick()] == [
+        dict.fromkeys([".", "notes.txt"], "admit_frames"),
+        {"line 2": "admit_frames"},
+    ]
     assert tick().startswith("notes.txt: is neither")
 
 

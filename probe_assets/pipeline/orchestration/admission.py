@@ -1,14 +1,18 @@
 """The jobs for what arrives in `inbox/`: gate a checkpoint, and measure the drift of frames."""
 
 import shutil
+import zipfile
 from pathlib import Path
 
 import dagster as dg
 from pydantic import Field
 
+from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import file_digest
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.file_names import is_image
+from probe_assets.datasets.formats.archive import is_archive
+from probe_assets.datasets.formats.video import VIDEO_SUFFIXES
 from probe_assets.pipeline.new_images import name_after
 from probe_assets.pipeline.new_version import NewVersion
 from probe_assets.pipeline.orchestration.liveness import signed_run
@@ -28,6 +32,15 @@ class Arrival(dg.Config):
 
 def loose_images(inbox: Path) -> list[Path]:
     return sorted(filter(is_image, inbox.glob("[!.]*")))
+
+
+def refusal_of(path: Path) -> ProbeError | None:
+    if path.suffix.lower() == ".pt":
+        refusal = ProbeError(path.name, "is cut off, or is no checkpoint", "Copy it again.")
+        return None if zipfile.is_zipfile(path) else refusal
+    if path.is_dir() or is_archive(path) or path.suffix.lower() in VIDEO_SUFFIXES:
+        return None
+    return ProbeError(path.name, "is neither a .pt checkpoint nor frames", "Take it out.")
 
 
 def checkpoint_job(root: Path) -> dg.JobDefinition:
@@ -61,6 +74,8 @@ def frames_job(root: Path) -> dg.JobDefinition:
             for image in loose_images(project.inbox):
                 shutil.copy(image, source)
         with signed_run(context):
+            if refusal := refusal_of(source):
+                raise refusal
             (name,) = add_images(root, source, {}, Progress())
             run_stages(root, [f"drift@{version}" for version in versions], context)
         for version in versions:
@@ -79,6 +94,8 @@ def frames_job(root: Path) -> dg.JobDefinition:
 def _import(project: Project, file_name: str, context: dg.OpExecutionContext) -> str:
     """Each step may be repeated, so a run that was cut short can simply be run again."""
     root, settings, file = project.root, project.settings, project.inbox / file_name
+    if refusal := refusal_of(file):
+        raise refusal
     sha256 = file_digest(file)
     for name, version in version_summaries(project).items():
         if version.get("version", {}).get("sha256") == sha256:

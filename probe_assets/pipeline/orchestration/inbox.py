@@ -1,16 +1,12 @@
 """The sensor that takes checkpoints and frames which are dropped into `inbox/`."""
 
 import json
-import zipfile
 from pathlib import Path
 
 import dagster as dg
 
-from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import digest
-from probe_assets.datasets.formats.archive import is_archive
-from probe_assets.datasets.formats.video import VIDEO_SUFFIXES
-from probe_assets.pipeline.orchestration.admission import Arrival, loose_images
+from probe_assets.pipeline.orchestration.admission import Arrival, loose_images, refusal_of
 from probe_assets.pipeline.orchestration.mirror import SENSOR_SECONDS
 from probe_assets.pipeline.project import Project
 
@@ -35,10 +31,10 @@ def inbox_sensor(
             stamp = digest([(f.name, f.lstat().st_size, f.lstat().st_mtime_ns) for f in files])[:16]
             last_stamp, is_taken = before.get(path.name, (None, False))
             now[path.name] = stamp, stamp == last_stamp
-            if stamp == last_stamp and (refusal := _refusal(path)):
+            if stamp == last_stamp and not is_taken:
+                requests.append(request(path, stamp))  # Even if refused: a failed run is seen.
+            elif stamp == last_stamp and (refusal := refusal_of(path)):
                 refusals.append(str(refusal))
-            elif stamp == last_stamp and not is_taken:
-                requests.append(request(path, stamp))
         reason = None if requests else " ".join(refusals) or "Nothing new is in inbox/."
         return dg.SensorResult(requests, reason, json.dumps(now))
 
@@ -51,12 +47,3 @@ def _arrivals(inbox: Path) -> dict[Path, list[Path]]:
     others = sorted({*inbox.glob("[!.]*")} - {*loose})
     found = {one: sorted(one.rglob("*")) if one.is_dir() else [one] for one in others}
     return {path: files for path, files in (found | {inbox: loose}).items() if files}
-
-
-def _refusal(path: Path) -> ProbeError | None:
-    if path.suffix.lower() == ".pt":
-        refusal = ProbeError(path.name, "is cut off, or is no checkpoint", "Copy it again.")
-        return None if zipfile.is_zipfile(path) else refusal
-    if path.is_dir() or is_archive(path) or path.suffix.lower() in VIDEO_SUFFIXES:
-        return None
-    return ProbeError(path.name, "is neither a .pt checkpoint nor frames", "Take it out.")

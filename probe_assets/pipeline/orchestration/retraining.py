@@ -49,7 +49,7 @@ def retraining_job(project: Project) -> dg.JobDefinition:
 
     @dg.job(
         executor_def=dg.in_process_executor,
-        run_tags={"edits": PARAMS},
+        tags={"edits": PARAMS},
         config={"ops": {"retrain": {"config": offered}}},
     )
     def retrain_next() -> None:
