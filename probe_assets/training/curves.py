@@ -53,15 +53,16 @@ class Checkpoint(Record):
         return ", ".join(filter(None, [*parts, self.collapse]))
 
 
-_COLUMNS = [name for name in Checkpoint.model_fields if name not in ("batch", "collapse")]
+_NO_CURVE = ("parent_share", "batch", "collapse")
+_COLUMNS = [name for name in Checkpoint.model_fields if name not in _NO_CURVE]
 NO_CURVES = f"{','.join(_COLUMNS)},kept\n"
 
 
 def best_of(checkpoints: Iterable[Checkpoint]) -> Checkpoint:
     """Of the sound ones, the best on the new camera, or else the most robust.
 
-    Frames cannot say which is best: their views disagree more as a child finds more in them. So
-    there it is the one that has learnt longest. Where none is sound, it is the one that loses least.
+    Frames cannot say which is best, since their views disagree more as a child finds more in
+    them. So with frames it is the latest. Where none is sound, it is the one that loses least.
     A tie goes to the later epoch, so with no validation the last is kept.
     """
 

@@ -146,7 +146,7 @@ class VersionResult(Result):
         if self.adaptation:
             causes = listed([cause.description for cause in self.adaptation.causes])
             sentence += " Some images were given the new camera's colours"
-            sentence += f", and {causes}." if causes else "."
+            sentence += f", with {causes}." if causes else "."
         return sentence
 
     def _validation_lines(self) -> list[str]:
@@ -154,13 +154,10 @@ class VersionResult(Result):
             return []
         kept, start, line = self.validation.kept, self.validation.start, ""
         if self.kept_epoch:
-            share = kept.parent_share
-            how = (
-                f", averaged with {share:.0%} of the weights of {self.start_in_words}"
-                if share
-                else ""
-            )
-            line = f"Epoch {self.kept_epoch} of {self.epochs_run} is kept{how}. "
+            line = f"Epoch {self.kept_epoch} of {self.epochs_run} is kept"
+            if share := kept.parent_share:
+                line += f", averaged with {share:.0%} of the weights of {self.start_in_words}"
+            line += ". "
         line += f"It is right on {kept.right} of {self.validation.objects} validation objects"
         line += f", against {start.right} for {self.start_in_words}." if start else "."
         if kept.hold_rate is not None:

@@ -149,9 +149,8 @@ class EpochTrainer(DetectionTrainer):
         if self._job.retraining and (patcher := self._job.retraining.patcher):
             if self._job.new_camera:  # A second pass would treble the time.
                 chosen = [n for n in batch["familiar"] if self._rng.random() < _PAINTED_SHARE]
-                images[chosen] = painted(
-                    images[chosen], [batch["views"][n] for n in chosen], patcher
-                )
+                views = [batch["views"][number] for number in chosen]
+                images[chosen] = painted(images[chosen], views, patcher)
             else:
                 images.requires_grad_(patcher.needs_gradient)
         return batch | {"img": images}

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from probe_assets.catalogue.failure import perturbation_columns
 from probe_assets.faults.protocol import render
 from probe_assets.faults.registry import choose_faults
+from probe_assets.faults.space import capped
 from probe_assets.settings.measuring import PatchBounds
 from probe_assets.settings.project import PerturbationSettings
 from probe_assets.training import everyday
@@ -44,7 +46,17 @@ def test_training_paints_the_pixels_that_the_search_does(monkeypatch):
     monkeypatch.setattr(EverydayPatcher, "_drawn", lambda *_: faults)
     painted = EverydayPatcher([], None, None, seed=0).paint(RGB, VIEW, None)
     as_bgr = (painted * 255).round().permute(1, 2, 0).numpy()[..., ::-1]
-    assert np.array_equal(as_bgr, render(BGR, faults)[0]) and not np.array_equal(as_bgr, BGR)
+    expected = render(BGR, [capped(fault, BGR, VIEW_BOX[None]) for fault in faults])[0]
+    assert np.array_equal(as_bgr, expected) and not np.array_equal(as_bgr, BGR)
+
+
+def test_a_blur_is_no_wider_than_the_smallest_object_can_bear(monkeypatch):
+    for_a_large_one = fault_of("defocus", FOUND_BOX, severity=1)
+    monkeypatch.setattr(EverydayPatcher, "_drawn", lambda *_: [for_a_large_one])
+    view = replace(VIEW, boxes=np.array([[48.0, 32, 200, 200], [20, 20, 20, 20]]))
+    painted = EverydayPatcher([], None, None, seed=0).paint(RGB, view, None)
+    as_bgr = (painted * 255).round().permute(1, 2, 0).numpy()[..., ::-1]
+    assert np.array_equal(as_bgr, replace(for_a_large_one, severity=0.1).render(BGR)[0])
 
 
 def test_a_found_failure_is_moved_varied_and_never_made_milder(monkeypatch):
