@@ -32,6 +32,7 @@ def _draw(
     """Evenly spaced draws give each image and each group its share, to within one showing."""
     if not count:
         return []
-    order = np.lexsort((rng.random(len(samples)), [sample.group for sample in samples]))
+    groups = np.array([sample.group for sample in samples])
+    order = np.lexsort((rng.random(len(samples)), groups))
     marks = (np.arange(count) + rng.uniform(0.001, 0.999)) * weights.sum() / count
     return [samples[row] for row in order[np.searchsorted(weights[order].cumsum(), marks)]]

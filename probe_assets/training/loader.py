@@ -30,7 +30,7 @@ class TrainingImages(YOLODataset):
     ) -> None:
         """`samples` give only the classes' frequencies, for `cls_pw`."""
         self._samples, self._length, self._outputs = samples, length, outputs
-        self._retraining = retraining
+        self._retraining, self._side = retraining, int(hyp.imgsz)
         self._read = lru_cache(_KEPT_PIXELS // hyp.imgsz**2)(self._read_resized)
         super().__init__(img_path="", imgsz=hyp.imgsz, hyp=hyp, data=data)
         self.buffer = list(range(length))  # What a mosaic draws from.
@@ -76,6 +76,6 @@ class TrainingImages(YOLODataset):
 
     def _read_resized(self, sample: Sample) -> Image:
         """As a detector's letterbox does it."""
-        zoom = self.imgsz / max(sample.height, sample.width)
+        zoom = self._side / max(sample.height, sample.width)
         size = max(round(sample.width * zoom), 1), max(round(sample.height * zoom), 1)
         return np.asarray(cv2.resize(sample.read_image(), size), np.uint8)

@@ -42,7 +42,7 @@ class Restyler:
     """Of the frames that the causes' lengths refer to."""
 
     def __call__(self, image: Image, truth: Truth, rng: np.random.Generator) -> tuple[Image, Truth]:
-        image = recoloured(image, self.colours[rng.integers(len(self.colours))])
+        image = recoloured(image, self.colours[int(rng.integers(len(self.colours)))])
         for cause in self.causes:
             if cause.name == SCALE:
                 image, truth = _zoomed(image, truth, cause.amount)

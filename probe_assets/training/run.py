@@ -123,7 +123,7 @@ def run_training(
         validation=validation,
         rejected=outcome.rejected,
         collapse=outcome.kept.collapse,
-        adaptation=camera and _adaptation(run, camera, validator, outcome, writer),
+        adaptation=_adaptation(run, camera, validator, outcome, writer) if camera else None,
         field_cases=_field_cases(run, child, lineage, writer, engine, context),
         notes=[*run.learnt.notes, *_unused_settings(run.training, camera)],
         **outcome.details,

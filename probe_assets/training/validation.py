@@ -111,9 +111,8 @@ class Validator:
         return predict(self.engine, self._start, self.samples) if self._start else None
 
     def _judge(self, model: LoadedModel) -> Checkpoint:
-        thresholds, figures = self.settings.verdicts, {}
-        if self.objects:
-            figures |= self._on_the_old_camera(model)
+        thresholds = self.settings.verdicts
+        figures = self._on_the_old_camera(model) if self.objects else {}
         if self.cases:
             cases = predict(self.engine, model, self.cases)
             figures["case_objects_right"] = _are_right(cases, thresholds).sum()

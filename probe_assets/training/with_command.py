@@ -91,7 +91,7 @@ def _write_dataset(run: TrainingRun, validator: Validator, folder: Path) -> Path
         "val": _untouched(validator.samples),
     }
     images = (
-        LabelledImage(f"{name}.png", _as_png(image), *image.shape[:2], truth, part)
+        LabelledImage(f"{name}.png", _as_png(image), image.shape[0], image.shape[1], truth, part)
         for part, named in parts.items()
         for name, image, truth in named
     )
