@@ -118,7 +118,7 @@ def _catalogues(project: Project) -> list[Path]:
 
 def _as_recorded(failure: StoredFailure, context: Context) -> Context:
     """The result's image size and thresholds, unless others were asked for; never its trust."""
-    recorded, settings = modernised(failure.summary["settings"], Progress()), context.settings
+    recorded, settings = modernised(failure.origin.settings, Progress()), context.settings
     for section in ("model", "verdicts"):
         asked = getattr(settings, section).model_dump(exclude_defaults=True)
         usable = {key: value for key, value in recorded[section].items() if key != "trust"}
