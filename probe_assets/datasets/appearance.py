@@ -21,6 +21,8 @@ _SCENE_SHARE = 0.5
 _NOISE_LEVELS = 3.0
 _SHAKE_CELLS = 0.3
 _SAME_BOX_IOU = 0.4
+_GAINS = (0.75, 1.33)
+"""What exposure may explain. Without a limit, anything could be dimmed into a blank image."""
 _OFTEN = 0.1
 _CANDIDATES = 6
 _SAMPLED_PAIRS = 300
@@ -78,7 +80,7 @@ class Likeness:
         self._is_fixed = np.mean((changes < SAME_LEVELS) & (first != second)) > _OFTEN
         if self._is_fixed:  # Its flicker would outweigh a small part.
             spreads = self._levels.std(axis=(1, 2), keepdims=True) + 1
-            self._levels *= np.median(spreads) / spreads
+            self._levels *= np.clip(np.median(spreads) / spreads, *_GAINS)
         # In a jig every part has the same boxes, so there they say nothing.
         by_chance = np.mean([*map(self._share_a_layout, first, second)])
         self._do_layouts_differ = by_chance < (_OFTEN if self._is_fixed else 0.5)
@@ -131,7 +133,8 @@ class Likeness:
     def _change(self, first: int, second: int) -> Floats:
         """Of each cell, once the exposures are matched."""
         one, other = self._levels[first], self._levels[second]
-        return np.asarray(np.abs(one - other * (one.std() + 1) / (other.std() + 1)))
+        gain = np.clip((one.std() + 1) / (other.std() + 1), *_GAINS)
+        return np.asarray(np.abs(one - other * gain))
 
     def _are_labelled(self, *rows: int) -> bool:
         return all(len(self._samples[row].truth) for row in rows)

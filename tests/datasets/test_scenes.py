@@ -87,6 +87,13 @@ def test_a_part_that_waits_under_a_fixed_camera_is_one_scene(tmp_path):
     assert scenes_of(written(tmp_path, images, lambda name: "")) == [n // 8 for n in range(32)]
 
 
+def test_an_empty_belt_is_no_copy_of_one_with_a_part(tmp_path):
+    part = np.pad(np.full((40, 80), 60), ((40, 40), (80, 80)), constant_values=40)
+    empty = {f"test/{level}": np.full((120, 240), level) for level in (130, 175)}
+    dataset = written(tmp_path, empty | {"train/a": part}, lambda name: BOX * ("train" in name))
+    assert held_out_images(dataset, None, Progress()).copies == 0
+
+
 def test_small_objects_in_other_places_are_other_scenes(tmp_path):
     images = {
         f"{n}": scene(0) + np.random.default_rng(n).normal(0, 2, (120, 240)) for n in range(8)
