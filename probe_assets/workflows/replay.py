@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import cv2
 import pandas as pd
@@ -45,10 +44,6 @@ _SHOWN = (
 class StoredFailure:
     row: pd.DataFrame
     origin: Origin
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        return dict(self.origin)
 
     @property
     def models(self) -> list[ModelRecord]:
