@@ -6,6 +6,7 @@ import nbclient
 import nbformat
 import numpy as np
 
+from probe_assets.catalogue.reading import read_catalogue, read_findings
 from tests.support import REPOSITORY, STARTER
 
 
@@ -23,4 +24,7 @@ def test_the_example_runs_and_shows_pictures(own_scenes, tmp_path, monkeypatch):
     assert catalogue["text/html"].count("<img") == 6
     jpeg = np.frombuffer(base64.b64decode(failure["image/jpeg"]), np.uint8)
     assert cv2.imdecode(jpeg, cv2.IMREAD_COLOR).std() > 10
-    assert catalogue["text/plain"].startswith(f"<Catalogue of {exported['text/plain']} failures")
+    failures = len(read_catalogue(tmp_path / "found"))
+    assert catalogue["text/plain"].startswith(f"<Catalogue of {failures} failures")
+    # A review also has the false detections, and what is wrong with no fault.
+    assert int(exported["text/plain"]) == len(read_findings(tmp_path / "found"))
