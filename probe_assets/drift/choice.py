@@ -29,7 +29,11 @@ def choose_frames(
     risks = np.array([one.risk.sum() for one in rated]) + 1e-3
     classes = [set(one.boxes[:, CLASS].tolist()) for one in rated]
     left, chosen = sorted(position[sample] for sample in open_), list[int]()
-    distances = np.full(len(samples), np.inf)
+    # Likeness to a held-out frame counts against one too, or it would flatter the gain.
+    measuring = [position[sample] for sample in held_out]
+    distances = np.linalg.norm(looks[:, None] - looks[measuring], axis=2).min(
+        axis=1, initial=np.inf
+    )
     while left and len(chosen) < count:
         covered = set[float]().union(*(classes[row] for row in chosen))
         taken = {samples[row].group for row in chosen}
@@ -41,7 +45,7 @@ def choose_frames(
         ]
         chosen.append(left.pop(ranks.index(max(ranks))))
         distances = np.minimum(distances, np.linalg.norm(looks - looks[chosen[-1]], axis=1))
-    return chosen, [position[sample] for sample in held_out]
+    return chosen, measuring
 
 
 def _in_other_scenes(samples: Sequence[Sample], others: Sequence[Sample]) -> list[Sample]:

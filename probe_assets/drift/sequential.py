@@ -78,7 +78,9 @@ class Calibration:
         slope = max((long - short) / math.log(_LONG / _SHORT), 1)
         wanted = math.log(frames_between_false_alarms)
         if_normal = wanted + math.log(2 * len(self.centres))
-        return max(long + slope * (wanted - math.log(_LONG)), if_normal)
+        # However far out a scene lies, n others show only that its like is rarer than 1 in n + 1.
+        if_unknown = wanted / math.log(self.scenes + 1) * (_SHIFT * _FARTHEST - _SHIFT**2 / 2)
+        return max(long + slope * (wanted - math.log(_LONG)), if_normal, if_unknown)
 
 
 class SequentialTest:
