@@ -128,12 +128,6 @@ def read_result(folder: Path) -> Summary:
     return read_summary(folder, stored_kind(folder) or "finished")
 
 
-def models_of(summary: Mapping[str, Any]) -> list[Summary]:
-    """What a result recorded of each model that it measured."""
-    roles = ("model", "old", "new", "baseline", "candidate")
-    return [summary[role] for role in roles if role in summary] or [*summary.get("models", ())]
-
-
 def read_table(folder: Path, name: str) -> pd.DataFrame:
     path = folder / f"{name}.parquet"
     try:
