@@ -3,6 +3,7 @@
 DVC's run cache cannot see the edit either, and must not answer in place of the new script.
 """
 
+import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -45,6 +46,7 @@ def forget_runs(project: Project) -> None:
 
     with Repo(str(project.root)) as repo:
         runs = Path(repo.stage_cache.cache_dir)
-    for file in runs.glob("*/*/*"):
-        if any(f"probe stage model {name} ".encode() in file.read_bytes() for name in names):
-            file.unlink()
+    commands = [f"probe stage model {name} ".encode() for name in names]
+    files = runs.glob("*/*/*")
+    for folder in {f.parent for f in files if any(one in f.read_bytes() for one in commands)}:
+        shutil.rmtree(folder)

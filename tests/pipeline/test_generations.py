@@ -1,11 +1,10 @@
 import json
-import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from probe_assets import ProbeError, project_status, run_loop
+from probe_assets import ProbeError, add_version, project_status, run_loop
 from probe_assets.pipeline import loop
 from probe_assets.pipeline.project import Project
 from probe_assets.storage.results import read_summary
@@ -69,10 +68,20 @@ def test_a_loop_with_a_trainer_that_changes_nothing_stops_at_once(project, probe
     assert summary["best"] == "v1"
     assert read_summary(project / "models/v1-g1", "version")["command"] == command
 
-    Path("own.py").write_text(Path("own.py").read_text() + "open('edited', 'w')\n")
-    status = project_status()
-    assert "model@v1-g1" not in status["stale"] and "has been edited" in status["notes"][0]
-    shutil.rmtree("models/v1-g1")
-    stages_run(project, "model@v1-g1")
-    assert Path("edited").exists(), "DVC's run cache restored the old weights"
-    assert project_status()["notes"] == []
+
+def test_the_run_cache_never_answers_for_an_edited_script(project):
+    script, params = project / "own.py", project / "params.yaml"
+    script.write_text("import shutil, sys\nshutil.copy('models/v1/weights.pt', sys.argv[2])\n")
+    add_version("v3", project=project, command="python own.py {data} {out}/weights.pt --slow")
+    first = params.read_text()
+    stages_run(project, "drift@v3")
+    params.write_text(first.replace("--slow", "--fast"))
+    stages_run(project, "model@v3")
+
+    script.write_text(f"{script.read_text()}open('edited', 'w')\n")
+    status = project_status(project)
+    assert "model@v3" not in status["stale"] and "has been edited" in status["notes"][0]
+    params.write_text(first)
+    assert "model@v3" in stages_run(project, "model@v3") and (project / "edited").exists()
+    status = project_status(project)
+    assert "model@v3" not in status["stale"] and status["notes"] == []
