@@ -81,7 +81,7 @@ class Assessment:
             Shift(
                 measure=measure,
                 class_name=None if class_id is None else self.names[class_id],
-                description=MEANINGS[measure][int(deviations > 0)],
+                description=MEANINGS[measure].of(deviations),
                 deviations=deviations,
                 p_value=p_value,
             )

@@ -118,7 +118,7 @@ class Explainer:
         left = is_known * (shift - shifts[chosen].sum(axis=0)) / np.sqrt(doubt.diagonal())
         left = left.clip(LEAST_SHIFTS)
         remainder = [
-            [*LOOKS.values()][column][int(left[column] > 0)]
+            [*LOOKS.values()][column].of(left[column])
             for column in np.argsort(-abs(left))[:_MOST_CAUSES]
             if abs(left[column]) > _NOTABLE
         ]

@@ -25,6 +25,9 @@ class Meaning(NamedTuple):
     negligible: float
     """A change that saving a frame in another way may cause, and that is never called drift."""
 
+    def of(self, change: float) -> str:
+        return self.higher if change > 0 else self.lower
+
 
 LOOKS = {
     "shadows": Meaning("darker shadows", "lighter shadows", 0.02),
@@ -160,9 +163,13 @@ def zoomed(image: Image, zoom: float) -> Image:
 
 def looks_of(window: Image) -> Floats:
     """All of `LOOKS` but the size, which takes detections."""
-    sparse = cv2.resize(window, (_SMALLEST_WINDOW,) * 2).astype(np.float32)
+    sparse, nearby = (
+        cv2.resize(part, (_SMALLEST_WINDOW,) * 2).astype(np.float32)
+        for part in (window[2:, 2:], window[:-2, :-2])
+    )
     blue, green, red = (mean + _BLACK for mean in cv2.mean(sparse)[:3])
-    tints = cv2.meanStdDev(cv2.transform(sparse, _FROM_GREEN))[1].ravel().tolist()
+    # Nearby pixels share their tint but not their noise, so this is the tint's variance alone.
+    tinted = max(_tint_variance(sparse + nearby) - _tint_variance(sparse - nearby), 0) / 4
     pyramid = [cv2.cvtColor(window, cv2.COLOR_BGR2GRAY)]
     for _ in range(3):
         pyramid.append(cv2.pyrDown(pyramid[-1]))
@@ -187,7 +194,7 @@ def looks_of(window: Image) -> Floats:
         [
             *(math.log(one + _BLACK) for one in (shadows, level, highlights)),
             *map(math.log, (contrast + _FLOOR, red / green, blue / green)),
-            math.log(math.hypot(*tints, _BLACK)),
+            math.log(tinted + _BLACK**2) / 2,
             math.log(noise + _NOISE_FLOOR**2) / 2,
             *(finer - coarser for finer, coarser in pairwise(detail)),
             detail[-1],
@@ -196,6 +203,10 @@ def looks_of(window: Image) -> Floats:
             *(sum(pair) / 2 for pair in periods),
         ]
     )
+
+
+def _tint_variance(pixels: MatLike) -> float:
+    return cv2.norm(cv2.meanStdDev(cv2.transform(pixels, _FROM_GREEN))[1], cv2.NORM_L2SQR)
 
 
 def _bends(grey: MatLike, way: tuple[tuple[slice, slice], tuple[slice, slice]]) -> MatLike:

@@ -203,7 +203,7 @@ def doubt_of(detections: Detections) -> float:
 def too_small(profile: Profile, frames_between_false_alarms: float) -> str:
     needed = int(np.ceil(np.sqrt(frames_between_false_alarms))) - 1
     return (
-        f"The monitor's reference has {profile.calibration.scenes} scenes, which can vouch for "
+        f"The monitor's reference has {profile.calibration.scenes} scenes, which vouch for about "
         f"{profile.supported_frames:,} frames between false alarms. For "
         f"{frames_between_false_alarms:,.0f}, hold out {needed} scenes."
     )

@@ -31,7 +31,7 @@ def ladders(side: float) -> list[tuple[str, Floats]]:
     """The amounts that are tried, from none upwards, for objects of this side."""
 
     def of(name: str, limit: str) -> Floats:
-        return _RUNGS * EVERYDAY[name].limits()[limit].default
+        return np.asarray(_RUNGS * EVERYDAY[name].limits()[limit].default)
 
     return [
         ("exposure", -of("exposure", "darker")),

@@ -1,7 +1,5 @@
 """What `probe drift` concludes."""
 
-from pydantic import Field
-
 from probe_assets.core.phrases import listed, percent, several, two_places
 from probe_assets.drift.causes import Cause, Envelope
 from probe_assets.storage.records import (
@@ -21,7 +19,7 @@ class Shift(Record):
     """A measure that moved by more than chance allows."""
 
     measure: str
-    class_name: str | None = Field(None, alias="class")
+    class_name: str | None = None
     description: str
     deviations: float
     """How far, in standard deviations among the reference's scenes."""
