@@ -82,6 +82,8 @@ def _status() -> int:
             ProbeError("OpenCV", str(error), "Run `apt-get install libgl1 libglib2.0-0`.")
         )
     except SystemExit as error:
+        if isinstance(error.__context__, BrokenPipeError):  # Typer's, as under `| head`.
+            return _BAD_INPUT
         cause = f"was ended by sys.exit({error.code!r}) in a model's or a fault's own code"
         return _refuse(ProbeError("probe", cause, "Take that call out, and run again."))
     except KeyboardInterrupt:

@@ -83,5 +83,5 @@ def test_the_run_cache_never_answers_for_an_edited_script(project):
     assert "model@v3" not in status["stale"] and "has been edited" in status["notes"][0]
     params.write_text(first)
     assert "model@v3" in stages_run(project, "model@v3") and (project / "edited").exists()
-    status = project_status(project)
-    assert "model@v3" not in status["stale"] and status["notes"] == []
+    assert "model@v3" not in stages_run(project, "model@v3")
+    assert project_status(project)["notes"] == []

@@ -11,6 +11,7 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.execution.context import Context
 from probe_assets.pipeline.checkpoints import checkpoint_of, model_of
 from probe_assets.pipeline.project import PARAMS, Project
+from probe_assets.pipeline.scripts import pin_scripts
 from probe_assets.pipeline.stages.definition import Definition
 from probe_assets.settings.names import NONE
 from probe_assets.settings.project import DatasetSettings
@@ -87,11 +88,11 @@ def _perturbations(project: Project, name: str, out: Path, context: Context) -> 
 
     version = project.version(name)
     parent = model_of(project, version.parent)
+    pin_scripts(project, name, context.progress)  # This stage tracks the same entry.
     return perturbations(parent, project.data(name), version, out, context)
 
 
 def _model(project: Project, name: str, out: Path, context: Context) -> Result:
-    from probe_assets.pipeline.scripts import pin_scripts
     from probe_assets.workflows.version import VersionInputs, import_version, train_version
 
     version = project.version(name)
