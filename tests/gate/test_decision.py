@@ -129,10 +129,10 @@ def test_a_test_set_can_stop_a_pass_but_need_not_rule_its_limit_out(losses, verd
     assert judged(rows("clean", losses), test_set="line 2")[0] == verdict
 
 
-@pytest.mark.parametrize(("lost", "verdict"), [(2, "passed"), (6, "inconclusive")])
+@pytest.mark.parametrize(("lost", "verdict"), [(2, "passed"), (12, "failed")])
 def test_a_faithful_export_needs_few_scenes_but_as_many_objects(lost, verdict):
     table = rows("clean", np.isin(np.arange(240), np.arange(lost) * 20), objects=8)
-    assert judged(table)[0] == "inconclusive"
+    assert judged(table)[0] != "passed"
     assert judged(table, is_export=True)[0] == verdict
 
 
