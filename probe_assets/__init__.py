@@ -4,9 +4,22 @@ The names in `__all__` are the public interface. Every submodule is private, and
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from probe_assets.workflows import command_summaries
+
+if TYPE_CHECKING:
+    from probe_assets.api import *  # noqa: F403
+    from probe_assets.catalogue.failure import Failure as Failure
+    from probe_assets.catalogue.reading import Catalogue as Catalogue
+    from probe_assets.core.errors import ProbeError as ProbeError
+    from probe_assets.core.verdicts import Verdict as Verdict
+    from probe_assets.core.verdicts import judge as judge
+    from probe_assets.drift.monitor import Monitor as Monitor
+    from probe_assets.faults.everyday import CameraFault as CameraFault
+    from probe_assets.faults.everyday import SurfaceFault as SurfaceFault
+    from probe_assets.faults.patch import Patch as Patch
+    from probe_assets.faults.sampler import FaultSampler as FaultSampler
 
 _NAMES_BY_MODULE = {
     "api": (

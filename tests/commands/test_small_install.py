@@ -111,9 +111,20 @@ def test_the_gate_gives_what_a_full_install_gives(
     if status:
         first = summary["regressions"][0]
         replayed = small("replay", first["id"], "--failures", "gated", "--json").stdout
-        assert json.loads(replayed)["by_model"][str(models[0])]["verdict"] == first["verdict"]
+        assert (
+            json.loads(replayed)["by_model"][summary["candidate"]["name"]]["verdict"]
+            == first["verdict"]
+        )
     else:
         assert summary["images_searched"]
+
+
+def test_it_measures_accuracy_and_drift(small, exports, scenes):
+    model, frames = exports / "baseline.onnx", scenes.parent / "train/images"
+    accuracy = small("accuracy", model, scenes, "--workers", 1, "--json").stdout
+    assert json.loads(accuracy)["map50"] > 0.8
+    drift = small("drift", model, scenes, frames, "--label", 2, "--workers", 1, "--json").stdout
+    assert json.loads(drift)["frames"] == 8
 
 
 def test_what_needs_more_is_refused_with_the_remedy(small, exports, scenes, tmp_path):

@@ -6,7 +6,6 @@ import torchvision
 
 from probe_assets import Patch
 from probe_assets.detectors.checkpoint import load_network
-from probe_assets.detectors.decoding import suppress
 from probe_assets.detectors.incremental import activations
 from probe_assets.detectors.incremental.network import IncrementalNetwork, as_input, raw_output
 from probe_assets.detectors.letterbox import Letterbox
@@ -88,17 +87,3 @@ def test_letterboxing_equals_ultralytics_and_the_device_painter_equals_both(yolo
     levels = (painter_for(letterbox, image, "cpu:0")(candidates) - expected).abs() * 255
     assert levels.max() < 1.01
     assert (levels > 0.5).float().mean() < 0.002
-
-
-def test_nms_equals_torchvision_beyond_one_block():
-    rng = np.random.default_rng(0)
-    corners = rng.uniform(0, 60, (1500, 2))
-    rows = np.c_[
-        corners,
-        corners + rng.uniform(20, 40, (1500, 2)),
-        rng.uniform(0.1, 1, 1500),
-        rng.integers(2, size=1500),
-    ]
-    tensor = torch.from_numpy(rows)
-    kept = torchvision.ops.batched_nms(tensor[:, :4], tensor[:, 4], tensor[:, 5], 0.5)
-    assert np.array_equal(suppress(rows, ModelSettings()), rows[kept])

@@ -170,10 +170,8 @@ def mosaic(dataset):
 @pytest.mark.parametrize("form", ["pt", "onnx"])
 def test_a_real_model_finds_each_object_once_and_its_fast_path_agrees(mosaic, exported, form):
     weights = STARTER if form == "pt" else exported()
-    tiled, (image, truth) = (
-        TiledDetector(find_model(weights, ModelSettings()).open(), 384, 0.4),
-        mosaic,
-    )
+    strict = ModelSettings(nms_iou=0.5)  # So that any duplicate is the merge's.
+    tiled, (image, truth) = TiledDetector(find_model(weights, strict).open(), 384, 0.4), mosaic
     found = tiled.reference(image)
     found = found[found[:, 4] > 0.25]
     matches = (pairwise_iou(truth, found) > 0.7) & (truth[:, 4, None] == found[:, 5])
