@@ -98,7 +98,8 @@ def test_replay_and_export_write_the_same_pixels_for_every_kind(found, scenes, t
 def test_a_catalogue_asks_for_its_dataset_when_that_has_moved(found, scenes, tmp_path):
     moved = shutil.copytree(found, tmp_path / "found")
     summary = json.loads((moved / "summary.json").read_text())
-    (moved / "summary.json").write_text(json.dumps(summary | {"data": {"name": "gone"}}))
+    gone = summary["data"] | {"name": "gone"}
+    (moved / "summary.json").write_text(json.dumps(summary | {"data": gone}))
     with pytest.raises(ProbeError, match="Pass it as `data`"):
         next(iter(load_failures(moved))).image()
     assert next(iter(load_failures(moved, data=scenes))).image().shape == (384, 384, 3)
