@@ -171,10 +171,11 @@ def remove_cases(*images: str, project: AnyPath = ".") -> None:
     case_sets.remove_cases(Path(project), images)
 
 
-def project_cases(project: AnyPath = ".", *, out: AnyPath) -> dict[str, Any]:
+def project_cases(project: AnyPath = ".", *, out: AnyPath, replace: bool = False) -> dict[str, Any]:
     """Each field case's state on every finished version."""
     opened = Project.open(Path(project))
-    return reporting.case_states(opened, Path(out), reporting.judging(None, _NOTES, opened)).dump()
+    context = reporting.judging(None, _NOTES, opened, replace=replace)
+    return reporting.case_states(opened, Path(out), context).dump()
 
 
 def remove_version(name: str, *, project: AnyPath = ".") -> None:
@@ -197,15 +198,19 @@ def project_status(project: AnyPath = ".") -> dict[str, Any]:
     return status.project_status(Path(project)).dump()
 
 
-def project_report(project: AnyPath = ".", *, out: AnyPath) -> dict[str, Any]:
+def project_report(
+    project: AnyPath = ".", *, out: AnyPath, replace: bool = False
+) -> dict[str, Any]:
     """Put a project's finished results on one page."""
-    return reporting.report(Path(project), Path(out)).dump()
+    return reporting.report(Path(project), Path(out), replace).dump()
 
 
-def failure_history(failure_id: str, *, project: AnyPath = ".", out: AnyPath) -> dict[str, Any]:
+def failure_history(
+    failure_id: str, *, project: AnyPath = ".", out: AnyPath, replace: bool = False
+) -> dict[str, Any]:
     """Follow one failure across all of a project's versions."""
     opened = Project.open(Path(project))
-    context = reporting.judging(None, _NOTES, opened)
+    context = reporting.judging(None, _NOTES, opened, replace=replace)
     return reporting.history(opened, failure_id, Path(out), context).dump()
 
 

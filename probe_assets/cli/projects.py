@@ -44,14 +44,16 @@ def status(as_json: o.Json = False) -> None:
     print_result(project_status(Path()), as_json, Path("results/report"))
 
 
-def report(out: o.Out = Path("probe-report"), as_json: o.Json = False) -> None:
+def report(
+    out: o.Out = Path("probe-report"), replace: o.Replace = False, as_json: o.Json = False
+) -> None:
     """Put the project's finished results on one page.
 
     Example: probe report --out site
     """
     from probe_assets.pipeline.reporting import report
 
-    print_result(report(Path(), out), as_json, out)
+    print_result(report(Path(), out, replace), as_json, out)
 
 
 def mlflow(

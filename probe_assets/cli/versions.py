@@ -67,6 +67,9 @@ def add(
         Path | None,
         Option("--frames", metavar="FRAMES", help="A new camera's frames, to watch and adapt to."),
     ] = None,
+    cases: Annotated[
+        Path | None, Option(metavar="DATA", help="Field cases to add first, and to learn from.")
+    ] = None,
     test_set: Annotated[
         list[str] | None,
         Option(metavar="NAME=DATA", help="A labelled set to judge every version on; repeatable."),
@@ -90,15 +93,21 @@ def add(
     Example: probe add v2 --parent v1
     """
     from probe_assets.evaluation.named_sets import parse_test_sets
+    from probe_assets.pipeline.inputs import located
+    from probe_assets.pipeline.new_cases import add_cases
     from probe_assets.pipeline.new_version import NewVersion, flag_entry
     from probe_assets.pipeline.params import add_images, add_version
 
     entry, test_sets = flag_entry(epochs, steps, control, command), parse_test_sets(test_set)
     with TerminalProgress() as progress:
         if name:
+            if cases:
+                add_cases(Path(), located(cases), "", False, progress)
             new = NewVersion(name, parent, weights, data, settings, append, frames, entry)
             add_version(Path(), new, progress, test_sets)
-        elif any((parent, weights, data, append, entry, settings)) or not (frames or test_sets):
+        elif any((parent, weights, data, append, cases, entry, settings)) or not (
+            frames or test_sets
+        ):
             raise ProbeError("NAME", "is missing", "Only --frames and --test-set need no version.")
         added = name or " and ".join(add_images(Path(), frames, test_sets, progress))
     print_message(_added(added, Path()), as_json, version=name)

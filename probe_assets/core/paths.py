@@ -11,6 +11,7 @@ import platformdirs
 from probe_assets.core.identity import digest
 
 _ALIAS = re.compile(r"@[0-9a-f]{6}")
+_ABSOLUTE = re.compile(r"""(?<=")/[^"]+|(?<=')/[^']+|(?<![^\s=])/\S+""")
 
 
 def shown_path(path: str | os.PathLike[str]) -> str:
@@ -33,6 +34,11 @@ def shown_path(path: str | os.PathLike[str]) -> str:
         _aliases().mkdir(parents=True, exist_ok=True)
         (_aliases() / alias).symlink_to(whole.parent)
     return f"{alias}/{whole.name}"
+
+
+def with_shown_paths(command: str) -> str:
+    """A command line, with each absolute path in it, quoted or after `=`, as results show it."""
+    return _ABSOLUTE.sub(lambda found: shown_path(found[0]), command)
 
 
 def real_path(shown: str | os.PathLike[str]) -> str:

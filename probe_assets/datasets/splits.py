@@ -1,7 +1,7 @@
 """Seeded splits and seeded choices of images. Both keep groups together."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from probe_assets.core.identity import digest
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.leaks import COPIES, leaks_between, unrelated
+from probe_assets.datasets.marks import is_marked_held_out
 
 _SHARES = {"test": 0.15, "val": 0.15, "train": 0.70}
 
@@ -37,6 +38,7 @@ def with_all_splits(dataset: Dataset, progress: Progress) -> Dataset:
         if "test" not in present:
             progress.note("The dataset has no test split, so half of `val` was made one.")
             made |= _divide(dataset.in_split("val"), {"test": 0.5, "val": 0.5})
+    made |= {sample.name: "test" for sample in dataset.samples if is_marked_held_out(sample)}
     samples = (replace(s, split=made.get(s.name, s.split)) for s in dataset.samples)
     return replace(dataset, samples=tuple(samples))
 
@@ -110,6 +112,12 @@ def training_images(dataset: Dataset) -> list[Sample]:
         cause = "has no labelled training image that is unrelated to the held-out ones"
         raise ProbeError(dataset.root, cause, "Add images, or give finer scenes in groups.csv.")
     return samples
+
+
+def set_aside_for_validation(training: Sequence[Sample]) -> list[Sample]:
+    """Whole scenes, for a dataset with no `val` split: the test images must choose nothing."""
+    made = _divide(training, {"val": _SHARES["val"], "train": 1 - _SHARES["val"]})
+    return [sample for sample in training if made[sample.name] == "val"]
 
 
 def pick(samples: Iterable[Sample], count: int, seed: int) -> list[Sample]:

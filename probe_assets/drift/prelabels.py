@@ -9,6 +9,7 @@ import pandas as pd
 
 from probe_assets.core.arrays import Detections
 from probe_assets.datasets.dataset import Sample
+from probe_assets.datasets.marks import marked_name
 from probe_assets.drift.result import DriftResult, FrameToLabel
 from probe_assets.drift.views import RatedBoxes
 from probe_assets.storage.results import ResultWriter, read_table
@@ -61,9 +62,10 @@ def write_tables(
 def copy_to_label(
     writer: ResultWriter, sample: Sample, rated: RatedBoxes, *, held_out: bool
 ) -> FrameToLabel:
-    """The copy keeps the frame's file name, unless a frame from another folder has taken it."""
+    """The copy keeps the frame's file name, unless that is taken or needs the held-out mark."""
     (writer.folder / _COPIES).mkdir(exist_ok=True)
-    name = PurePosixPath(sample.name)
+    marked = marked_name(sample.name, sample.sha256, held_out=True)
+    name = PurePosixPath(marked if held_out else sample.name)
     if name.stem.lower() in {taken.stem.lower() for taken in (writer.folder / _COPIES).iterdir()}:
         name = name.with_stem(f"{name.stem}-{sample.sha256[:8]}")
     file, risk = f"{_COPIES}/{name.name}", float(rated.risk.sum())

@@ -51,7 +51,7 @@ def read_test_sets(
     training = beside.in_split("train") if beside else []
     sets = []
     for name, data in parse_test_sets(given).items():
-        dataset = _as_a_test_set(read_dataset(data, progress, need_labels="even_empty", split=None))
+        dataset = read_test_set(data, progress)
         held_out, notes = unseen_images(dataset, None, models, progress)
         if not (samples := unrelated(held_out, training)):
             cause = "has only copies or neighbours of training images"
@@ -63,8 +63,9 @@ def read_test_sets(
     return sets
 
 
-def _as_a_test_set(dataset: Dataset) -> Dataset:
+def read_test_set(data: Path, progress: Progress) -> Dataset:
     """Labelling tools call a set of one split `train`, whatever it is for."""
+    dataset = read_dataset(data, progress, need_labels="even_empty", split=None)
     if {sample.split for sample in dataset.samples} != {"train"}:
         return dataset
     return replace(dataset, samples=tuple(replace(one, split="test") for one in dataset.samples))

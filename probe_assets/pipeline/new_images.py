@@ -8,8 +8,8 @@ from pathlib import Path
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.frames import read_frames
-from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import held_out_images
+from probe_assets.evaluation.named_sets import read_test_set
 from probe_assets.pipeline import yaml_edits
 from probe_assets.pipeline.project import Project
 from probe_assets.workflows.snapshot import source_digest
@@ -18,7 +18,7 @@ from probe_assets.workflows.snapshot import source_digest
 def read_images(section: str, source: Path, progress: Progress) -> Dataset:
     if section == "frames":
         return read_frames(source, progress)
-    dataset = read_dataset(source, progress)
+    dataset = read_test_set(source, progress)
     return replace(dataset, samples=tuple(held_out_images(dataset, None, progress).samples))
 
 

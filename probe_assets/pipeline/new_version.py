@@ -13,6 +13,7 @@ from probe_assets.core.text_files import read_yaml_map
 from probe_assets.datasets.merging import in_classes_of
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.snapshot import read_snapshot
+from probe_assets.datasets.splits import held_out_images
 from probe_assets.faults.registry import choose_faults
 from probe_assets.pipeline import yaml_edits
 from probe_assets.pipeline.checkpoints import import_entry
@@ -78,6 +79,9 @@ def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> 
     text = yaml_edits.merged(text, flags, ("versions", new.name))
 
     project = Project(root, validate_settings(yaml_edits.load(text), new.settings or root / PARAMS))
+    if new.data and project.version(new.name).is_imported:
+        # A snapshot would split a lone training split, and test the model on what it has learnt.
+        held_out_images(read_dataset(new.data, Progress()), None, Progress())
     for output in filter(os.path.exists, version_folders(project, new.name).values()):
         raise ProbeError(output, "is there already, and would be replaced", "Choose another name.")
     return yaml_edits.merged(text, _pins(project, new.name), ("versions", new.name))

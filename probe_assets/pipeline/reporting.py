@@ -44,8 +44,8 @@ def finished_results(project: Project) -> Results:
     return Results(version_summaries(project), *folders)
 
 
-def report(root: Path, out: Path) -> Result:
-    return overview(finished_results(Project.open(root)), out)
+def report(root: Path, out: Path, replace: bool = False) -> Result:
+    return overview(finished_results(Project.open(root)), out, replace=replace)
 
 
 def replay_failure(

@@ -13,6 +13,7 @@ from probe_assets.core.identity import digest
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.leaks import unrelated
+from probe_assets.datasets.marks import marked_name
 from probe_assets.datasets.splits import pick
 from probe_assets.drift.reference import Reference
 from probe_assets.drift.views import SECOND_VIEW, View, predict_in_view
@@ -75,8 +76,10 @@ class NewCamera:
         }
 
     def copy_frames_to_label(self, folder: Path) -> list[str]:
+        """Their names keep them out of a later training."""
         for frame in self.to_label:
-            (file := folder / TO_LABEL / frame.name).parent.mkdir(parents=True, exist_ok=True)
+            file = folder / TO_LABEL / marked_name(frame.name, frame.sha256, held_out=True)
+            file.parent.mkdir(exist_ok=True)
             file.write_bytes(frame.read_bytes())
         return [frame.name for frame in self.to_label]
 

@@ -8,7 +8,7 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.datasets.cases import Cases
 from probe_assets.datasets.dataset import Dataset, Sample
 from probe_assets.datasets.leaks import unrelated
-from probe_assets.datasets.splits import training_images
+from probe_assets.datasets.splits import set_aside_for_validation, training_images
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,18 @@ class TrainingSet:
     split: list[Sample]
     """`training_images`, before the cases took any away."""
     validation: list[Sample]
-    """The `val` split, less what is related to a test image or to any case."""
+    """The `val` split or its stand-in, less what is related to a test image or to any case."""
 
 
-def training_set(dataset: Dataset, cases: Cases, frames: Sequence[Sample] = ()) -> TrainingSet:
-    """A case's labels beat the dataset's."""
+def training_set(
+    dataset: Dataset,
+    cases: Cases,
+    frames: Sequence[Sample] = (),
+    *,
+    test_sets: Sequence[Sample] = (),
+    validates: bool = True,
+) -> TrainingSet:
+    """A case's labels beat the dataset's. No frame is learnt that gives `test_sets` away."""
     held_out = [case.sample for case in cases.members if case.held_out]
     measured = [*dataset.in_split("val"), *dataset.in_split("test")]
     free = unrelated(cases.samples, held_out)
@@ -35,11 +42,15 @@ def training_set(dataset: Dataset, cases: Cases, frames: Sequence[Sample] = ()) 
     if not (allowed := unrelated(usual, held_out)):
         cause = "has no training image that is unrelated to the held-out cases"
         raise ProbeError(dataset.root, cause, "Hold out photographs of other scenes.")
-    usable = unrelated(frames, [*measured, *held_out])
+    validation, set_aside = dataset.in_split("val"), []
+    if validates and not validation:
+        validation = set_aside = set_aside_for_validation(allowed)
+    usable = unrelated(frames, [*measured, *held_out, *test_sets])
     if frames and not usable:
         cause = "every one of the frames shows the same scene as a held-out image"
         raise ProbeError("--frames", cause, "Give frames of other scenes.")
     counts = {
+        "Training images that validate instead, as there is no `val` split": len(set_aside),
         "Training images that are left out, as related to a held-out case": (
             len(usual) - len(allowed)
         ),
@@ -52,12 +63,12 @@ def training_set(dataset: Dataset, cases: Cases, frames: Sequence[Sample] = ()) 
             len(measured) - len(unrelated(measured, learnt))
         ),
     }
-    pictures = {sample.picture for sample in learnt}
+    pictures = {sample.picture for sample in (*learnt, *set_aside)}
     return TrainingSet(
         images=[sample for sample in allowed if sample.picture not in pictures],
         cases=learnt,
         frames=[frame for frame in usable if frame.picture not in pictures],
         notes=[f"{what}: {count}." for what, count in counts.items() if count],
         split=usual,
-        validation=unrelated(dataset.in_split("val"), [*dataset.in_split("test"), *cases.samples]),
+        validation=unrelated(validation, [*dataset.in_split("test"), *cases.samples]),
     )

@@ -18,6 +18,7 @@ import yaml
 from probe_assets.catalogue.failure import faults_of
 from probe_assets.core.arrays import Image, Truth
 from probe_assets.core.errors import ProbeError
+from probe_assets.core.paths import with_shown_paths
 from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.writing import LabelledImage, write_yolo
 from probe_assets.detectors.model import Source
@@ -41,7 +42,8 @@ class CommandTrainer:
     command: str
 
     def __call__(self, run: TrainingRun, validator: Validator, writer: ResultWriter) -> Outcome:
-        details = {"command": self.command, "command_files": named_files(self.command, Path())}
+        files = named_files(self.command, Path())
+        details = {"command": with_shown_paths(self.command), "command_files": files}
         output, name = (writer.folder / "output").absolute(), returned_file(self.command)
         output.mkdir()
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=output.parent) as scratch:

@@ -142,7 +142,7 @@ COMMAND = Command(
         flags.images("gate", "The most images to search and transform."),
         flags.faults("search"),
         flags.method("gate"),
-        flags.evaluations("gate"),
+        flags.evaluations("gate")._replace(help="Patches to try on each image."),
         flags.patches("gate"),
         flags.SEED,
         *flags.RUNNING,

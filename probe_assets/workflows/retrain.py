@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from probe_assets.advice.commands import Commands, command_line, commands_after, faults_flag
 from probe_assets.advice.steps import first_steps, step
@@ -47,9 +47,11 @@ def retrain(
         raise ProbeError(model, "can be searched, but not trained further", remedy)
     if parent.path.resolve() in {(out / name).resolve() for name in (*RETURNED, REJECTED)}:
         raise ProbeError(model, "would be replaced by its child", "Choose another --out.")
-    dataset = with_all_splits(read_dataset(data, progress), progress)
+    as_read = read_dataset(data, progress)
+    dataset = with_all_splits(as_read, progress)
     given = read_cases(cases, dataset, progress)
-    learnt = training_set(dataset, given, read_frames(frames, progress).samples if frames else ())
+    unlabelled = read_frames(frames, progress).samples if frames else ()
+    learnt = training_set(dataset, given, unlabelled, validates=wanted.validation_images > 0)
     with context.producing(out, "version") as (writer, engine):
         trainer = choose_trainer(wanted.command, parent, out, context)
         old = engine.load(parent, dataset.names)
@@ -65,8 +67,9 @@ def retrain(
         carried_on = result.settings | {"search": {"fault_limits": wanted.fault_limits}}
         commands = commands_after(writer, out, data, [parent.name], carried_on)
         child = out / (returned_file(wanted.command) if wanted.command else WEIGHTS)
-        steps = _steps(result, commands, child, faults_flag(faults.names), cases, frames)
-        own = {
+        split = None if as_read.in_split("test") else "test"
+        steps = _steps(result, commands, child, faults_flag(faults.names), cases, frames, split)
+        own: dict[str, Any] = {
             "parent": parent.name,
             "faults": faults.names,
             "failures_by_fault": count_by_fault(failures),
@@ -75,6 +78,8 @@ def retrain(
             "next_steps": first_steps(steps),
             **context.recorded("retrain", "patch", "verdicts", "model"),
         }
+        if wanted.command:
+            own["settings"]["retrain"]["command"] = result.command
         result = result.model_copy(update=own)
         gallery = make_gallery(failures, dataset, settings.verdicts, commands.replay)
         write_retrain_page(writer, result, gallery)
@@ -88,6 +93,7 @@ def _steps(
     faults: str,
     cases: Sequence[Path],
     frames: Path | None,
+    made_up_split: str | None,
 ) -> Iterator[Step]:
     (parent,), child, run = commands.models, str(weights), commands.run
     if best := result.rejected:
@@ -99,7 +105,9 @@ def _steps(
             "A few validation images can mislead, and the gate tries all the test images. If it "
             "fails there too, retrain with a lower `learning_rate` or more --steps."
         )
-        command = run("gate", str(weights.with_name(REJECTED)), parent, faults=faults)
+        # It has no record of its training images, so the split must keep them out.
+        rejected = str(weights.with_name(REJECTED))
+        command = run("gate", rejected, parent, faults=faults, split=made_up_split)
         yield step("Put the rejected checkpoint to the gate", evidence, command)
         return
     if result.adaptation and (to_label := result.adaptation.to_label):

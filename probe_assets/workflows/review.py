@@ -89,7 +89,14 @@ def export_frames(folder: Path, out: Path, form: str, context: Context) -> Label
         (_frame_item(frame, drift.classes), partial(read_bytes, frame.path, limits.IMAGE_BYTES))
         for frame in frames
     ]
-    return _write_for_labelling(images, drift.classes, "label", out, form, context)
+    returned, evidence = _returned(out, form), "The images' names carry their held-out marks back."
+    retrain = command_line("retrain", drift.model.name, drift.data.name, "--cases", returned)
+    keep = command_line("cases", "add", returned)
+    steps = [
+        Step(title="Then learn from them", evidence=evidence, command=retrain),
+        Step(title="Or, in a project", evidence=evidence, command=keep),
+    ]
+    return _write_for_labelling(images, drift.classes, "label", steps, out, form, context)
 
 
 def export_doubts(
@@ -104,7 +111,16 @@ def export_doubts(
     for rows in by_image.values():
         sample, names = sources.sample_of(rows[0]), sources.dataset_of(rows[0]).names
         images.append((doubted_item(rows, sample, names), sample.read_bytes))
-    return _write_for_labelling(images, names, "mend", out, form, context)
+    step = Step(
+        title="Then, in a project",
+        evidence="The mended labels come back as a new snapshot.",
+        command=command_line("add", "VERSION", "--append", _returned(out, form)),
+    )
+    return _write_for_labelling(images, names, "mend", [step], out, form, context)
+
+
+def _returned(out: Path, form: str) -> Path | str:
+    return out if form in DATASET_FORMATS else "CORRECTED"
 
 
 def _frame_item(frame: PrelabelledFrame, names: dict[int, str]) -> Item:
@@ -134,17 +150,11 @@ def _write_for_labelling(
     images: Sequence[tuple[Item, Callable[[], bytes]]],
     names: dict[int, str],
     purpose: Literal["label", "mend"],
+    steps: list[Step],
     out: Path,
     form: str,
     context: Context,
 ) -> LabellingResult:
-    returned = out if form in DATASET_FORMATS else "CORRECTED"
-    words = ("cases", "add") if purpose == "label" else ("add", "VERSION", "--append")
-    step = Step(
-        title="Then, in a project",
-        evidence="The images' names carry their held-out marks back.",
-        command=command_line(*words, returned),
-    )
     with writing(out, "labelling", replace=context.replace) as writer:
         items = write_items(((item, read()) for item, read in images), names, form, writer.folder)
         exported = [
@@ -158,6 +168,6 @@ def _write_for_labelling(
             for item in items
         ]
         result = LabellingResult(
-            format=form, images=len(items), purpose=purpose, exported=exported, next_steps=[step]
+            format=form, images=len(items), purpose=purpose, exported=exported, next_steps=steps
         )
         return writer.record(result)

@@ -11,6 +11,7 @@ from probe_assets.catalogue.reading import read_catalogue
 from probe_assets.datasets.cases import read_cases
 from probe_assets.datasets.frames import read_frames
 from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.snapshot import read_snapshot
 from probe_assets.detectors.model import find_checkpoint, find_model
 from probe_assets.execution.context import Context
 from probe_assets.execution.lineage import lineage_of
@@ -28,6 +29,8 @@ class VersionInputs:
     perturbations: Path | None
     cases: Sequence[Path] = ()
     frames: Path | None = None
+    test_sets: Sequence[Path] = ()
+    """Snapshots, which the frames must not give away."""
 
 
 def import_version(
@@ -60,12 +63,16 @@ def train_version(
     dataset = read_dataset(inputs.data, progress)
     cases = read_cases(inputs.cases, dataset, progress)
     frames = read_frames(inputs.frames, progress).samples if inputs.frames else ()
+    test_sets = [one for data in inputs.test_sets for one in read_snapshot(data).samples]
+    training = version.training or TrainingSettings()
     run = TrainingRun(
         start=start,
-        learnt=training_set(dataset, cases, frames),
+        learnt=training_set(
+            dataset, cases, frames, test_sets=test_sets, validates=training.validation_images > 0
+        ),
         cases=cases,
         names=dataset.names,
-        training=version.training or TrainingSettings(),
+        training=training,
         failures=read_catalogue(inputs.perturbations) if inputs.perturbations else None,
         perturbations=version.perturbations,
         controls=version.controls,

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from probe_assets import ProbeError, run_gate, run_replay, run_search
+from probe_assets.core.paths import shown_path
 from probe_assets.demo.scenes import render_dataset
 from probe_assets.execution.engine import Engine
 from probe_assets.gate.result import GateResult
@@ -113,7 +114,7 @@ def test_stored_failures_must_be_on_this_datasets_held_out_images(data, scenes, 
     # It replays only at the size that it was found at.
     first = pd.read_parquet(tmp_path / "found/failures.parquet").iloc[0]
     replayed = run_replay(first["id"], failures=tmp_path / "found", out=tmp_path / "r")
-    assert replayed["by_model"][str(STARTER)]["verdict"] == first["verdict"]
+    assert replayed["by_model"][shown_path(STARTER)]["verdict"] == first["verdict"]
 
 
 def summary_with(name, check="clean", title="Clean images"):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from probe_assets.advice.commands import command_line
-from probe_assets.core.paths import real_path, shown_path
+from probe_assets.core.paths import real_path, shown_path, with_shown_paths
 
 
 @pytest.fixture
@@ -47,3 +47,10 @@ def test_other_names_stay_as_they_are(text):
 def test_a_command_hides_the_path_of_a_test_set_too(top):
     line = command_line("gate", "--test-set", f"night={top}/home/alice/a=b")
     assert line == "probe gate --test-set 'night=~/a=b'"
+
+
+def test_a_command_line_loses_its_private_folders(top):
+    home = top / "home/alice"
+    typed = f"{home}/bin/python '{home}/my code/train.py' --log={home}/log {{out}}/weights.pt a/b"
+    shown = "~/bin/python '~/my code/train.py' --log=~/log {out}/weights.pt a/b"
+    assert with_shown_paths(typed) == shown

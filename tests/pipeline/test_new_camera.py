@@ -5,7 +5,7 @@ import shutil
 import dagster as dg
 import pytest
 
-from probe_assets import add_frames, add_version, init_project, project_status
+from probe_assets import ProbeError, add_frames, add_version, init_project, project_status
 from probe_assets.demo.scenes import render_dataset
 from probe_assets.pipeline.orchestration import build_definitions
 from probe_assets.pipeline.project import Project
@@ -20,7 +20,7 @@ def line2(tmp_path):
 
 
 def test_frames_from_the_inbox_are_frozen_measured_and_adapted_to(
-    project, line2, probe, monkeypatch
+    project, line2, probe, monkeypatch, tmp_path
 ):
     monkeypatch.chdir(project)
     shutil.copytree(line2.parent / "test/images", "inbox/line 2")
@@ -35,7 +35,11 @@ def test_frames_from_the_inbox_are_frozen_measured_and_adapted_to(
         drift = read_result(project / "results/drift" / version / "line-2")
         assert drift["model"]["name"] == f"models/{version}/weights.pt"
 
-    assert probe("add", "--test-set", f"line2={line2}")[0] == 0
+    # One of the frames is labelled, and exported under the name that such tools give any split.
+    labelled = render_dataset(tmp_path / "labelled", {"train": 1}, holders=True, seed=9).parent
+    for file in line2.parent.glob("test/*/*0000.*"):
+        shutil.copy(file, labelled / "train" / file.parent.name)
+    assert probe("add", "--test-set", f"line2={labelled}")[0] == 0
     stale = {stage.partition("@")[0] for stage in project_status()["stale"]}
     assert stale == {"test_set", "accuracy", "audit", "gate", "report"}
     assert probe("add", "v3", "--parent", "v2", "--frames", "line-2", "--steps", 2)[0] == 0
@@ -44,6 +48,20 @@ def test_frames_from_the_inbox_are_frozen_measured_and_adapted_to(
     assert "model@v2" not in stages_run(project, "gate@v3", "accuracy@v3")
     for stage in ("accuracy", "audit", "gate"):
         assert [*read_result(project / "results" / stage / "v3")["by_test_set"]] == ["line2"]
+    assert read_result(project / "models/v3")["adaptation"]["frames"] == 2
+
+
+def test_a_model_is_not_imported_with_only_its_training_images(tmp_path):
+    data = render_dataset(tmp_path / "data", {"train": 3}, holders=True, seed=9)
+    with pytest.raises(ProbeError, match="only a training split"):
+        init_project(tmp_path / "project", data=data, weights=STARTER)
+
+
+def test_cases_are_added_with_the_version_that_learns_from_them(project, line2, probe, monkeypatch):
+    monkeypatch.chdir(project)
+    assert probe("add", "v3", "--parent", "v2", "--cases", line2)[0] == 0
+    settings = Project.open(project).settings
+    assert settings.versions["v3"].cases == settings.cases != settings.versions["v2"].cases
 
 
 def test_new_frames_replace_those_of_their_name_unless_a_version_has_learnt_from_them(

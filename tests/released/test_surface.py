@@ -16,7 +16,7 @@ NEW_DEFAULTS = {
     *("versions.NAME.training.distillation", "versions.NAME.training.learning_rate"),
     *("versions.NAME.perturbations.method", "versions.NAME.perturbations.faults"),
     *("versions.NAME.training.epochs", "versions.NAME.perturbations.images"),
-    *("retrain.epochs", "retrain.images"),
+    *("retrain.epochs", "retrain.images", "retrain.distillation", "retrain.learning_rate"),
     *("versions.NAME.controls", "retrain.controls", "retrain.method"),
 }
 RETIRED_SETTINGS = {"gate.tolerances.spurious", "gate.limits.spurious", "verdicts.spurious_iou"}

@@ -1,6 +1,7 @@
 """A retrain for a new camera, and what happens when a retrain goes wrong."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,7 +45,8 @@ def test_frames_alone_mend_a_new_camera(scenes, new_camera, tmp_path):
     is_seen = {one.name: one.sha256 in seen for one in read_frames(frames, Progress()).samples}
     assert len(to_label) == 3 and sum(is_seen.values()) == result["adaptation"]["frames"] > 0
     for name in to_label:
-        assert (out / "to_label" / name).read_bytes() == (frames / name).read_bytes()
+        (copy,) = out.glob(f"to_label/{Path(name).stem}-probe-*-held-out.*")
+        assert copy.read_bytes() == (frames / name).read_bytes()
         assert not is_seen[name]
 
 

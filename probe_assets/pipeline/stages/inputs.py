@@ -100,8 +100,12 @@ def _model(project: Project, name: str, out: Path, context: Context) -> Result:
     if not start and version.has_parent:
         start = model_of(project, version.parent)
     # One version cannot have a dependency that the others lack, so DVC may come here first.
-    if version.frames and not stored_kind(project.frames(version.frames)):
-        _freeze("frames", project, version.frames, project.frames(version.frames), context)
+    test_sets = {one: project.test_set(one) for one in project.settings.test_sets if version.frames}
+    frames = {version.frames: project.frames(version.frames)} if version.frames else {}
+    for section, folders in (("frames", frames), ("test_sets", test_sets)):
+        for key, folder in folders.items():
+            if not stored_kind(folder):
+                _freeze(section, project, key, folder, context)
     failures = project.result("perturbations", name)
     inputs = VersionInputs(
         data=project.data(name),
@@ -109,6 +113,7 @@ def _model(project: Project, name: str, out: Path, context: Context) -> Result:
         perturbations=failures if version.learns_from_failures else None,
         cases=project.case_sets(version.cases),
         frames=project.frames(version.frames) if version.frames else None,
+        test_sets=[*test_sets.values()],
     )
     pin_scripts(project, name, context.progress)
     make = import_version if version.is_imported else train_version
