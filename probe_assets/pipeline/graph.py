@@ -74,12 +74,13 @@ def _walk(graph: Any, root: Path, check: bool) -> Iterator[Stage]:
         out = next(out for out in stage.outs if out.use_cache)
         settings = [_at(params, key) for tracked in stage.params for key in tracked.params]
         files = [Path(one.fs_path) for one in stage.deps if one not in stage.params]
+        contents = [file_digest(file) for file in files if file.is_file()]
         is_stale = check and (any(one.is_stale for one in upstream) or _changed(stage, hashes))
         ours[stage] = Stage(
             address=stage.name,
             out=Path(out.fs_path),
             upstream=tuple(sorted(one.address for one in upstream)),
-            recipe=digest(stage.cmd, settings, [*map(file_digest, filter(Path.is_file, files))])[:12],
+            recipe=digest(stage.cmd, settings, contents)[:12],
             data_version=out.hash_info.value,
             is_stale=is_stale if check else None,
             needs_pull=bool(out.hash_info) and not (out.exists or Path(out.cache_path).exists()),

@@ -67,7 +67,9 @@ def promote_version(root: Path, name: str) -> None:
     if name == project.settings.gate.baseline:
         return
     if reason := why_not_passed(project, name):
-        remedy = "See its report. To accept a failure, list it in waivers.yaml, and run `dvc repro`."
+        remedy = (
+            "See its report. To accept a failure, list it in waivers.yaml, and run `dvc repro`."
+        )
         raise ProbeError(name, f"cannot be promoted: {reason}", remedy)
     stages = read_stages(project, check=True) if project.baseline_for(name) else []
     if any(stage.is_stale for stage in stages if stage.address == f"gate@{name}"):

@@ -7,10 +7,10 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.core.libraries import require
 from probe_assets.core.progress import Progress
 from probe_assets.pipeline.checkpoints import keep_checkpoint
+from probe_assets.pipeline.dvc_file import new_dvc_file, with_tracked_sections
 from probe_assets.pipeline.new_version import NewVersion, with_version
 from probe_assets.pipeline.project import DVC_FILE, PARAMS, WAIVERS, Project
 from probe_assets.pipeline.stages import definitions
-from probe_assets.pipeline.dvc_file import new_dvc_file, with_tracked_sections
 from probe_assets.pipeline.tools import DVC, run_tool
 
 OWN_FILES = {WAIVERS: "waivers.yaml", ".dagster/dagster.yaml": "dagster.yaml"}

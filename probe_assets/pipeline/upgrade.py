@@ -74,4 +74,6 @@ def _keep_catalogues(project: Project) -> None:
     """A new search finds other failures, and the old ones' ids must still open."""
     bulky = shutil.ignore_patterns("data_docs", "*.html", "*.jpg", "*.svg")
     if project.result("").exists():
-        shutil.copytree(project.result(""), project.earlier_results, ignore=bulky, dirs_exist_ok=True)
+        shutil.copytree(
+            project.result(""), project.earlier_results, ignore=bulky, dirs_exist_ok=True
+        )

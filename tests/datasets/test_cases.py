@@ -112,7 +112,8 @@ def test_nothing_is_learnt_from_a_held_out_case_or_its_group(data, tmp_path):
     sheet = {"cases.csv": "image,held_out\na.png,yes\n"}
     held_out = copied(data / "train/1.png", tmp_path / "held", **sheet)
     mate = copied(data / "train/2.png", tmp_path / "mate")
-    learnt = training_set(read(data), cases_in(data, held_out, mate, build(tmp_path / "new", YOLO)))
+    cases = cases_in(data, held_out, mate, build(tmp_path / "new", YOLO))
+    learnt = training_set(read(data), cases, validates=False)
     assert [sample.name for sample in learnt.images] == ["train/3.png"]
     assert [sample.name for sample in learnt.cases] == ["new/a.png"]
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import dagster as dg
 
+from probe_assets.pipeline.graph import Stage
 from probe_assets.pipeline.orchestration.checks import checks_of, evaluate_checks, rejected_check
 from probe_assets.pipeline.orchestration.liveness import sign_run
 from probe_assets.pipeline.orchestration.metadata import describe_result
 from probe_assets.pipeline.orchestration.nodes import Node, read_nodes
 from probe_assets.pipeline.project import Project
-from probe_assets.pipeline.graph import Stage
 from probe_assets.pipeline.stages import definitions
 from probe_assets.pipeline.tools import ReproFailedError, reproduce
 
@@ -39,7 +39,9 @@ def stage_asset(node: Node, project: Project) -> dg.AssetsDefinition:
         description=_description(stage, project),
         code_version=stage.recipe,
         kinds={"dvc"},
-        check_specs=[dg.AssetCheckSpec(name, asset=key, description=asks) for name, asks in checks.items()],
+        check_specs=[
+            dg.AssetCheckSpec(name, asset=key, description=asks) for name, asks in checks.items()
+        ],
     )
     def materialise(context: dg.AssetExecutionContext) -> Iterator[Any]:
         sign_run(context.instance, context.run.run_id)

@@ -78,7 +78,9 @@ def unreported(root: Path, instance: dg.DagsterInstance) -> Iterator[Event]:
         if is_new or _has_unanswered_check(stage, project, instance):
             for check in evaluate_checks(stage, project):
                 name, severity = str(check.check_name), check.severity
-                yield dg.AssetCheckEvaluation(key, name, check.passed, check.metadata, severity=severity)
+                yield dg.AssetCheckEvaluation(
+                    key, name, check.passed, check.metadata, severity=severity
+                )
 
 
 def _withdrawn(stage: Stage, project: Project, tags: Mapping[str, str]) -> Iterator[Event]:

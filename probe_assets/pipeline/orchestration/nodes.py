@@ -39,7 +39,8 @@ def read_nodes(project: Project, *, check: bool = False) -> dict[str, Node]:
         followers = [
             one
             for one in sorted(idle)
-            if stages[one].key == stage.key and {*needs[one]} - {*needs[address], *idle} == {address}
+            if stages[one].key == stage.key
+            and {*needs[one]} - {*needs[address], *idle} == {address}
         ]
         nodes[address] = Node(stage, parents, f"{stage.data_version}-{inputs}", (*followers,))
     return nodes
