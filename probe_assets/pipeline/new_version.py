@@ -90,7 +90,7 @@ def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> 
 def _defaults(
     text: str, project: Project, new: NewVersion, given: Mapping[str, Any], progress: Progress
 ) -> dict[str, Any]:
-    """How it is trained, before its own keys: as its parent was, and then as `retrain` says."""
+    """How it is trained, before its own keys: as `retrain` says, unless it follows its parent."""
     text = yaml_edits.merged(text, {"retrain": given.get("retrain") or {}})
     retrain = validate_settings(yaml_edits.load(text), new.settings or PARAMS).retrain
     if new.weights or not new.parent:
@@ -98,8 +98,9 @@ def _defaults(
             progress.note(f"{new.name} is no retrain, so `retrain` is kept for later versions.")
         entry = {} if new.weights else dict(_FROM_SCRATCH)
     else:
-        entry = _inherited(project.version(new.parent)) if new.inherits else {}
-        for key, value in retrain.as_version_entry().items():
+        entry = retrain.as_version_entry()
+        inherited = _inherited(project.version(new.parent)) if new.inherits else {}
+        for key, value in inherited.items():
             entry[key] = entry.get(key, {}) | value if isinstance(value, dict) else value
     versions = given.get("versions")
     own = versions.get(new.name) if isinstance(versions, dict) else None

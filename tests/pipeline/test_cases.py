@@ -53,7 +53,7 @@ def test_field_cases_reach_only_the_next_retrain(root, probe, tmp_path):
 
     more = render_dataset(tmp_path / "more", {"train": 2}, holders=True, seed=10)
     effort = {
-        "training": {"epochs": 1, "imgsz": 64},
+        "training": {"epochs": 1, "imgsz": 64, "validation_images": 0},
         "perturbations": {"images": 1, "evaluations": 8},
     }
     file = settings_file(tmp_path, {"versions": {"v3": effort}})
