@@ -24,9 +24,9 @@ versions:
     parent: v1
     perturbations: {images: 12, evaluations: 56}
     training: {epochs: 4, learning_rate: 0.0003}
-  v3: # v2, adapted to line 2 from its frames alone
+  v3: # v1, adapted to line 2 from its frames alone
     dataset: enriched
-    parent: v2
+    parent: v1
     frames: line2
 
 cases: []
