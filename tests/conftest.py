@@ -29,7 +29,7 @@ settings.load_profile("seeded")
 
 
 SLOW_FOLDERS = {"commands", "detectors", "pipeline", "released", "training"}
-SLOW_FIXTURES = {"finished", "page", "shared", "yolo"}
+SLOW_FIXTURES = {"finished", "page", "probe", "shared", "yolo"}
 
 
 def pytest_addoption(parser):

@@ -37,7 +37,7 @@ def contact_sheet(sample):
 
 
 def fixed_failures(dataset):
-    audit = Path("results/audit/v3")
+    audit = Path("results/audit/v2")
     failures = read_table(audit, "failures")
     fixed = failures.query("origin == 'held_out' and status == 'fixed'")
     chosen = fixed.query("verdict in ('misclassified', 'missed')").drop_duplicates("verdict")
