@@ -45,6 +45,8 @@ class NewVersion:
     """More keys for the version, such as its `command`. They win over every file."""
     inherits: bool = False
     """Whether it starts from its parent's own settings."""
+    parent_wins: bool = False
+    """Whether those then beat the project's `retrain`."""
 
 
 def flag_entry(
@@ -90,7 +92,7 @@ def with_version(text: str, root: Path, new: NewVersion, progress: Progress) -> 
 def _defaults(
     text: str, project: Project, new: NewVersion, given: Mapping[str, Any], progress: Progress
 ) -> dict[str, Any]:
-    """How it is trained, before its own keys: as `retrain` says, unless it follows its parent."""
+    """How it is trained, before its own keys: as its parent was, and as `retrain` says."""
     text = yaml_edits.merged(text, {"retrain": given.get("retrain") or {}})
     retrain = validate_settings(yaml_edits.load(text), new.settings or PARAMS).retrain
     if new.weights or not new.parent:
@@ -98,9 +100,10 @@ def _defaults(
             progress.note(f"{new.name} is no retrain, so `retrain` is kept for later versions.")
         entry = {} if new.weights else dict(_FROM_SCRATCH)
     else:
-        entry = retrain.as_version_entry()
         inherited = _inherited(project.version(new.parent)) if new.inherits else {}
-        for key, value in inherited.items():
+        wanted = retrain.as_version_entry()
+        entry, winning = (wanted, inherited) if new.parent_wins else (inherited, wanted)
+        for key, value in winning.items():
             entry[key] = entry.get(key, {}) | value if isinstance(value, dict) else value
     versions = given.get("versions")
     own = versions.get(new.name) if isinstance(versions, dict) else None

@@ -36,7 +36,9 @@ def retraining_job(project: Project) -> dg.JobDefinition:
     @dg.op(config_schema=fields)
     def retrain(context: dg.OpExecutionContext) -> None:
         name, parent, frames = map(context.op_config.get, ("name", "parent", "frames"))
-        child = NewVersion(name, parent, frames=frames and Path(frames), inherits=True)
+        child = NewVersion(
+            name, parent, frames=frames and Path(frames), inherits=True, parent_wins=True
+        )
         with signed_run(context):
             add_once(project.root, child, Progress())
             run_version(project.root, name, context)
