@@ -123,8 +123,9 @@ def test_edits_keep_every_comment_in_its_place_and_removing_undoes_adding(tmp_pa
     promote_version("v1", project=tmp_path)
     assert params.read_text() == text.replace("baseline: none", "baseline: v1")
     assert [*map(Project.open(tmp_path).baseline_for, ("v1", "v2", "v3"))] == [None, "v1", "v1"]
+    add_version("v4", project=tmp_path, parent="v2")
     for name, message in (
-        ("v2", "parent of v3"),
+        ("v2", "parent of v4"),
         ("x", "no version"),
     ):
         with pytest.raises(ProbeError, match=message):
