@@ -1,4 +1,4 @@
-# The demo: a screw detector on rendered laptops is hardened, meets a new camera, and is mended.
+# The demo: a screw detector on rendered laptops has two children, one hardened and one adapted.
 # docs/settings.md lists every key. The efforts here are small, to suit two cores.
 datasets:
   enriched: # line 1: screws, empty holes and holders
