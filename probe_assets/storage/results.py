@@ -65,7 +65,8 @@ def writing(out: Path, kind: str, *, replace: bool = False) -> Iterator[ResultWr
     Weights, and files that are not as they were written, are replaced only with `replace`.
     """
     _refuse_foreign(out, kind)
-    _replaceable_files(out, replace)  # Refused now, and not after the work.
+    if not replace:
+        _replaceable_files(out, replace)  # Refused now, and not after the work.
     work = work_folder(out)
     missing_parents = [parent for parent in work.parents if not parent.exists()]
     try:
@@ -199,7 +200,7 @@ def _replaceable_files(out: Path, replace: bool) -> checksums.Checksums:
     if stored_kind(out) is None:
         return {}
     summary = json.loads((out / SUMMARY).read_bytes())
-    listed = [name for name in summary.get("files", []) if name in os.listdir(out)]
+    listed = sorted({*summary.get("files", [])} & {*os.listdir(out)})
     present, written = checksums.checksums_of(out, listed), checksums.recorded_checksums(out)
     ours = present if written is None else {n: present[n] for n in present if n in written}
     if replace or summary.get("incomplete"):
