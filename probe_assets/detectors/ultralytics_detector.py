@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,8 @@ from probe_assets.settings.model import ModelSettings
 
 _FRAMES_AN_IMAGE = 4
 """About as many as a search asks for at a time."""
+_BOXES_THAT_REPAY_TORCHVISION = 3000
+"""It takes seconds to import. Until then Ultralytics runs an equal NMS, in a Python loop."""
 _RUNS_AS_FLOAT = (
     "It was trained with quantisation (QAT), but runs here in float, without it. "
     "Give its int8 ONNX export to test what you ship."
@@ -59,7 +62,7 @@ class UltralyticsDetector(LetterboxDetector):
         self._origin, self._settings, self._device = origin, settings, available(device)
         stride = max(int(network.stride.max()), 32)
         size = -(-(settings.imgsz or trained_size(network)) // stride) * stride
-        self._predictor = build_predictor(network, size, settings)
+        self._predictor, self._boxes_kept = build_predictor(network, size, settings), 0
         backend = self._predictor.model
         self._is_detr, self._is_nms_free = is_detr(network), bool(backend.end2end)
         self._own_cap = network.model[-1].num_queries if self._is_detr else None
@@ -98,6 +101,9 @@ class UltralyticsDetector(LetterboxDetector):
 
     def reference(self, image: Image) -> Detections:
         found = self._predictor(self.letterbox.with_its_channels(image))[0].boxes.data.numpy()
+        self._boxes_kept += len(found)
+        if self._boxes_kept > _BOXES_THAT_REPAY_TORCHVISION:
+            import_module("torchvision")
         return without_nms(found.astype(np.float64), self._settings, self._origin, self._own_cap)
 
     def infer(self, fitted: Sequence[Image]) -> list[Detections]:
