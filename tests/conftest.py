@@ -14,6 +14,7 @@ from probe_assets.datasets.reader import read_dataset
 from probe_assets.demo.scenes import render_dataset
 from probe_assets.execution.pools import LocalPool
 from probe_assets.execution.start_up import collect_garbage_rarely
+from tests.in_process import stages_in_process
 from tests.projects import GIT_IDENTITY, build_project
 from tests.support import SHARED, STARTER
 
@@ -139,15 +140,26 @@ def project(finished, tmp_path):
 
 
 @pytest.fixture
-def page():
-    """A tab of headless Chromium."""
+def in_process():
+    with stages_in_process():
+        yield
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium. For one file only, since Playwright keeps an event loop running."""
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs `chromium` on the PATH")
     # Nothing but this machine resolves, so no page can fetch anything.
     offline = ["--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1", "--disable-gpu"]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=offline)
-        tab = browser.new_page(viewport={"width": 1500, "height": 950})
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_page(viewport={"width": 1500, "height": 950}) as tab:
         tab.set_default_timeout(120_000)
         yield tab
-        browser.close()

@@ -2,12 +2,13 @@
 
 import json
 import os
-import re
 import shlex
 import shutil
+import sys
+from pathlib import Path
 from unittest import mock
 
-from probe_assets.pipeline.tools import DVC
+from tests.in_process import run_probe, stages_in_process, stages_run
 from tests.support import REPOSITORY, STARTER, fenced_blocks, run
 
 GIT_IDENTITY = {
@@ -53,37 +54,34 @@ def settings_file(folder, content):
     return folder / "settings.json"
 
 
-def stages_run(project, *arguments):
-    output = run(*DVC, "repro", *arguments, cwd=project).stdout
-    return set(re.findall(r"Running stage '(.+)'", output))
-
-
-def stale_stages(project):
-    return set(json.loads(run(*DVC, "status", "--json", cwd=project).stdout))
-
-
 def commit(project):
     run("git", "add", "--all", cwd=project)
     run("git", "commit", "--message", "Run the loop", cwd=project)
 
 
 def build_project(folder, scenes):
-    from probe_assets.pipeline.orchestration import build_definitions
-
+    """In a process of its own, which logs the hosts that it and its children call."""
     shutil.copytree(scenes.parent, folder / "dataset")
     shutil.copy(STARTER, folder / "best.pt")
+    path = os.pathsep.join(map(str, (REPOSITORY / "tests/watch", REPOSITORY)))
+    with mock.patch.dict(os.environ, PYTHONPATH=path, HOSTS_LOG=str(folder / "hosts")):
+        run(sys.executable, "-m", __name__, folder)
+
+
+def _follow_the_manual(folder):
+    from probe_assets.pipeline.orchestration import build_definitions
+
     lines = fenced_blocks("docs/projects.md", "sh")[0].splitlines()
     init, change_folder, add, repro, status = (shlex.split(line, comments=True) for line in lines)
-    assert repro == ["dvc", "repro"]
+    assert repro == ["dvc", "repro"] and init[0] == add[0] == status[0] == "probe"
     root = folder / change_folder[1]
 
-    path = os.pathsep.join(map(str, (REPOSITORY / "tests/watch", REPOSITORY)))
-    watched = {"PYTHONPATH": path, "HOSTS_LOG": str(folder / "hosts")}
-    with mock.patch.dict(os.environ, watched):
-        run(*init, "--settings", settings_file(folder, TINY), cwd=folder)
-        run(*add, "--settings", settings_file(folder, {"versions": {"v2": CHILD}}), cwd=root)
+    run_probe(*init[1:], "--settings", settings_file(folder, TINY), cwd=folder)
+    run_probe(*add[1:], "--settings", settings_file(folder, {"versions": {"v2": CHILD}}), cwd=root)
+    with stages_in_process():
         job = build_definitions(root).resolve_job_def("version_v1").execute_in_process()
-        log = {"through_dvc": sorted(stages_run(root)), "status": run(*status, cwd=root).stdout}
+    log = {"through_dvc": sorted(stages_run(root))}
+    log["status"] = run_probe(*status[1:], cwd=root).stdout
     log["checks"] = {
         f"{check.asset_key.path[-1]}/{check.check_name}": check.passed
         for check in job.get_asset_check_evaluations()
@@ -95,3 +93,7 @@ def build_project(folder, scenes):
     }
     commit(root)
     (folder / "log.json").write_text(json.dumps(log))
+
+
+if __name__ == "__main__":
+    _follow_the_manual(Path(sys.argv[1]))

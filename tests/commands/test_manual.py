@@ -25,15 +25,17 @@ RUN_ELSEWHERE = ("make ", "probe init ", "dask scheduler", "dvc exp", "pip insta
 """CI runs make, `probe init`'s block makes the finished project, and the others have own tests."""
 GETTING_STARTED = DOCS / "getting-started.md"
 *FIRST_LOOP, FIRST_PROJECT = fenced_blocks(GETTING_STARTED, "sh")
-SHELL_BLOCKS = [
-    "".join(FIRST_LOOP),
-    *(
-        block
-        for page in PAGES
-        for block in fenced_blocks(page, "sh")
-        if page != GETTING_STARTED and not block.startswith(RUN_ELSEWHERE)
-    ),
-]
+
+
+def shell_blocks():
+    """Those that hold a command which no earlier one does."""
+    others = (page for page in PAGES if page != GETTING_STARTED)
+    seen = set()
+    for block in ("".join(FIRST_LOOP), *(b for page in others for b in fenced_blocks(page, "sh"))):
+        lines = set(block.replace(" --images 12", "").splitlines())
+        if not block.startswith(RUN_ELSEWHERE) and not lines <= seen:
+            seen |= lines
+            yield block.replace(" --images 12", " --images 1")
 
 
 def known_keys(section=Section):
@@ -87,7 +89,7 @@ def test_a_user_with_no_model_gets_a_version_to_train(own_scenes, probe):
 
 
 @pytest.mark.parametrize(
-    "block", SHELL_BLOCKS, ids=lambda block: re.search("(probe|dvc) \\w+", block)[0]
+    "block", [*shell_blocks()], ids=lambda block: re.search("(probe|dvc) \\w+", block)[0]
 )
 def test_the_commands_run_at_a_tiny_size(block, finished, probe, tmp_path, monkeypatch):
     folder = shutil.copytree(finished, tmp_path / "manual")

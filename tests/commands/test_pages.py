@@ -47,11 +47,12 @@ def gallery_under(page, title):
     return page.locator("section").filter(has=heading).locator(".gallery")
 
 
-def test_every_page_of_a_project_opens_offline_and_without_errors(finished, page):
+def test_every_page_of_a_project_opens_offline_and_without_errors(finished, browser):
     pages = sorted(finished.glob("screws/results/**/report.html"))
     assert len(pages) >= 13
     for path in pages:
-        assert visit(page.context.browser.new_page(), path) == [], path
+        with browser.new_page() as page:
+            assert visit(page, path) == [], path
 
 
 def test_a_projects_page_opens_with_steps_that_run(project, page, probe, monkeypatch):

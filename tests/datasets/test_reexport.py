@@ -93,11 +93,12 @@ def test_a_failure_moves_with_its_object(first, tmp_path):
 
 
 def test_a_failure_whose_object_is_gone_is_retired_and_never_fixed(first, tmp_path):
-    effort = {"search": {"images": 2, "evaluations": 60}}
+    effort = {"search": {"images": 2, "evaluations": 60, "faults": ["patch"]}}
     run_search(STARTER, first.root, out=tmp_path / "found", settings=effort)
     found = pd.read_parquet(tmp_path / "found/failures.parquet")
     second = export(first, tmp_path / "2", first.samples, first.root, zoom=1.25)
     earlier, out = [tmp_path / "found"], tmp_path / "audit"
+    effort["search"] |= {"images": 1, "evaluations": 2}  # The fresh search is not looked at.
     run_audit(STARTER, STARTER, second.root, out=out, settings=effort, failures=earlier)
     given = pd.read_parquet(out / "failures.parquet").query("origin == 'given'")
     retired = set(given.query("status == 'retired'")["id"])

@@ -18,7 +18,8 @@ from probe_assets.datasets.cases import read_cases
 from probe_assets.demo.scenes import render_dataset
 from probe_assets.pipeline.project import Project
 from tests.field import field_photographs
-from tests.projects import settings_file, stages_run
+from tests.in_process import stages_run
+from tests.projects import settings_file
 from tests.released.comparing import summary_of
 
 

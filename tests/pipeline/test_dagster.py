@@ -120,7 +120,7 @@ def test_a_change_reaches_an_asset_through_one_whose_output_stays_the_same(proje
     assert moved == {"search@v1", "audit@v2", "gate@v2", "transfer", "report"}
 
 
-def test_the_retraining_job_adds_the_next_child_once_and_reports_what_dvc_made(project):
+def test_the_retraining_job_adds_the_next_child_once_and_reports_what_dvc_made(project, in_process):
     job = build_definitions(project).resolve_job_def("retrain_next")
 
     def launch(name, parent, instance=None):

@@ -14,7 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 from probe_assets.pipeline.tools import tool_environment
-from tests.projects import stale_stages
+from tests.in_process import stale_stages
 from tests.support import is_alive, wait_until
 
 

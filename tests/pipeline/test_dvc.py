@@ -1,19 +1,21 @@
 """DVC as its users expect it, with a real remote."""
 
 import json
+import shlex
 
 from probe_assets import archive_version, project_status, remove_version
 from probe_assets.pipeline.tools import DVC
-from tests.projects import commit, stages_run, stale_stages
+from tests.in_process import run_dvc, stages_run, stale_stages
+from tests.projects import commit
 from tests.support import fenced_blocks, fingerprint, run
 
 
 def test_a_fresh_clone_pulls_everything_and_reruns_nothing(project, tmp_path):
-    run(*DVC, "remote", "add", "--default", "shelf", tmp_path / "remote", cwd=project)
+    run_dvc("remote", "add", "--default", "shelf", tmp_path / "remote", cwd=project)
     commit(project)
-    run(*DVC, "push", cwd=project)
+    run_dvc("push", cwd=project)
     run("git", "clone", project, clone := tmp_path / "clone")
-    run(*DVC, "pull", cwd=clone)
+    run_dvc("pull", cwd=clone)
     assert stages_run(clone) == set()
     assert fingerprint(clone / "results") == fingerprint(project / "results")
 
@@ -21,7 +23,8 @@ def test_a_fresh_clone_pulls_everything_and_reruns_nothing(project, tmp_path):
 def test_an_experiment_shows_in_metrics_and_plots_and_an_old_commit_comes_back(project):
     before = fingerprint(project / "results")
     (block,) = (b for b in fenced_blocks("docs/projects.md", "sh") if b.startswith("dvc exp"))
-    run("bash", "-e", "-c", block, cwd=project)
+    for line in block.splitlines():
+        run_dvc(*shlex.split(line, comments=True)[1:], cwd=project)
     changes = json.loads(run(*DVC, "metrics", "diff", "--json", cwd=project).stdout)
     assert changes["results/metrics.json"]["v1.robustness"]["diff"] != 0
     plots = json.loads(run(*DVC, "plots", "show", "--json", cwd=project).stdout)["data"]
@@ -31,7 +34,7 @@ def test_an_experiment_shows_in_metrics_and_plots_and_an_old_commit_comes_back(p
 
     commit(project)
     run("git", "checkout", "HEAD~1", cwd=project)
-    run(*DVC, "checkout", cwd=project)
+    run_dvc("checkout", cwd=project)
     assert fingerprint(project / "results") == before
 
 

@@ -8,7 +8,8 @@ from probe_assets import ProbeError, add_version, project_status, run_loop
 from probe_assets.pipeline import loop
 from probe_assets.pipeline.project import Project
 from probe_assets.storage.results import read_summary
-from tests.projects import CHILD, settings_file, stages_run
+from tests.in_process import stages_run
+from tests.projects import CHILD, settings_file
 
 PARAMS = """
 datasets: {d1: {source: x, follows: none}}
@@ -56,7 +57,9 @@ def test_the_loop_goes_on_only_after_a_clear_gain(tmp_path, monkeypatch, outcome
         run_loop("v9", project=tmp_path)
 
 
-def test_a_loop_with_a_trainer_that_changes_nothing_stops_at_once(project, probe, monkeypatch):
+def test_a_loop_with_a_trainer_that_changes_nothing_stops_at_once(
+    project, in_process, probe, monkeypatch
+):
     monkeypatch.chdir(project)
     Path("own.py").write_text("import shutil, sys\nshutil.copy(*sys.argv[2:])\n")
     command = "python own.py {data} {parent} {out}/weights.pt"

@@ -68,7 +68,7 @@ def test_frames_are_taken_once_no_more_arrive_and_other_files_are_named(inbox, t
     assert tick().startswith("notes.txt: is neither")
 
 
-def test_a_worse_checkpoint_is_added_probed_and_fails_its_gate_check(project, inbox):
+def test_a_worse_checkpoint_is_added_probed_and_fails_its_gate_check(project, inbox, in_process):
     params = project / "params.yaml"  # Two images can tell only a large loss, and only loosely.
     params.write_text(params.read_text().replace("gate:\n", "gate:\n  false_alarms: 0.5\n"))
     forget_class(STARTER, inbox / "week 12 (final).pt", slice(None))

@@ -13,7 +13,8 @@ import pytest
 
 from probe_assets.pipeline.orchestration.liveness import live_runs, sign_run
 from probe_assets.pipeline.tools import DVC, tool_environment
-from tests.projects import CHILD, settings_file, stages_run, stale_stages
+from tests.in_process import run_probe, stages_run, stale_stages
+from tests.projects import CHILD, settings_file
 from tests.support import PROBE, fingerprint, is_alive, run, wait_until
 
 KILLED = ("data/snapshots/d2", "results/perturbations/v3", "models/v3", "results/search/v3")
@@ -33,7 +34,7 @@ def test_a_kill_during_each_kind_of_stage_changes_no_result(project, finished, t
     shutil.rmtree(project / ".probe")
     twin = settings_file(tmp_path, {"versions": {"v3": CHILD}})
     data = finished / "dataset"
-    run(*PROBE, "add", "v3", "--parent", "v1", "--data", data, "--settings", twin, cwd=project)
+    run_probe("add", "v3", "--parent", "v1", "--data", data, "--settings", twin, cwd=project)
     earlier = fingerprint(project / "models"), fingerprint(project / "results/search")
 
     waiting = {project / out for out in KILLED}
@@ -80,7 +81,7 @@ def test_a_second_run_at_once_is_refused_and_status_still_answers(project):
         stage.suspend()
         try:
             assert "is busy" in run(*DVC, "repro", "stability@v1", cwd=project, status=255).stderr
-            assert "stability@v1" in run(*PROBE, "status", cwd=project).stdout
+            assert "stability@v1" in run_probe("status", cwd=project).stdout
         finally:
             stage.resume()
     assert first.returncode == 0

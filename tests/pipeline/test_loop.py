@@ -10,8 +10,9 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.pipeline.orchestration import build_definitions
 from probe_assets.pipeline.tools import DVC
 from probe_assets.storage.results import read_summary
-from tests.projects import FAULTS, stages_run, stale_stages
-from tests.support import PROBE, fingerprint, label_of, run
+from tests.in_process import run_probe, stages_run, stale_stages
+from tests.projects import FAULTS
+from tests.support import fingerprint, label_of, run
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +86,7 @@ def test_every_stage_keeps_the_faults_apart(project, log):
 
 
 def test_a_versions_name_stands_for_its_model(project):
-    run(*PROBE, "search", "v2", "--out", "again", cwd=project)
+    run_probe("search", "v2", "--out", "again", cwd=project)
     again, stage = table(project, "again/failures"), table(project, "results/search/v2/failures")
     pd.testing.assert_frame_equal(again, stage)
 
@@ -167,4 +168,4 @@ def test_a_report_is_made_from_whatever_is_finished(project, tmp_path):
 def test_a_newer_format_is_refused_with_a_remedy(project):
     summary = project / "data/snapshots/d1/summary.json"
     summary.write_text(json.dumps(json.loads(summary.read_text()) | {"format_version": 99}))
-    assert "Upgrade probe-assets" in run(*PROBE, "search", "v1", cwd=project, status=2).stderr
+    assert "Upgrade probe-assets" in run_probe("search", "v1", cwd=project, status=2).stderr

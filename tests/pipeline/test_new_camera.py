@@ -10,7 +10,7 @@ from probe_assets.demo.scenes import render_dataset
 from probe_assets.pipeline.orchestration import build_definitions
 from probe_assets.pipeline.project import Project
 from probe_assets.storage.results import read_result
-from tests.projects import stages_run, stale_stages
+from tests.in_process import stages_run, stale_stages
 from tests.support import STARTER
 
 
@@ -20,7 +20,7 @@ def line2(tmp_path):
 
 
 def test_frames_from_the_inbox_are_frozen_measured_and_adapted_to(
-    project, line2, probe, monkeypatch, tmp_path
+    project, line2, in_process, probe, monkeypatch, tmp_path
 ):
     monkeypatch.chdir(project)
     shutil.copytree(line2.parent / "test/images", "inbox/line 2")

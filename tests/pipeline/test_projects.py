@@ -20,6 +20,7 @@ from probe_assets.pipeline.project import Project
 from probe_assets.pipeline.scaffold import OWN_FILES, SHARED_FILES, template
 from probe_assets.pipeline.tools import DVC
 from probe_assets.pipeline.yaml_edits import merged
+from tests.in_process import run_dvc
 from tests.projects import commit, settings_file
 from tests.support import REPOSITORY, STARTER, fingerprint, run
 
@@ -163,7 +164,7 @@ def test_a_version_stays_the_checkpoint_that_was_added(scenes, tmp_path):
 
 
 def test_inside_a_dvc_repository_it_shares_the_cache_and_leaves_other_stages_alone(
-    scenes, tmp_path
+    scenes, in_process, tmp_path
 ):
     run("git", "init", tmp_path)
     run(*DVC, "init", cwd=tmp_path)
@@ -231,6 +232,6 @@ def test_only_a_version_that_has_passed_is_promoted(project, probe, monkeypatch)
         status, said = promote(*outcome)
         assert status == 2 and reason in said
     assert Project.open().settings.gate.baseline == "none"
-    run(*DVC, "commit", "--force", cwd=project)
+    run_dvc("commit", "--force", cwd=project)
     assert promote("passed")[0] == 0
     assert Project.open().settings.gate.baseline == "v2"

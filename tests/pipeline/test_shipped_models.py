@@ -15,7 +15,9 @@ from probe_assets import (
     remove_version,
 )
 from probe_assets.pipeline.project import Project
-from tests.projects import TINY, settings_file, stages_run
+from probe_assets.pipeline.tools import DVC
+from tests.in_process import run_probe, stages_run
+from tests.projects import TINY, settings_file
 from tests.support import PROBE, STARTER, run
 
 BLIND = """
@@ -54,7 +56,7 @@ def test_a_python_model_beside_the_project_is_pinned_by_its_digest(scenes, tmp_p
     missing = run(*PROBE, "init", "p", "--weights", "blind:lod", *options, cwd=tmp_path, status=2)
     assert "cannot be imported" in missing.stderr
     run(*PROBE, "init", "p", "--weights", "blind:load", *options, cwd=tmp_path)
-    stages_run(project := tmp_path / "p", "search@v1")
+    run(*DVC, "repro", "search@v1", cwd=(project := tmp_path / "p"))  # It must find the module.
     assert project_status(project)["versions"]["v1"]["search"]["clean_correct"] == 0
     with pytest.raises(ProbeError, match="`v2` cannot be trained from blind:load"):
         add_version("v2", project=project, parent="v1")
@@ -66,8 +68,8 @@ def test_a_python_model_beside_the_project_is_pinned_by_its_digest(scenes, tmp_p
 
 def test_a_python_model_with_no_digest_is_gated_and_never_given_earlier_results(project):
     (project / "blind.py").write_text(BLIND)
-    add = *PROBE, "add", "py", "--parent", "v1", "--weights", "blind:load"
-    assert "gives no `digest`" in run(*add, cwd=project).stderr
+    add = "add", "py", "--parent", "v1", "--weights", "blind:load"
+    assert "gives no `digest`" in run_probe(*add, cwd=project).stderr
     stages_run(project, "gate@py")
     gate = summary(project, "results/gate/py")
     assert (gate["candidate"]["name"], gate["verdict"]) == ("blind:load", "failed")
@@ -76,6 +78,6 @@ def test_a_python_model_with_no_digest_is_gated_and_never_given_earlier_results(
     assert history["by_model"]["py"]["verdict"] == "missed"
     before = summary(project, "models/py")
     remove_version("py", project=project)
-    run(*add, cwd=project)
+    run_probe(*add, cwd=project)
     assert "model@py" in stages_run(project, "model@py")
     assert summary(project, "models/py") != before

@@ -10,8 +10,10 @@ import pytest
 
 from probe_assets import add_version, init_project, project_status, remove_version
 from probe_assets.pipeline.project import Project
-from tests.projects import commit, stages_run
-from tests.support import PROBE, STARTER, run
+from probe_assets.pipeline.tools import DVC
+from tests.in_process import run_probe, stages_run
+from tests.projects import commit
+from tests.support import STARTER, run
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +47,8 @@ def test_a_source_is_found_from_a_project_behind_a_link(frozen, tmp_path):
 def test_equal_data_gives_an_equal_snapshot_in_any_folder_and_time_zone(moved):
     before = (moved / "dvc.lock").read_text()
     with mock.patch.dict(os.environ, TZ="Asia/Tokyo"):
-        assert stages_run(moved, "--force", "--single-item", "snapshot@d1") == {"snapshot@d1"}
+        said = run(*DVC, "repro", "--force", "--single-item", "snapshot@d1", cwd=moved).stdout
+    assert "Running stage 'snapshot@d1'" in said
     assert (moved / "dvc.lock").read_text() == before
 
 
@@ -74,9 +77,9 @@ def test_a_snapshot_never_comes_back_with_other_labels_than_its_source_has(moved
 def test_a_fresh_clone_is_told_to_pull(frozen, tmp_path):
     assert project_status(frozen / "p")["not_pulled"] == []
     run("git", "clone", frozen / "p", clone := tmp_path / "clone")
-    assert "Run `dvc pull`" in run(*PROBE, "status", cwd=clone).stdout
+    assert "Run `dvc pull`" in run_probe("status", cwd=clone).stdout
     for command in (("search", "v1"), ("export", "v1"), ("stage", "snapshot", "d1")):
-        assert "Run `dvc pull`" in run(*PROBE, *command, cwd=clone, status=2).stderr
+        assert "Run `dvc pull`" in run_probe(*command, cwd=clone, status=2).stderr
 
 
 def test_dagster_finds_its_home_without_a_shell(moved, monkeypatch):

@@ -11,14 +11,20 @@ import pytest
 from probe_assets import failure_history, project_status, upgrade_project
 from probe_assets.pipeline.dvc_file import new_dvc_file
 from probe_assets.pipeline.project import Project
-from probe_assets.pipeline.tools import DVC
 from probe_assets.pipeline.yaml_edits import load, merged
-from tests.projects import stages_run, stale_stages
+from tests.in_process import run_dvc, stages_run, stale_stages
 from tests.released.archives import unpack
 from tests.released.comparing import pixels_of, summary_of
 from tests.support import fingerprint, run
 
 FROZEN = ("snapshot", "perturbations", "model")
+LESS_EFFORT = {
+    "search": {"faults": ["patch", "haze"], "images": 1, "evaluations": 8, "draws": 1},
+    "gate": {"evaluations": 4, "draws": 1},
+    "metamorphic": {"transformations": ["blur"]},
+    "stability": {"images": 1, "patches": 2},
+    "study": {"generations": 1},
+}
 OWN_STAGE = """\
   # Ours, for the line's dashboard.
   publish:
@@ -35,7 +41,7 @@ def stored(request, tmp_path_factory):
     root = unpack(request.param / "project.tar.xz", tmp_path_factory.mktemp("project"))
     lock = (root / "dvc.lock").read_text()
     run("git", "init", cwd=root)
-    run(*DVC, "commit", "--force", cwd=root)
+    run_dvc("commit", "--force", cwd=root)
     assert (root / "dvc.lock").read_text() == lock
     return root
 
@@ -91,8 +97,9 @@ def test_a_stage_of_the_users_own_is_never_overwritten(root, probe):
 
 def test_after_the_upgrade_everything_is_measured_again_and_nothing_is_retrained(root):
     old_keys = {"v2": {"perturbations": {"method": "targeted"}, "controls": False}}
-    Path("params.yaml").write_text(merged(Path("params.yaml").read_text(), old_keys, ["versions"]))
-    run(*DVC, "commit", "--force", cwd=root)
+    params = merged(Path("params.yaml").read_text(), {"versions": old_keys} | LESS_EFFORT)
+    Path("params.yaml").write_text(params)
+    run_dvc("commit", "--force", cwd=root)
     kept = ("data/snapshots", "results/perturbations", "models")
     before, followed = [fingerprint(root / one) for one in kept], root / "printed/history"
     upgrade_project()

@@ -12,8 +12,9 @@ import loky
 import pandas as pd
 import pytest
 
+from tests.in_process import probe_in
 from tests.released.archives import unpack
-from tests.released.baseline import ENVIRONMENT, run_probe
+from tests.released.baseline import ENVIRONMENT
 from tests.released.comparing import (
     assert_holds,
     assert_same_form,
@@ -37,7 +38,7 @@ def stored(request, tmp_path_factory):
 @pytest.fixture(scope="module")
 def probe_beside(stored):
     with loky.ProcessPoolExecutor(1, env=ENVIRONMENT) as process:
-        yield lambda *arguments: process.submit(run_probe, stored, arguments).result()
+        yield lambda *arguments: process.submit(probe_in, stored, *arguments).result()
 
 
 @pytest.fixture
