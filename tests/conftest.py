@@ -14,7 +14,7 @@ from probe_assets.datasets.reader import read_dataset
 from probe_assets.demo.scenes import render_dataset
 from probe_assets.execution.pools import LocalPool
 from probe_assets.execution.start_up import collect_garbage_rarely
-from tests.in_process import stages_in_process
+from tests.in_process import stages_in_process, yaml_parsed_once
 from tests.projects import GIT_IDENTITY, build_project
 from tests.support import SHARED, STARTER
 
@@ -136,7 +136,8 @@ def finished(scenes, tmp_path_factory, worker_id):
 
 @pytest.fixture
 def project(finished, tmp_path):
-    return shutil.copytree(finished / "screws", tmp_path / "my project")
+    with yaml_parsed_once():
+        yield shutil.copytree(finished / "screws", tmp_path / "my project")
 
 
 @pytest.fixture

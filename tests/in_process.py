@@ -5,6 +5,8 @@ what a process does, such as dying or being locked out, start real ones instead.
 """
 
 import contextlib
+import copy
+import functools
 import io
 import shlex
 import sys
@@ -57,7 +59,7 @@ def run_dvc(*arguments, cwd):
         else:
             in_a_shell(executable, command, **options)
 
-    with contextlib.chdir(cwd), mock.patch.object(running, "_run", run_command):
+    with contextlib.chdir(cwd), yaml_parsed_once(), mock.patch.object(running, "_run", run_command):
         assert dvc([*map(str, arguments)]) == 0
     return ran
 
@@ -74,11 +76,29 @@ def stale_stages(project):
 
 
 @contextlib.contextmanager
+def yaml_parsed_once():
+    """DVC parses the same `params.yaml` and `dvc.lock` again for every stage, in pure Python."""
+    from dvc.utils import serialize
+
+    parsed = functools.lru_cache(64)(serialize.parse_yaml)
+
+    def parse(text, path, typ="safe"):
+        return copy.deepcopy(parsed(text, "", typ))
+
+    with (
+        mock.patch.object(serialize, "parse_yaml", parse),
+        mock.patch.object(serialize._yaml, "parse_yaml", parse),
+    ):
+        yield
+
+
+@contextlib.contextmanager
 def stages_in_process():
     """For Dagster's jobs and `probe loop`, which start DVC themselves."""
 
     def reproduce(root, addresses, log):
-        stages_run(root, *addresses)
+        with contextlib.redirect_stdout(sys.stderr):
+            stages_run(root, "--quiet", *addresses)
 
     with contextlib.ExitStack() as patches:
         for module in _CALL_DVC:
