@@ -106,6 +106,8 @@ def test_a_day_in_dagster(project, dagster, page, tmp_path):
     for text in ("verdict", "robustness", "report.html", "are right when clean"):
         expect(page.get_by_text(text).first).to_be_in_viewport(timeout=60_000)
     page.screenshot(path=tmp_path / "asset.png")
+    metadata = page.locator("div:has(> table)", has_text="are right when clean")
+    assert metadata.evaluate("box => box.scrollWidth <= box.clientWidth"), "the headline is cut off"
     page.get_by_text("Show Markdown").first.click()
     picture = page.locator("img[src^='data:image/jpeg']").first
     expect(picture).to_have_js_property("complete", True, timeout=60_000)

@@ -13,6 +13,9 @@ from probe_assets.pipeline.results import typed_result
 from probe_assets.report.page import REPORT
 from probe_assets.report.picture import PICTURE
 
+_FOLDED_FROM = 1000
+"""Dagster shows Markdown of this many characters behind a link."""
+
 
 def describe_result(folder: Path) -> dict[str, Any]:
     result, text = typed_result(folder), dg.MetadataValue.text
@@ -31,7 +34,7 @@ def describe_result(folder: Path) -> dict[str, Any]:
         jpeg = base64.b64encode((folder / PICTURE).read_bytes()).decode()
         metadata["worst_failures"] = dg.MetadataValue.md(f"![](data:image/jpeg;base64,{jpeg})")
     if table := result.table():
-        # Dagster's own tables widen the page. A block of code is folded, and keeps text as text.
+        # A block of code keeps text as text. Unfolded, it would widen every row, as a table does.
         lines = "\n".join(map(printable, table.aligned()))
-        metadata["table"] = dg.MetadataValue.md(indent(lines, "    "))
+        metadata["table"] = dg.MetadataValue.md(indent(lines, "    ").ljust(_FOLDED_FROM, "\n"))
     return metadata | dict(scores[1:])
