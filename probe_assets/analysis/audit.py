@@ -9,13 +9,17 @@ from pydantic import computed_field
 
 from probe_assets.analysis.contrasts import direction_of
 from probe_assets.analysis.robustness import FaultScores, Scores, score_fault, score_objects
+from probe_assets.analysis.strengths import severity_within
 from probe_assets.catalogue.columns import FAULT_KEY, OBJECT, with_fault_and_size
+from probe_assets.catalogue.failure import faults_of
 from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
 from probe_assets.core.phrases import with_interval
 from probe_assets.core.verdicts import Verdict
 from probe_assets.datasets.dataset import Sample
 from probe_assets.evaluation.intervals import mean_interval
+from probe_assets.faults.everyday import EverydayFault
 from probe_assets.faults.patch import PATCH
+from probe_assets.faults.space import FaultSpace
 from probe_assets.storage.records import Interval, Record
 
 FIXED, REOPENED, STILL_FAILING, NEW = "fixed", "reopened", "still_failing", "new"
@@ -80,12 +84,22 @@ class CleanChange(Record):
     gained: int
 
 
-def with_statuses(replayed: pd.DataFrame, new_by_fault: pd.DataFrame) -> pd.DataFrame:
-    """Label old failures that were replayed on the new model."""
+def with_statuses(
+    replayed: pd.DataFrame, new_by_fault: pd.DataFrame, searched: Sequence[FaultSpace]
+) -> pd.DataFrame:
+    """Label old failures that were replayed on the new model.
+
+    A severity is a share of a limit, and they may have been found under other limits.
+    """
     afresh = new_by_fault.set_index(FAULT_KEY)[["breaking_size", "id"]].rename(
         columns={"id": "afresh"}
     )
     joined = with_fault_and_size(replayed).join(afresh, on=FAULT_KEY)
+    for space in searched:
+        for position, row in joined[joined["fault"] == space.name].to_dict("index").items():
+            (fault,) = faults_of(row)
+            assert isinstance(fault, EverydayFault)
+            joined.at[position, "size"] = severity_within(space, fault)
     status = np.select(
         [
             replayed["replay_verdict"] == OUT_OF_SCOPE,

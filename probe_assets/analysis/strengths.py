@@ -1,12 +1,15 @@
 """A fault's strength in its own unit, whatever its place, colour or direction."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from probe_assets.faults.amounts import percent
 from probe_assets.faults.camera.colour_cast import ColourCast
+from probe_assets.faults.camera.compression import Compression
 from probe_assets.faults.camera.exposure import Exposure
+from probe_assets.faults.everyday import EverydayFault
 from probe_assets.faults.scenarios import camera, warps
 from probe_assets.faults.space import FaultSpace
 from probe_assets.faults.surface.scratch import Scratch
@@ -35,6 +38,23 @@ def fault_strength(space: FaultSpace, severity: float, median_side: float) -> st
             return f"scratches {percent(fault.severity * fault.width)} as wide as the object"
         case fault:
             return fault.describe("object")
+
+
+def severity_within(space: FaultSpace, fault: EverydayFault) -> float:
+    """Its severity under the limits of `space`. Of several, the one that grew most counts."""
+    limits: dict[str, Any] = space.limits
+    spans = zip(_spans(fault), _spans(replace(fault, **limits)), strict=True)
+    return fault.severity * min((then / now for then, now in spans if now), default=1)
+
+
+def _spans(fault: EverydayFault) -> list[float]:
+    """How far severity 1 lies from no change, in the fault's own units."""
+    match fault:
+        case Exposure():
+            return [abs(replace(fault, severity=1).stops)]
+        case Compression():
+            return [100 - fault.quality]
+    return [getattr(fault, name) for name in fault.limits()]
 
 
 def level_strength(transformation: str, level: float) -> str:

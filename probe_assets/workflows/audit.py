@@ -124,7 +124,7 @@ def audit(
         present, gone = relocate(known, dataset)
         # Both are replayed, for an ancestor's stored detections would pass for the old model's.
         on_old = replay(before, present)
-        known = measures.with_statuses(replay(after, present), now.by_fault)
+        known = measures.with_statuses(replay(after, present), now.by_fault, faults.everyday)
         for side, rows in zip(measures.SIDES, (on_old, known), strict=True):
             known[[f"{side}_verdict", f"{side}_detections"]] = rows[_REPLAYED]
         known = pd.concat([known, gone.assign(status=measures.RETIRED)])

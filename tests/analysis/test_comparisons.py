@@ -1,3 +1,6 @@
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +8,8 @@ import pytest
 from probe_assets.analysis import audit
 from probe_assets.analysis.study import candidate_transfer
 from probe_assets.analysis.transfer import transfer_cells
+from probe_assets.catalogue.failure import perturbation_columns
+from probe_assets.faults.registry import choose_faults
 from tests.support import scored
 
 
@@ -13,8 +18,38 @@ def test_old_failures_are_fixed_reopened_still_failing_or_out_of_scope():
     replayed = pd.DataFrame(
         {"image": "a", "object": range(4), "budget": 0.01, "replay_verdict": verdicts}
     ).assign(kind="patch", severity=np.nan, id="old")
-    found = audit.with_statuses(replayed, scored([0.021, 0.02, 0.001])[1])
+    found = audit.with_statuses(replayed, scored([0.021, 0.02, 0.001])[1], [])
     assert found["status"].tolist() == ["fixed", "reopened", "still_failing", "out_of_scope"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "then", "now", "reopens_up_to"),
+    [
+        ("haze", 0.6, 0.6, 0.4),
+        ("haze", 0.3, 0.6, 0.2),
+        ("haze", 0.6, 0.3, 0.8),
+        ("compression", 80, 20, 0.1),
+        ("exposure", {"darker": 1}, {"darker": 4}, 0.1),
+        ("exposure", {"brighter": 1}, {"brighter": 4}, 0.4),
+    ],
+)
+def test_a_failure_is_reopened_by_twice_its_strength_whatever_the_limits_were(
+    fault, then, now, reopens_up_to
+):
+    before, searched = (
+        choose_faults([fault], {fault: one}, Path()).everyday for one in (then, now)
+    )
+    old = before[0].draw(np.random.default_rng(0), 0.2, np.array([0, 0, 9, 9]))
+    old = replace(old, direction=-1) if fault == "exposure" else old
+    objects = pd.DataFrame({"image": "a", "object": [0, 1], "id": "x"})
+    replayed = objects.assign(
+        **perturbation_columns((old,), "a"),
+        image_sha256="",
+        budget=np.nan,
+        replay_verdict="correct",
+    )
+    afresh = objects.assign(fault=fault, breaking_size=np.array([0.99, 1.01]) * reopens_up_to)
+    assert [*audit.with_statuses(replayed, afresh, searched)["status"]] == ["reopened", "fixed"]
 
 
 def test_a_failure_is_new_only_if_the_old_model_withstands_it():
