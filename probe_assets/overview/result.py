@@ -104,18 +104,19 @@ class VersionResults(Record):
     def conclusion(self, name: str) -> Finding | None:
         """The gate's answer leads, but a pass never hides a loss or another result's alarm."""
         gate, alarms, searched = ran(self.gate), self.alarms, self.search and self.search.finding
-        findings = [one for one in (gate and gate.finding, *alarms.values(), searched) if one]
-        if not findings:
+        if not (lead := gate.finding if gate else next(iter(alarms.values()), searched)):
             return None
-        lead, lost = findings[0], gate.lost_objects() if gate else []
-        said = " ".join(dict.fromkeys([lead.sentence, *lost, *(one.sentence for one in findings)]))
+        # Their own pages say the rest, and the banner stays short.
+        others = [f"{stage} ({one.label})" for stage, one in alarms.items() if one is not lead]
+        warnings = gate.lost_objects() if gate else []
+        warnings += [f"Look also at {listed(others, len(others))}."] if others else []
         label = f"{name}: {lead.label[0].lower()}{lead.label[1:]}"
         if gate:
             label = f"{name} {_AT_THE_GATE.get(gate.verdict or '', 'is undecided')}"
-        if gate and gate.passed and (alarms or lost):
-            said = " ".join([*lost, *(one.sentence for one in alarms.values())])
-            return Finding(tone="warning", label=f"{label}, with warnings", sentence=said)
-        return Finding(tone=lead.tone, label=label, sentence=said)
+        if gate and gate.passed and warnings:
+            label, said = f"{label}, with warnings", " ".join(warnings)
+            return Finding(tone="warning", label=label, sentence=said)
+        return Finding(tone=lead.tone, label=label, sentence=" ".join([lead.sentence, *warnings]))
 
 
 class ProjectResult(Result):

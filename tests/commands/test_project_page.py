@@ -61,6 +61,9 @@ def test_a_version_that_did_not_pass_leads_the_page_and_is_not_promoted(
     assert visit(page, tmp_path / "results/report/report.html") == []
     assert page.locator(".verdict strong").inner_text() == result.finding.label == label
     assert page.locator(".steps h3 span").first.inner_text() == first_step
+    assert page.locator(".verdict p").inner_text().count(". ") <= 2
+    for stage, alarm in result.versions["v2"].alarms.items():
+        assert stage == "gate" or f"{stage} ({alarm.label})" in result.finding.sentence
     assert "promote" not in page.locator("header").inner_text().lower()
     assert_fits_every_screen(page)
 
