@@ -9,7 +9,7 @@ import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from probe_assets.catalogue.reading import Catalogue
 from probe_assets.core.progress import Progress
@@ -33,6 +33,9 @@ from probe_assets.report.picture import draw_failure
 from probe_assets.settings.files import load_settings
 from probe_assets.storage.records import Result
 from probe_assets.workflows import command_summaries, load_command
+
+if TYPE_CHECKING:
+    from probe_assets.signatures import *  # noqa: F403
 
 AnyPath = str | os.PathLike[str]
 AnySettings = AnyPath | Mapping[str, Any] | None

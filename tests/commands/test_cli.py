@@ -1,5 +1,7 @@
+import inspect
 import json
 import os
+import runpy
 import signal
 import sys
 import tempfile
@@ -104,6 +106,18 @@ def test_every_help_has_an_example():
     app = make_app()
     for command in get_command(app).commands:
         assert f"Example: probe {command}" in CliRunner().invoke(app, [command, "--help"]).output
+
+
+def test_the_functions_static_types_have_their_parameters_and_defaults():
+    def shape(function):
+        return [
+            (p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()
+        ]
+
+    stubs = runpy.run_path(REPOSITORY / "probe_assets/signatures.pyi")
+    typed = {name: shape(stub) for name, stub in stubs.items() if name.startswith("run_")}
+    assert len(typed) >= 10
+    assert typed == {name: shape(getattr(probe_assets, name)) for name in typed}
 
 
 def test_help_loads_no_heavy_library_and_every_public_name_exists():
