@@ -24,6 +24,7 @@ SHARED_FILES = {
 }
 """Files that may be the user's. One with no mark gains the template's lines that it lacks."""
 
+_DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 _OUTPUTS = ("data/snapshots", "results/metrics.json", "results/robustness.csv")
 
 
@@ -49,8 +50,7 @@ def init_project(root: Path, first: NewVersion, progress: Progress) -> None:
     if run_tool(root, *DVC, "root", check=False).returncode:
         is_nested = run_tool(root, "git", "rev-parse", "--show-prefix").stdout.strip()
         run_tool(root, *DVC, "init", *(["--subdir"] if is_nested else []))
-        for switch in ("core.analytics", "core.check_update"):
-            run_tool(root, *DVC, "config", switch, "false")
+        (root / ".dvc/config").write_text(_DVC_CONFIG, encoding="utf-8")
 
     for name, source in OWN_FILES.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)

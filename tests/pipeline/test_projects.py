@@ -41,6 +41,8 @@ def test_init_and_add_keep_what_is_there(scenes, tmp_path):
     (tmp_path / ".gitignore").write_text("mine")
     init_project(tmp_path, data=scenes, weights=STARTER)
     assert (tmp_path / ".gitignore").read_text().startswith("mine\n")
+    switches = run(*DVC, "config", "--list", "--project", cwd=tmp_path).stdout.split()
+    assert switches == ["core.analytics=false", "core.check_update=false"]
     params = tmp_path / "params.yaml"
     params.write_text(params.read_text().replace("seed: 0", "seed: 0  # lucky"))
     add_version("v2", project=tmp_path, parent="v1", data=scenes)
