@@ -98,7 +98,8 @@ def add(
     from probe_assets.pipeline.new_version import NewVersion, flag_entry
     from probe_assets.pipeline.params import add_images, add_version
 
-    entry, test_sets = flag_entry(epochs, steps, control, command), parse_test_sets(test_set)
+    entry = flag_entry(epochs, steps, control, command)
+    test_sets = parse_test_sets(test_set or ())
     with TerminalProgress() as progress:
         if name:
             if cases:

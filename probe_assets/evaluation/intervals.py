@@ -20,10 +20,11 @@ def resampled_counts(groups: int, resamples: int = RESAMPLES) -> Integers:
     return np.random.default_rng(0).multinomial(groups, [1 / groups] * groups, resamples)
 
 
-def image_weights(groups: Sequence[str], resamples: int = RESAMPLES // 2) -> Floats:
+def image_weights(groups: Sequence[str]) -> Floats:
     """How often each image counts: once in the first row, and then as its group is drawn."""
     names, drawn_as = np.unique(groups, return_inverse=True)
-    return np.vstack([np.ones(len(groups)), resampled_counts(len(names), resamples)[:, drawn_as]])
+    counts = resampled_counts(len(names), RESAMPLES // 2)
+    return np.vstack([np.ones(len(groups)), counts[:, drawn_as]])
 
 
 def resampled_means(values: ArrayLike, groups: ArrayLike) -> Floats | None:

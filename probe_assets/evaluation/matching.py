@@ -1,7 +1,5 @@
 """The one way in which detections are paired with objects: COCO's."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -70,11 +68,6 @@ def are_false(truth: Truth, detections: Detections, crowds: Truth = NO_CROWDS) -
 def pair_detections(first: Detections, second: Detections, iou: float = MATCH_IOU) -> Integers:
     """For each of `first`, the row of `second` that it pairs with, or a negative number."""
     return match(second, first, ious=iou)[:, 0]
-
-
-def false_rate(false_detections: int, objects_per_image: Iterable[int]) -> float:
-    """Per labelled object, an empty frame counting as one."""
-    return false_detections / sum(max(objects, 1) for objects in objects_per_image)
 
 
 def _first_come(rows: list[int], columns: list[int]) -> dict[int, int]:

@@ -13,9 +13,6 @@ from probe_assets.datasets.reader import read_dataset
 from probe_assets.detectors.model import Model
 from probe_assets.execution.lineage import UNKNOWN_TRAINING, unseen_images
 
-_NamedPaths = Mapping[str, str | Path] | Iterable[str] | None
-"""A mapping in Python, and `NAME=DATA` texts on the command line."""
-
 
 class NamedTestSet(NamedTuple):
     name: str
@@ -26,11 +23,9 @@ class NamedTestSet(NamedTuple):
     notes: list[str]
 
 
-def parse_test_sets(given: _NamedPaths) -> dict[str, Path]:
-    if isinstance(given, Mapping):
-        return {name: Path(data) for name, data in given.items()}
+def parse_test_sets(texts: Iterable[str]) -> dict[str, Path]:
     paths = {}
-    for text in [given] if isinstance(given, str) else given or ():
+    for text in texts:
         name, _, data = (part.strip() for part in text.partition("="))
         if not name or not data:
             remedy = "Write NAME=DATA, as in `--test-set line2=line2/data.yaml`."
@@ -42,7 +37,10 @@ def parse_test_sets(given: _NamedPaths) -> dict[str, Path]:
 
 
 def read_test_sets(
-    given: _NamedPaths, models: Sequence[Model], progress: Progress, beside: Dataset | None = None
+    given: Mapping[str, Path] | None,
+    models: Sequence[Model],
+    progress: Progress,
+    beside: Dataset | None = None,
 ) -> list[NamedTestSet]:
     """Each has class ids of its own, so load a model with its `dataset.names`.
 
@@ -50,7 +48,7 @@ def read_test_sets(
     """
     training = beside.in_split("train") if beside else []
     sets = []
-    for name, data in parse_test_sets(given).items():
+    for name, data in (given or {}).items():
         dataset = read_test_set(data, progress)
         held_out, notes = unseen_images(dataset, None, models, progress)
         if not (samples := unrelated(held_out, training)):

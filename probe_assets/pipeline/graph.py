@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from probe_assets.core.errors import ProbeError, describe
 from probe_assets.core.identity import digest, file_digest
 from probe_assets.core.libraries import require
@@ -12,7 +14,6 @@ from probe_assets.core.offline import go_offline
 from probe_assets.core.text_files import read_yaml_map
 from probe_assets.pipeline.project import DVC_FILE, PARAMS, Project
 from probe_assets.pipeline.stages import definitions
-from probe_assets.storage.results import as_json
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ def _walk(graph: Any, root: Path, check: bool) -> Iterator[Stage]:
     from networkx import dfs_postorder_nodes
 
     ours: dict[Any, Stage] = {}
-    params = as_json(read_yaml_map(root / PARAMS))  # DVC would parse it again for each stage.
+    # DVC would parse it again for each stage. As JSON, a version named 1 has a text for its key.
+    params = to_jsonable_python(read_yaml_map(root / PARAMS))
     hashes: dict[str, Any] = {}
     shown = definitions().keys() - {"placeholders"}
     for stage in dfs_postorder_nodes(graph):

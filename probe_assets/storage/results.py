@@ -1,7 +1,6 @@
 """Result folders: written whole or not at all, and stamped with their format's version."""
 
 import json
-import math
 import os
 import shutil
 from collections.abc import Iterator, Mapping
@@ -10,7 +9,6 @@ from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 import pandas as pd
 from filelock import FileLock, Timeout
 
@@ -151,16 +149,6 @@ def write_atomically(path: Path, content: bytes) -> None:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
-
-
-def as_json(value: Any) -> Any:
-    """Plain Python values; NaN and infinity, which JSON lacks, become None."""
-    if isinstance(value, Mapping):
-        return {str(key): as_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
-        return [as_json(item) for item in value]
-    plain = value.item() if isinstance(value, np.generic) else value
-    return None if isinstance(plain, float) and not math.isfinite(plain) else plain
 
 
 def _publish(writer: ResultWriter, out: Path, replace: bool) -> None:

@@ -53,7 +53,7 @@ def write_gate_page(
     waivers = [[*vars(waiver).values()] for waiver in result.waivers]
     table = Table(["id", "image", "object", "reason", "pairs left out"], waivers)
     sections = [
-        checks_section("Checks", result),
+        checks_section(result),
         *gallery_section("What was lost", "The old model is the baseline.", lost),
         *gallery_section("New false detections", "The baseline does not make these.", false),
         *cases_section(result.field_cases),
@@ -66,12 +66,12 @@ def write_gate_page(
     write_page(writer, result, title, sections, _figures(result), exhibit)
 
 
-def checks_section(title: str, result: GateResult) -> Section:
+def checks_section(result: GateResult) -> Section:
     header, rows = checks_rows(result.checks)
     measures = {one.title: one.measure for one in result.checks if one.title}
     statuses = {one.status for one in result.checks}
     return Section(
-        title,
+        "Checks",
         "A check fails when the interval of its loss lies above the tolerance. It passes when the "
         "interval lies below the limit, or when the candidate is worse on no pair. "
         + " ".join(said for status, said in _MEANINGS.items() if status in statuses),

@@ -50,7 +50,7 @@ def write_project_page(
         _versions_section(result, links),
         *(cases_section(cases.field_cases, case_counts(cases.field_cases)) if cases else ()),
         *sections.gallery_section("What was lost", "At the gate, against the baseline.", lost),
-        *([checks_section("Checks", gate)] if gate else []),
+        *([checks_section(gate)] if gate else []),
         *own,
         *(replace(one, title=f"{one.title}, against {version.parent}") for one in compared),
         *([scenarios_section(metamorphic, stored["metamorphic"])] if metamorphic else []),

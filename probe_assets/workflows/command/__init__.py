@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, TypeVar, get_args, get_type_hints
+from typing import Any, Generic, TypeVar, get_type_hints
 
 from probe_assets.storage.records import Result
 from probe_assets.workflows.command.flags import Flag
@@ -46,12 +46,6 @@ class Command(Generic[Kind]):
     @property
     def name(self) -> str:
         return self.workflow.__module__.rpartition(".")[2]
-
-    @property
-    def result_type(self) -> type[Kind]:
-        returned = get_type_hints(self.workflow)["return"]
-        result_type: type[Kind] = (get_args(returned) or [returned])[0]
-        return result_type
 
     @property
     def writes_a_folder(self) -> bool:
