@@ -31,6 +31,7 @@ from probe_assets.detectors.decoding import (
     without_nms,
 )
 from probe_assets.detectors.gradients import DifferentiableNetwork
+from probe_assets.detectors.incremental.cropped import CroppedNetwork
 from probe_assets.detectors.incremental.head import HeadOutput
 from probe_assets.detectors.incremental.network import (
     IncrementalNetwork,
@@ -48,7 +49,7 @@ from probe_assets.settings.model import ModelSettings
 
 _FRAMES_AN_IMAGE = 4
 """About as many as a search asks for at a time."""
-_BOXES_THAT_REPAY_TORCHVISION = 3000
+_BOXES_THAT_REPAY_TORCHVISION = 10_000
 """It takes seconds to import. Until then Ultralytics runs an equal NMS, in a Python loop."""
 _RUNS_AS_FLOAT = (
     "It was trained with quantisation (QAT), but runs here in float, without it. "
@@ -127,11 +128,10 @@ class UltralyticsDetector(LetterboxDetector):
         return network.prepare_verdicts(image, labels, thresholds) if network else None
 
     def screen(self, image: Image) -> PaintedDetector:
-        rough, floor = self._rough_path, self._settings.confidence_floor
-        if not rough or rough is self.fast_path:
+        if not self._rough_path:
             return self.prepare(image)
-        # In bfloat16 the stem is so quick that whole frames cost no more than windows.
-        return self._painting(image, lambda fitted: self._decode_head(rough.dense(fitted, floor)))
+        cropped = CroppedNetwork(self._rough_path, self.letterbox.fit(image), self._settings)
+        return self._painting(image, lambda fitted: self._decode_head(cropped(fitted)))
 
     def prepare_gradients(self, image: Image, thresholds: Thresholds) -> GradientDetector:
         return self._differentiable().prepare(image, thresholds)

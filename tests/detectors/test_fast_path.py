@@ -7,6 +7,7 @@ import torchvision
 from probe_assets import Patch
 from probe_assets.detectors.checkpoint import load_network
 from probe_assets.detectors.incremental import activations
+from probe_assets.detectors.incremental.cropped import CroppedNetwork
 from probe_assets.detectors.incremental.network import IncrementalNetwork, as_input, raw_output
 from probe_assets.detectors.letterbox import Letterbox
 from probe_assets.detectors.model import find_model
@@ -60,6 +61,23 @@ def test_changes_all_over_the_frame_take_the_dense_pass(dataset, monkeypatch):
         expected = detector.reference(render(image, batch[0])[0])
         assert len(expected) and np.allclose(prepared(batch)[-1], expected, atol=1e-3)
     assert sizes == [3]
+
+
+def test_a_crop_screens_local_faults_nearly_as_the_whole_frame_does(dataset):
+    settings = ModelSettings(imgsz=640)
+    network = find_model(STARTER, settings).open().fast_path
+    scene = cv2.resize(dataset.samples[0].read_image(), (320, 320))
+    clean = cv2.copyMakeBorder(scene, 32, 96, 192, 0, cv2.BORDER_CONSTANT, value=(114,) * 3)
+    cropped = CroppedNetwork(network, clean, settings)
+    assert cropped.window.left > 0 and cropped.window.height < len(clean)
+
+    zoom = 320 / dataset.samples[0].width
+    centres = dataset.samples[0].truth[:, :4].reshape(-1, 2, 2).mean(axis=1) * zoom + (192, 32)
+    frames = [clean, render(clean, tuple(patch_at(*one) for one in centres))[0]]
+    rough, exact = cropped(frames).scores, network.dense(frames, 0.05).scores
+    errors, effect = (rough - exact).abs().amax(dim=(1, 2)), (exact[1] - exact[0]).abs().max()
+    assert errors[0] < 1e-4 and 0 < errors[1] < 0.2 * effect
+    assert torch.equal(cropped([clean // 2]).scores, network.dense([clean // 2], 0.05).scores)
 
 
 def test_it_is_on_for_yolo_and_says_so_when_it_is_off(untrained):

@@ -19,6 +19,7 @@ from probe_assets.detectors.incremental.head import HeadOutput, SparseHead
 from probe_assets.detectors.incremental.merges import is_merge, split_merge
 
 Activations = TypeVar("Activations", Tensor, Changed)
+Adjust = Callable[[Any], Any]
 
 SCORE_TOLERANCE = 1e-4
 _BOX_TOLERANCE_PIXELS = 0.02
@@ -28,6 +29,10 @@ _COARSEST_STRIDE = 32
 # Fitted to where the two passes cost the same on YOLO11n.
 _BREAK_EVEN_SHARE = 0.45
 _PASS_OVERHEAD_PIXELS = 24_000
+
+
+def _unchanged(activations: Any) -> Any:
+    return activations
 
 
 class IncrementalNetwork:
@@ -43,13 +48,17 @@ class IncrementalNetwork:
         self._layers = [_localised(layer.to(dtype)) for layer in layers]
         # Boxes stay in float32, since an IoU's margin may be a fraction of a pixel.
         head.cv2, head.cv3 = _localised(head.cv2), _localised(head.cv3.to(dtype))
-        self._head = SparseHead(head)
+        self.head, self.stride = SparseHead(head), int(head.stride.max())
         stem_channels = self._channels_of_local_layers()
         self._stem_length = len(stem_channels)
         self._projections = self._split_merges(stem_channels)
 
     def __call__(self, inputs: Tensor, floor: float) -> HeadOutput:
-        return self._finish(self._stem(inputs.to(self._dtype)), floor)
+        return self.head(self.features(inputs), floor)
+
+    def features(self, inputs: Tensor, adjust: Adjust = _unchanged) -> list[Tensor]:
+        """What the head reads. Each layer's output passes through `adjust`."""
+        return self._neck(self._stem(inputs.to(self._dtype), adjust), adjust)
 
     @torch.inference_mode()
     def dense(self, fitted: Sequence[Image], floor: float) -> HeadOutput:
@@ -72,21 +81,24 @@ class IncrementalNetwork:
             for image, window in zip(fitted, windows, strict=True):
                 values = as_input(image[None, *window.slices])
                 stems.append(self._stem(Changed(clean_input, window, values, Tape(recorded))))
-            return self._finish({i: _stacked([stem[i] for stem in stems]) for i in stems[0]}, floor)
+            outputs = {i: _stacked([stem[i] for stem in stems]) for i in stems[0]}
+            return self.head(self._neck(outputs), floor)
 
         return infer
 
-    def _stem(self, activations: Activations) -> dict[int, Activations]:
+    def _stem(
+        self, activations: Activations, adjust: Adjust = _unchanged
+    ) -> dict[int, Activations]:
         outputs = {}
         for index, layer in enumerate(self._layers[: self._stem_length]):
-            activations = layer(activations)
+            activations = adjust(layer(activations))
             if index in self._projections:
                 outputs[index] = self._projections[index](activations)
             elif index in self._kept:
                 outputs[index] = activations
         return outputs | {self._stem_length - 1: activations}
 
-    def _finish(self, outputs: dict[int, Tensor], floor: float) -> HeadOutput:
+    def _neck(self, outputs: dict[int, Tensor], adjust: Adjust = _unchanged) -> list[Tensor]:
         def inputs_of(index: int) -> Any:
             source = self._sources[index]
             if isinstance(source, int):
@@ -94,10 +106,10 @@ class IncrementalNetwork:
             return [outputs[one if one >= 0 else index + one] for one in source]
 
         for index in range(max(outputs) + 1, len(self._layers)):
-            outputs[index] = self._layers[index](inputs_of(index))
+            outputs[index] = adjust(self._layers[index](inputs_of(index)))
             if index - 1 not in self._kept:
                 del outputs[index - 1]
-        return self._head(inputs_of(len(self._layers)), floor)
+        return list(inputs_of(len(self._layers)))
 
     def _split_merges(self, stem_channels: list[int]) -> dict[int, LocalConvolution]:
         reused = [one for source in self._sources if source != -1 for one in np.ravel(source)]
