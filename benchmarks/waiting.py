@@ -1,0 +1,87 @@
+"""How long a user waits for a search and for the gate, with the code of each given checkout.
+
+`fixed` is a search with next to no work. `gate` compares a model with a copy that has slight noise
+on its weights. Every run starts from an empty cache.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import torch
+
+from probe_assets.detectors.checkpoint import load_network
+
+RUNS = {
+    "fixed": ["--faults", "patch", "--images", "1", "--evaluations", "1"],
+    "search": ["--faults", "patch,everyday", "--images", "40"],
+    "gate": [],
+}
+NOISE = 0.01
+
+
+def equally_good_copy(model: Path, target: Path) -> Path:
+    network = load_network(model, trust=False, origin=str(model))
+    torch.manual_seed(0)
+    for weights in network.parameters():
+        if weights.ndim == 4 and len(weights) > 1:  # One output is the head's fixed sum of bins.
+            weights.data *= 1 + NOISE * torch.randn_like(weights)
+    torch.save({"model": network, "train_args": network.args}, target)
+    return target
+
+
+def measure(code: Path, arguments: list[object]) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "probe_assets", *map(str, arguments), "--out", "out"]
+        environment = os.environ | {"PYTHONPATH": str(code.resolve())}
+        before, began, first = os.times(), time.monotonic(), ""
+        pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+        with subprocess.Popen(command, cwd=folder, env=environment, text=True, **pipes) as process:
+            for line in process.stderr:
+                if "A first failure" in line:
+                    first = f"{time.monotonic() - began:.1f}"
+                elif line.startswith("error:"):
+                    print(line, end="", file=sys.stderr)
+        wall, cpu = time.monotonic() - began, sum(os.times()[2:4]) - sum(before[2:4])
+        summary = json.loads(Path(folder, "out/summary.json").read_bytes())
+    if "verdict" in summary:
+        used = {check["check"]: check["images"] for check in summary["checks"]}
+        result = f"{summary['verdict']}, on {used}"
+    else:
+        counts = "evaluations", "draws", "reference_passes", "failures", "spurious"
+        result = (
+            f"score {summary['robustness']:.3f}, with { {key: summary[key] for key in counts} }"
+        )
+    return f"{cpu:.1f} | {wall:.1f} | {first} | {result}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=lambda name: Path(name).resolve())
+    parser.add_argument("data", type=lambda name: Path(name).resolve())
+    parser.add_argument("code", type=Path, nargs="+", help="folders that hold probe_assets")
+    parser.add_argument("--runs", nargs="+", choices=RUNS, default=RUNS)
+    parser.add_argument("--nms-iou", type=float, help="for checkouts whose defaults differ")
+    options = parser.parse_args()
+
+    print(
+        "| run | code | CPU s | wall s | first failure, s | result |", "| --- " * 6 + "|", sep="\n"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        settings = Path(folder, "settings.yaml")
+        settings.write_text(f"model: {{nms_iou: {options.nms_iou}}}" if options.nms_iou else "{}")
+        copy = equally_good_copy(options.model, Path(folder, "copy.pt"))
+        for run in options.runs:
+            command = ["gate", copy] if run == "gate" else ["search"]
+            arguments = [*command, options.model, options.data, *RUNS[run], "--settings", settings]
+            for code in options.code:
+                print(f"| {run} | {code} | {measure(code, arguments)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
