@@ -9,8 +9,8 @@ from typing import Any
 from probe_assets.core.arrays import CLASS, Detections, Floats, Image
 from probe_assets.core.identity import failure_id
 from probe_assets.datasets.snapshot import BOX_COLUMNS
-from probe_assets.execution.rows import PredictedImage, box_fields, detections_near
-from probe_assets.execution.unit import Row
+from probe_assets.execution.rows import box_fields, detections_near
+from probe_assets.execution.unit import KnownObjects, Row
 from probe_assets.faults.everyday import EverydayFault
 from probe_assets.faults.patch import PARAMETERS, Patch
 from probe_assets.faults.protocol import Candidate, render
@@ -67,7 +67,7 @@ def faults_of(row: StoredRow) -> Candidate:
 
 
 def failure_row(
-    tested: PredictedImage,
+    tested: KnownObjects,
     box: Floats,
     verdict: str,
     candidate: Candidate,

@@ -11,7 +11,7 @@ from rich.text import Text
 from probe_assets.core.errors import printable
 from probe_assets.core.progress import Progress
 
-_SECONDS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_LINES, _SECONDS_TO_ESTIMATE = 10, 3
 
 
 class TerminalProgress(Progress):
@@ -47,13 +47,12 @@ class TerminalProgress(Progress):
         for earlier in self._bars.task_ids:
             self._bars.remove_task(earlier)
         self._bars.add_task(printable(task), total=total)
-        self._last_line = time.monotonic()
 
     def advance(self, steps: int = 1) -> None:
         task = self._bars.tasks[-1]
         self._bars.advance(task.id, steps)
         is_due = time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES
-        if is_due and not self._console.is_terminal:
+        if is_due and (task.elapsed or 0) > _SECONDS_TO_ESTIMATE and not self._console.is_terminal:
             self._last_line = time.monotonic()
             seconds = (task.elapsed or 0) * (task.remaining or 0) / max(task.completed, 1)
             left = timedelta(seconds=round(task.time_remaining or seconds))
@@ -64,10 +63,10 @@ class TerminalProgress(Progress):
         if message not in self._notes:
             self._notes.append(message)
 
-    def waiting(self, message: str) -> None:
+    def announce(self, message: str) -> None:
         self._console.print(Text.assemble(("note: ", "yellow"), printable(message)))
 
     def _show_notes(self) -> None:
         for message in self._notes[self._notes_shown :]:
-            self.waiting(message)
+            self.announce(message)
         self._notes_shown = len(self._notes)

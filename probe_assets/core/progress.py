@@ -11,5 +11,5 @@ class Progress:
     def note(self, message: str) -> None:
         """Something that the user should know, and that does not stop the work."""
 
-    def waiting(self, message: str) -> None:
-        """No step has ended for a while, and the user should learn at once what is awaited."""
+    def announce(self, message: str) -> None:
+        """What cannot wait for the task's end, such as a first finding or a long delay."""

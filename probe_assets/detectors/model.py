@@ -6,6 +6,7 @@ import uuid
 import zipfile
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import cached_property
 from pathlib import Path
 
 from probe_assets.core.errors import ProbeError
@@ -45,7 +46,7 @@ class Model:
     source: Source = Source.FILE
     content: bytes | None = field(default=None, repr=False, compare=False)
 
-    @property
+    @cached_property
     def name(self) -> str:
         """For results, which are sent on: `origin` may hold the user's folders."""
         return shown_path(self.origin) if os.path.exists(self.origin) else self.origin

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -16,6 +16,7 @@ from probe_assets.core.errors import ProbeError
 from probe_assets.core.identity import digest
 from probe_assets.core.progress import Progress
 from probe_assets.core.text_files import name_key
+from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.base import batches
 from probe_assets.detectors.class_map import ClassMap, match_classes
 from probe_assets.detectors.model import Model
@@ -27,7 +28,7 @@ from probe_assets.settings.model import ComputeSettings
 from probe_assets.storage.records import ModelRecord
 from probe_assets.storage.results import write_atomically
 
-REVISION = 5
+REVISION = 6
 """Raise this when a change to any job would change its result."""
 _SHAPE_RESULTS = ("probe-assets", "ultralytics", "onnxruntime", "onnxruntime-gpu")
 
@@ -80,16 +81,23 @@ class Engine:
             ]
             self._running.add(asked[0], f"opening {model.origin}")
             card = self._result(self._running.next_finished(self._pool))
-        self._cards[key] = card
         for note in card["notes"]:
             self.progress.note(f"{model.origin}: {note}")
         names = dict(card["names"])
         classes = match_classes(names, dataset_names, model.settings.classes, model.origin)
-        self._check_confidences(model, classes)
+        if key not in self._cards:
+            self._check_confidences(model, classes)
+        self._cards[key] = card
         abilities = card["has_gradients"], card["images_at_once"]
         return LoadedModel(model, names, classes, card["preprocessing"], *abilities)
 
-    def run(self, loaded: LoadedModel, units: Sequence[Unit], task: str) -> list[Tables]:
+    def run(
+        self,
+        loaded: LoadedModel,
+        units: Sequence[Unit],
+        task: str,
+        on_finished: Callable[[Sample, Tables], None] = lambda sample, tables: None,
+    ) -> list[Tables]:
         """Results in the order of the units, whichever worker ran them and whenever."""
         keys = [self._key(loaded, unit) for unit in units]
         results: list[Any] = [self._kept(key) if key else None for key in keys]
@@ -102,6 +110,7 @@ class Engine:
 
         # Longest first, so that no core idles at the end; few in flight, so that memory is flat.
         missing.sort(key=lambda index: -units[index].job.cost())
+        missing.insert(0, missing.pop())  # But the shortest gives the user an early result.
         at_once = min(loaded.images_at_once, math.ceil(len(missing) / self._pool.size))
         waiting = deque(batches(missing, at_once))
         submitted: dict[Future[list[Tables]], Sequence[int]] = {}
@@ -112,6 +121,7 @@ class Engine:
             future = self._running.next_finished(self._pool)
             for index, tables in zip(submitted.pop(future), self._result(future), strict=True):
                 results[index] = self._keep(loaded.model, keys[index], tables)
+                on_finished(units[index].sample, results[index])
         return results
 
     @cached_property

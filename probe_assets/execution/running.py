@@ -63,7 +63,7 @@ class Running:
                 last_step = time.monotonic()
             elif (silent := time.monotonic() - last_step) > patience:
                 patience *= 2
-                self._progress.waiting(
+                self._progress.announce(
                     f"Still {next(iter(self._tasks.values())).description}, with no answer for "
                     f"{silent:.0f} s. If the model hangs, press Ctrl-C; finished work is kept."
                 )

@@ -18,10 +18,11 @@ Tables = dict[str, list[Row]]
 
 
 class KnownObjects:
-    """The labels of an image that a model can be judged on."""
+    """The labels of an image that a model can be judged on, and its clean detections."""
 
     sample: Sample
     classes: ClassMap
+    clean: Detections
 
     @cached_property
     def truth(self) -> Truth:
@@ -45,7 +46,7 @@ class ImageUnderTest(KnownObjects):
     """A long job says that so many more steps of its `cost` are done."""
 
     @cached_property
-    def clean(self) -> Detections:
+    def clean(self) -> Detections:  # type: ignore[override]
         return self.reference(self.image)
 
     def reference(self, image: Image) -> Detections:

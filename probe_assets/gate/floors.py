@@ -1,7 +1,7 @@
 """Absolute floors, such as a class's recall. They use every held-out image, and no interval."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -22,6 +22,8 @@ from probe_assets.settings.root import Settings
 from probe_assets.settings.waivers import Waiver, without_waived
 
 _TITLES = {"recall": "recall", "clean": "share right when clean", "hold_rate": "hold rate"}
+_FEWEST_DRAWS = 3
+"""A floor has no interval that would allow for the noise of fewer."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,10 @@ def judge_floor(comparison: Comparison, floor: PlannedFloor, waivers: Sequence[W
         judged = set(rows.loc[rows["verdict"].notna(), "image"])
         samples = [sample for sample in comparison.held_out if sample.name in judged]
         faults = floor.faults or comparison.everyday
-        holds = hold_rates(comparison, comparison.candidate, samples, faults)
+        effort = comparison.plan.effort
+        effort = effort.model_copy(update={"draws": max(effort.draws, _FEWEST_DRAWS)})
+        thorough = replace(comparison, plan=replace(comparison.plan, effort=effort))
+        holds = hold_rates(thorough, comparison.candidate, samples, faults)
         by_object = holds.groupby(OBJECT_KEY)["hold_rate"].mean()
         values = rows.join(by_object, on=OBJECT_KEY)["hold_rate"]
     value = round(float(values.astype(float).fillna(0).mean()), 12)

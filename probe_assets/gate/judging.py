@@ -1,6 +1,8 @@
 """The gate from end to end: the rules, then the checks, then what was lost."""
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 import pandas as pd
@@ -27,6 +29,8 @@ from probe_assets.gate.regressions import find_regressions, name_regressions
 from probe_assets.gate.result import GateResult
 from probe_assets.gate.tally import Tally
 
+_SECONDS_WORTH_A_FORECAST = 30
+
 
 def judge_candidate(
     pairs: Pairs,
@@ -45,9 +49,12 @@ def judge_candidate(
         *(judge_floor(main, floor, waivers) for floor in floors),
         *gated.rules,
     ]
+    images = {
+        one: len(pairs.images[one]) for one in pairs.images if CHECKS[one.check].applies(faults)
+    }
     checks = judge_checks(
-        {one: len(pairs.images[one]) for one in pairs.images if CHECKS[one.check].applies(faults)},
-        lambda scope, images: Tally.of(pairs.of(scope, images)),
+        images,
+        _forecasting(pairs, images),
         main.settings.gate,
         known=FAILED if verdict_of(rules) == FAILED else PASSED if main.are_identical else None,
         is_export=main.is_faithful_export,
@@ -84,3 +91,23 @@ def judge_candidate(
     )
     names = "pairs", "failures", "spurious", CLEAN_FAILURES, CLEAN_SPURIOUS
     return result, dict(zip(names, (pairs.table(), *lost, *gated.tables), strict=True))
+
+
+def _forecasting(pairs: Pairs, images: Mapping[Scope, int]) -> Callable[[Scope, int], Tally]:
+    """Tallies the checks. Once each has had a turn, it says how long the rest may take."""
+    untimed, seconds_left = {scope for scope, count in images.items() if count}, 0.0
+
+    def tally(scope: Scope, count: int) -> Tally:
+        nonlocal seconds_left
+        began, rows = time.monotonic(), pairs.of(scope, count)
+        if scope in untimed:
+            untimed.remove(scope)
+            seconds_left += (time.monotonic() - began) * (images[scope] / count - 1)
+            if not untimed and seconds_left > _SECONDS_WORTH_A_FORECAST:
+                pairs.comparisons[None].engine.progress.announce(
+                    f"About {timedelta(seconds=round(seconds_left, -1))} is left if every check "
+                    "needs all its images. Most settle much sooner."
+                )
+        return Tally.of(rows)
+
+    return tally

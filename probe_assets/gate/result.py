@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+from probe_assets.analysis.slices import Slice
 from probe_assets.core.phrases import listed, several
 from probe_assets.gate.records import (
     FAILED,
@@ -59,6 +60,10 @@ class GateResult(Result):
     checks: list[CheckOutcome] = []
     by_test_set: dict[str, TestSetOutcome] = {}
     regressions: list[Regression] = []
+    slices: list[Slice] = []
+    """Of the candidate's objects on the clean images."""
+    clear_changes: dict[str, dict[str, str]] = {}
+    """Of hold rates: `better` or `worse`, by class and then by fault."""
     """The first few of each check, those that decided the verdict first."""
     unjudged: dict[str, int] = {}
     field_cases: list[FieldCase] = []

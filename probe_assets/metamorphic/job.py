@@ -124,7 +124,7 @@ def _ranked(tested: ImageUnderTest, scenario: Scenario, trial: Trial) -> Iterato
 def _mildest_failures(evaluator: Evaluator, trials: Trials) -> list[Row]:
     """For each object and transformation."""
     archives = defaultdict[str, Archive](
-        lambda: Archive(evaluator, ScenarioSpace(), seeks_false=False)
+        lambda: Archive(evaluator, ScenarioSpace(), scores_only=True)
     )
     for scenario, trial in trials.items():
         archives[scenario.name].observe(evaluator.judge((scenario,), trial))

@@ -27,8 +27,6 @@ _SPACING = 1.1
 _SLACK, _MOST_GROWTH = 1.05, 3.0
 _EXTRA_TRIES = 2
 """For a false detection, or an object's further verdicts. Only its first is in the score."""
-_NEAR_ENOUGH = 1.5
-"""Most false detections come with an object's failure, and are not worth passes of their own."""
 _BY_SIZE = attrgetter("size")
 
 
@@ -44,9 +42,11 @@ class _Claim(NamedTuple):
 class Archive:
     """Its targets are the objects' rows, and after them the places of false detections."""
 
-    def __init__(self, evaluator: Evaluator, space: Space, *, seeks_false: bool = True) -> None:
+    def __init__(self, evaluator: Evaluator, space: Space, *, scores_only: bool = False) -> None:
+        """With `scores_only` it keeps no false detection, and one failure for each object."""
         self._evaluator, self._space, self._truth = evaluator, space, evaluator.tested.truth
-        self._false = FalseDetections(evaluator) if seeks_false else None
+        self._false = None if scores_only else FalseDetections(evaluator)
+        self._keeps_each_verdict = space.keeps_each_verdict and not scores_only
         self._claims: dict[int, list[_Claim]] = defaultdict(list)
         self._confirmed: dict[tuple[int, str], Row] = {}
         self._tried: set[Candidate] = set()
@@ -82,8 +82,11 @@ class Archive:
         while waiting:
             size, candidate, verdict, was_alone = waiting.pop(0)
             key = self._key(target, verdict)
-            near_enough = size * (_NEAR_ENOUGH if verdict == SPURIOUS else 1)
-            if candidate in self._tried or self._smallest(key) <= near_enough:
+            # A false detection that is in the catalogue is worth no pass to make its cause smaller.
+            is_known = self._smallest(key) <= size or (
+                verdict == SPURIOUS and key in self._confirmed
+            )
+            if candidate in self._tried or is_known:
                 continue
             smallest = min(self._smallest(self._key(target, one)) for one in Verdict)
             if verdict == SPURIOUS or smallest <= size:
@@ -137,7 +140,7 @@ class Archive:
         return object_fields(tested, target) | row | measured
 
     def _key(self, target: int, verdict: str) -> tuple[int, str]:
-        return target, verdict if self._space.keeps_each_verdict else ""
+        return target, verdict if self._keeps_each_verdict else ""
 
     def _smallest(self, key: tuple[int, str]) -> float:
         return float(self._confirmed.get(key, {}).get(self._space.size_column, math.inf))

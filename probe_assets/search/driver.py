@@ -16,7 +16,7 @@ Batch = Sequence[Candidate] | Sequence[GradientRequest]
 
 class Method(Protocol):
     def ask(self, remaining: int) -> Batch:
-        """The next batch. Any beyond the `remaining` evaluations are dropped."""
+        """The next batch. Any beyond the `remaining` evaluations are dropped; none ends it."""
 
     def tell(self, evaluations: Sequence[Evaluation]) -> None: ...
 
@@ -43,6 +43,7 @@ class Search:
     method: Method
     remaining: int
     archive: Archive | None = None
+    spent: int = 0
 
 
 def steps(
@@ -52,6 +53,8 @@ def steps(
     while active := [search for search in searches if search.remaining]:
         asked = [search.method.ask(search.remaining)[: search.remaining] for search in active]
         batch: list[Any] = [one for wanted in asked for one in wanted]
+        if not batch:
+            return
         if isinstance(batch[0], GradientRequest):
             evaluations = evaluator.differentiate(batch)
         else:
@@ -59,7 +62,8 @@ def steps(
         in_turn = iter(evaluations)
         for search, candidates in zip(active, asked, strict=True):
             own = list(islice(in_turn, len(candidates)))
-            search.remaining -= len(own)
+            search.remaining = search.remaining - len(own) if own else 0
+            search.spent += len(own)
             search.method.tell(own)
             if search.archive:
                 for evaluation in own:

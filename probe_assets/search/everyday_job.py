@@ -1,6 +1,8 @@
 """Every everyday fault on one image: random draws for its hold rate, then a search."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -40,24 +42,29 @@ class EverydayJob(Job):
 
     def run(self, tested: ImageUnderTest) -> Tables:
         evaluator = Evaluator(tested, self.thresholds)
-        holds, searches, archives, draws = [], [], [], 0
-        for fault, allowance in zip(self.faults, self.evaluations, strict=True):
-            drawn, hold_rates = self._drawn(evaluator, fault)
+        holds, archives, draws = [], [], 0
+        searches: dict[bool, list[Search]] = {True: [], False: []}
+        for fault, allowance, (drawn, hold_rates) in zip(
+            self.faults, self.evaluations, self._drawn(evaluator), strict=True
+        ):
             draws += len(drawn)
             holds += hold_rates
             if not self.catalogues:
                 continue
             space = EverydaySpace(fault, tested.image, tested.truth, self.median_side)
-            archives.append(archive := Archive(evaluator, space, seeks_false=any(self.evaluations)))
+            archive = Archive(evaluator, space, scores_only=not any(self.evaluations))
+            archives.append(archive)
             for evaluation in drawn:
                 archive.observe(evaluation)
             if allowance and not evaluator.clean.wrong.all():
                 seed = seed_for(self.seed, tested.sample.sha256, fault.name, "search")
                 method = Task(space, evaluator, seed).start(self.method)
                 method.tell(drawn)
-                searches.append(Search(method, allowance, archive))
-        effort = {"evaluations": sum(search.remaining for search in searches), "draws": draws}
-        drive(evaluator, searches)
+                searches[fault.is_local].append(Search(method, allowance, archive))
+        for alike in searches.values():  # A batch of surface faults needs only part of the frame.
+            drive(evaluator, alike)
+        spent = sum(search.spent for alike in searches.values() for search in alike)
+        effort = {"evaluations": spent, "draws": draws}
         found = [archive.confirm() for archive in archives]
         return {
             **{
@@ -69,16 +76,23 @@ class EverydayJob(Job):
             "images": [effort | {"reference_passes": evaluator.reference_passes}],
         }
 
-    def _drawn(self, evaluator: Evaluator, fault: FaultSpace) -> tuple[list[Evaluation], list[Row]]:
+    def _drawn(self, evaluator: Evaluator) -> Iterator[tuple[list[Evaluation], list[Row]]]:
         """On every label, even of a class that the model lacks: all models must meet the same."""
         tested, sample = evaluator.tested, evaluator.tested.sample
-        space = EverydaySpace(fault, tested.image, sample.truth, self.median_side)
-        rng = rng_for(self.seed, sample.sha256, fault.name, "draws")
-        candidates, is_for = zip(*space.hold_draws(rng, self.draws), strict=True)
-        drawn = evaluator.evaluate(candidates)
-        counted = np.array(is_for)[:, tested.classes.in_scope(sample.truth)]
-        rates = np.mean([~one.wrong for one in drawn], axis=0, where=counted)
-        return drawn, [
-            object_fields(tested, row) | {"fault": fault.name, "hold_rate": rate}
-            for row, rate in enumerate(rates.tolist())
+        draws = [
+            EverydaySpace(fault, tested.image, sample.truth, self.median_side).hold_draws(
+                rng_for(self.seed, sample.sha256, fault.name, "draws"), self.draws
+            )
+            for fault in self.faults
         ]
+        in_turn = iter(evaluator.evaluate([frame for own in draws for frame, _ in own]))
+        for fault, own in zip(self.faults, draws, strict=True):
+            drawn = list(islice(in_turn, len(own)))
+            counted = np.array([is_for for _, is_for in own])
+            counted = counted[:, tested.classes.in_scope(sample.truth)]
+            rates = np.mean([~one.wrong for one in drawn], axis=0, where=counted)
+            holds = [
+                object_fields(tested, row) | {"fault": fault.name, "hold_rate": rate}
+                for row, rate in enumerate(rates.tolist())
+            ]
+            yield drawn, holds

@@ -28,6 +28,7 @@ class PatchJob(Job):
     warm_start: tuple[Candidate, ...] = ()
     use_gradients: bool = False
     objects: int = 0
+    scores_only: bool = False
 
     def cost(self) -> int:
         return self.evaluations + _CONFIRMATIONS_AN_OBJECT * self.objects
@@ -37,11 +38,11 @@ class PatchJob(Job):
         space = PatchSpace.around(tested.sample, self.bounds, self.patches)
         seed = seed_for(self.seed, tested.sample.sha256, self.method)
         task = Task(space, evaluator, seed, self.population, self.warm_start, self.use_gradients)
-        archive = Archive(evaluator, space)
-        drive(evaluator, [Search(task.start(self.method), self.evaluations, archive)])
+        archive = Archive(evaluator, space, scores_only=self.scores_only)
+        drive(evaluator, [search := Search(task.start(self.method), self.evaluations, archive)])
         tables, most = archive.confirm(), archive.most_broken()
         effort = {
-            "evaluations": self.evaluations,
+            "evaluations": search.spent,
             "reference_passes": evaluator.reference_passes,
             "most_broken": int(most.induced.sum()),
             "most_broken_perturbation": candidate_to_json(most.candidate)

@@ -18,7 +18,7 @@ from probe_assets.search.sharing import Sharing
 from probe_assets.settings.measuring import Effort
 from probe_assets.settings.root import Settings
 
-REVISION = 2
+REVISION = 3
 """Raise this, and the engine's, when a change to the search would move scores."""
 
 
@@ -61,6 +61,7 @@ class SearchPlan:
             warm_start=self.warm_start.get(sample.sha256, ()),
             use_gradients=self.use_gradients,
             objects=objects,
+            scores_only=self.effort.scores_only,
         )
 
     def everyday_job(self, sample: Sample) -> EverydayJob:

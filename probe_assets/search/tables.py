@@ -21,7 +21,7 @@ from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.execution.engine import Engine, LoadedModel
 from probe_assets.execution.lineage import with_objects
-from probe_assets.execution.unit import Unit
+from probe_assets.execution.unit import Tables, Unit
 from probe_assets.search.plan import SearchPlan
 from probe_assets.search.scores import score_by_fault, with_scores
 
@@ -42,11 +42,26 @@ class SearchTables:
 
 
 def search_images(
-    engine: Engine, model: LoadedModel, samples: Sequence[Sample], plan: SearchPlan
+    engine: Engine,
+    model: LoadedModel,
+    samples: Sequence[Sample],
+    plan: SearchPlan,
+    *,
+    announces_first: bool = False,
 ) -> SearchTables:
     samples, plan = with_objects(samples, [model]), plan.for_models(model)
     units = [Unit(sample, job) for sample in samples for job in plan.jobs(sample, model.classes)]
-    results = engine.run(model, units, f"Searching {model.model.origin}")
+
+    def announce(sample: Sample, tables: Tables) -> None:
+        nonlocal announces_first
+        if announces_first and tables["failures"]:
+            announces_first, first = False, tables["failures"][0]
+            engine.progress.announce(
+                f"A first failure, {first['id']}: {first['true_class']} is {first['verdict']} "
+                f"under {first['description']}, in {sample.name}."
+            )
+
+    results = engine.run(model, units, f"Searching {model.model.origin}", announce)
     owners = [unit.sample for unit in units]
 
     failures = gather(owners, results, "failures", FAILURES)

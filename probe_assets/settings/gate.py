@@ -1,6 +1,6 @@
 """What the gate allows, and how much effort it may spend."""
 
-from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, create_model, model_validator
 
@@ -58,9 +58,13 @@ class Floor(Section):
 
 
 class GateSettings(Effort):
+    scores_only: ClassVar[bool] = True
+
     images: Count = 160
     evaluations_per_image: Count = 32
     evaluations_per_object: Whole = 32
+    draws: Count = 1
+    """A pass waits for enough scenes, so further draws on each would not bring it sooner."""
     levels: Count = 3
     baseline: str = NONE
     false_alarms: ErrorRate = 0.05

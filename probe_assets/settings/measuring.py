@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -48,6 +48,9 @@ class PatchBounds(Section):
 
 class Effort(Section):
     """What a search and the gate both have."""
+
+    scores_only: ClassVar[bool] = False
+    """Whether to confirm only what the score needs, which is each object's smallest failure."""
 
     method: MethodName = "guided"
     split: Split | None = None

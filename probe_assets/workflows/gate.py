@@ -10,6 +10,7 @@ import pandas as pd
 
 from probe_assets.advice.commands import commands_after
 from probe_assets.advice.steps import first_steps
+from probe_assets.analysis.gate_pairs import break_down
 from probe_assets.catalogue.columns import FAILURES, gather
 from probe_assets.catalogue.reading import read_catalogue
 from probe_assets.catalogue.relocation import relocate
@@ -113,7 +114,8 @@ def gate(
         sets = [f"{name}={one.data.name}" for name, one in others.items()]
         options = {"failures": catalogues, "waivers": waivers, "cases": [*cases], "test_set": sets}
         steps = first_steps(next_steps(result, commands, dataset, options))
-        result = result.model_copy(update={"next_steps": steps, "notes": notes})
+        found = break_down(tables["pairs"], main.clean[0].objects, held_out)
+        result = result.model_copy(update=found | {"next_steps": steps, "notes": notes})
         images = [*held_out, *field.samples, *(s for one in named_sets for s in one.samples)]
         shown = replace(dataset, samples=tuple(images))
         write_gate_page(writer, result, main, shown, commands.replay)

@@ -79,7 +79,7 @@ def search(
             samples = list(dataset.samples)
         plan = SearchPlan(settings, wanted, faults, median_side_share(dataset.samples), earlier)
         plan = plan.for_models(loaded)
-        tables = search_images(engine, loaded, samples, plan)
+        tables = search_images(engine, loaded, samples, plan, announces_first=True)
         failures = tables.failures.assign(labelled=is_labelled)
         # Where the model's own detections are the labels, none of them shows a real failure.
         judged = [*samples, *backgrounds] * is_labelled

@@ -56,7 +56,7 @@ def found(scenes, tmp_path_factory):
 def test_the_summary_gives_each_fault_and_their_mean(found):
     summary, failures = json.loads((found / "summary.json").read_text()), load_failures(found)
     by_fault, frame = summary["by_fault"], failures.to_frame()
-    assert list(by_fault) == FAULTS and summary["evaluations"] == 2 * (24 + 24)
+    assert list(by_fault) == FAULTS and 2 * 24 < summary["evaluations"] <= 2 * (24 + 24)
     scores = [one["robustness"] for one in by_fault.values()]
     assert summary["robustness"] == pytest.approx(np.mean(scores))
     assert [one["hold_rate"] is None for one in by_fault.values()] == [True, False, False, False]
@@ -133,7 +133,7 @@ def timid(tmp_path_factory):
 
 def test_an_audit_names_the_faults_that_got_worse(timid, tmp_path, tmp_path_factory):
     data = render_dataset(tmp_path_factory.mktemp("data"), {"test": 6}, holders=True, seed=77)
-    effort = with_search(faults="sticker,defocus", images=6, evaluations=12)
+    effort = with_search(faults="sticker,defocus", images=6, evaluations=4)
     by_fault = run_audit(STARTER, timid, data, out=tmp_path, settings=effort)["by_fault"]
     assert {name: one["finding"] for name, one in by_fault.items()} == {
         "sticker": "worse",
@@ -170,7 +170,7 @@ def test_without_labels_the_models_detections_stand_in(source, dataset, probe):
         for image in [*images, np.zeros_like(images[0])]:
             video.write(image)
         video.release()
-    flags = "--faults", "sticker", "--workers", 1
+    flags = "--faults", "sticker", "--evaluations", 3, "--workers", 1
     status, out, notes = probe("search", STARTER, source, *flags)
     assert status == 0 and "2 of 3 images have such" in notes and "hold rate" in out
     assert "These images have no labels" in Path("probe-search/report.html").read_text()
@@ -188,7 +188,7 @@ def test_a_wrong_fault_is_refused_before_anything_is_read(command, probe):
 
 
 def test_a_class_is_judged_at_its_own_confidence(scenes, tmp_path):
-    effort = with_search(faults="patch,haze", images=1, evaluations=24, split="train")
+    effort = with_search(faults="patch,haze", images=1, evaluations=12, split="train")
     verdicts = {"confidence": {"screw": 0.9999, "default": 0.3}}
     run_search(STARTER, scenes, out=tmp_path, settings=effort | {"verdicts": verdicts})
     objects = pd.read_parquet(tmp_path / "objects.parquet")

@@ -55,10 +55,10 @@ def test_identical_weights_pass_with_no_search(gate):
 def test_a_checkpoint_meets_the_same_search_as_an_onnx_file(data, yolo, tmp_path, monkeypatch):
     searches, run = {}, Engine.run
 
-    def watched(engine, loaded, units, task):
+    def watched(engine, loaded, units, *more):
         jobs = {(u.sample.name, u.job) for u in units if isinstance(u.job, PatchJob)}
         searches.setdefault(loaded.has_gradients, set()).update(jobs)
-        return run(engine, loaded, units, task)
+        return run(engine, loaded, units, *more)
 
     monkeypatch.setattr(Engine, "run", watched)
     export = yolo(shutil.copy(STARTER, tmp_path)).export(format="onnx", simplify=False)

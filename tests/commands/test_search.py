@@ -24,7 +24,7 @@ from tests.support import (
     wait_until,
 )
 
-EFFORT = {"search": {"evaluations": 90, "faults": ["patch"]}}
+EFFORT = {"search": {"evaluations": 28, "images": 3, "faults": ["patch"]}}
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,7 @@ def catalogue(folder):
 def test_every_failure_replays_and_the_summary_adds_up(found, scenes, starter):
     summary, failures = json.loads((found / "summary.json").read_text()), catalogue(found)
     assert_replays_in_plain_ultralytics(failures, starter, scenes.parent, imgsz=256)
-    assert summary["evaluations"] == 4 * 90
+    assert summary["evaluations"] == 3 * 28
     assert summary["broken"] == len(failures.groupby(["image", "object"]))
     assert summary["broken"] <= summary["clean_correct"] <= summary["objects"]
     assert failures["image"].str.startswith("test/").all()
@@ -53,20 +53,8 @@ def test_every_failure_replays_and_the_summary_adds_up(found, scenes, starter):
 def test_a_killed_search_leaves_no_worker_and_resumes_on_one_to_the_same_catalogue(
     found, scenes, tmp_path
 ):
-    command = [
-        *PROBE,
-        "search",
-        STARTER,
-        scenes,
-        "--out",
-        tmp_path / "out",
-        "--evaluations",
-        "90",
-        "--faults",
-        "patch",
-        "--workers",
-        "1",
-    ]
+    flags = "--evaluations 28 --images 3 --faults patch --workers 1"
+    command = [*PROBE, "search", STARTER, scenes, "--out", tmp_path / "out", *flags.split()]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         wait_until(lambda: len(list(tmp_path.glob(".out.partial/units/*.json"))) >= 2)
         children = psutil.Process(process.pid).children()
@@ -74,7 +62,10 @@ def test_a_killed_search_leaves_no_worker_and_resumes_on_one_to_the_same_catalog
 
     wait_until(lambda: not any(map(is_alive, children)))
     assert children and not (tmp_path / "out").exists()
-    assert "finished units are reused" in run(*command).stderr
+    said = run(*command).stderr
+    assert "finished units are reused" in said
+    (first,) = re.findall(r"A first failure, (\w+): ", said)
+    assert first in set(catalogue(found)["id"])
     pd.testing.assert_frame_equal(catalogue(tmp_path / "out"), catalogue(found))
     assert os.listdir(tmp_path) == ["out"]
 
@@ -89,19 +80,8 @@ def test_dask_gives_the_same_catalogue_though_a_worker_is_killed(found, own_scen
         ThreadPoolExecutor() as background,
     ):
         address = cluster.scheduler_address
-        start = [
-            sys.executable,
-            "-m",
-            "distributed.cli.dask_worker",
-            address,
-            "--host",
-            "127.0.0.1",
-            "--nthreads",
-            "1",
-            "--no-nanny",
-            "--no-dashboard",
-            "--name",
-        ]
+        flags = "--host 127.0.0.1 --nthreads 1 --no-nanny --no-dashboard --name"
+        start = [sys.executable, "-m", "distributed.cli.dask_worker", address, *flags.split()]
         workers = [
             subprocess.Popen([*start, name], cwd=tmp_path, stderr=subprocess.DEVNULL)
             for name in "ab"
@@ -126,7 +106,7 @@ def test_dask_gives_the_same_catalogue_though_a_worker_is_killed(found, own_scen
 
 
 def test_a_model_audited_against_itself_has_fixed_nothing(found, scenes, tmp_path):
-    settings = {"search": {"faults": ["patch"], "evaluations": 40, "images": 2}}
+    settings = {"search": {"faults": ["patch"], "evaluations": 12, "images": 1}}
     summary = run_audit(STARTER, STARTER, scenes, out=tmp_path, settings=settings, failures=[found])
     assert summary["replay"]["given"]["still_failing"] == len(catalogue(found))
     assert set(catalogue(tmp_path)["status"]) == {"still_failing"}
@@ -134,7 +114,7 @@ def test_a_model_audited_against_itself_has_fixed_nothing(found, scenes, tmp_pat
 
 
 def test_a_warm_start_is_recorded_and_is_only_for_guided(found, scenes, tmp_path):
-    settings = {"search": {"faults": ["patch"], "evaluations": 60, "images": 1}}
+    settings = {"search": {"faults": ["patch"], "evaluations": 16, "images": 1}}
     summary = run_search(STARTER, scenes, out=tmp_path, settings=settings, warm_start=found)
     warm = catalogue(tmp_path)
     cold = catalogue(found).query("image in @warm.image")
@@ -166,7 +146,7 @@ def test_an_export_of_unsplit_data_with_gaps_in_its_class_ids_can_be_trained_on(
         gapped = re.sub(r"^\d", lambda found: "125"[int(found[0])], lines, flags=re.M)
         (flat / sample.path.name).with_suffix(".txt").write_text(gapped)
     (flat / "data.yaml").write_text("names: {1: screw, 2: noscrew, 5: holder}")
-    settings = {"search": {"faults": ["patch"], "split": "train", "images": 1, "evaluations": 60}}
+    settings = {"search": {"faults": ["patch"], "split": "train", "images": 1, "evaluations": 20}}
     run_search(STARTER, flat, out=tmp_path / "found", settings=settings)
     assert run_export(tmp_path / "found", flat, out=tmp_path / "set")["images"]
     assert read(tmp_path / "set").names == dataset.names

@@ -54,8 +54,8 @@ def test_objects_share_frames_and_every_pass_is_counted():
     tested = fearing()
     found = search(tested, "sticker", "haze")
     (effort,) = found["images"]
-    assert (effort["evaluations"], effort["draws"]) == (24, 6)
-    assert len(tested.detector.seen) == 30 + effort["reference_passes"]
+    assert 12 < effort["evaluations"] <= 24 and effort["draws"] == 6
+    assert len(tested.detector.seen) == sum(effort.values())
     assert sorted((row["kind"], row["object"]) for row in found["failures"]) == [
         (kind, number) for kind in ("haze", "sticker") for number in range(len(GRID))
     ]
@@ -66,6 +66,17 @@ def test_the_search_closes_in_on_the_true_breaking_severity():
     found = search(fearing(tolerance=25), "shadow", evaluations=30)["failures"]
     severities = [row["severity"] for row in found]
     assert len(found) == len(GRID) and 0.49 <= min(severities) <= np.median(severities) < 0.65
+
+
+def test_a_camera_fault_gets_only_the_frames_that_can_narrow_its_severity():
+    def spent(found):
+        return found["images"][0]["evaluations"]
+
+    assert spent(search(fearing(tolerance=1000), "haze")) == 1
+    coarse, fine = (search(fearing(), "sensor_noise", evaluations=one) for one in (12, 60))
+    assert spent(coarse) < spent(fine) < 60
+    # Noise of a sigma of 16 moves a level by 12.8 on average, and the model bears 6.
+    assert 0.44 < mean_severity(fine) < 0.49 and mean_severity(coarse) < 0.57
 
 
 @pytest.mark.parametrize("name", ["glare", "shadow", "scratch", "sticker", "dirt"])

@@ -69,6 +69,19 @@ def test_failures_are_seeded_within_bounds_and_found_in_batches(method):
     assert (numbers <= [185, 175, 80, 0.8, 48, 48, 48]).all()
 
 
+@pytest.mark.parametrize("scores_only", [False, True])
+def test_a_search_for_scores_alone_spends_no_pass_on_a_false_detection(scores_only):
+    class SeesGhostsInRed(RedFearingDetector):
+        def _one(self, image):
+            ghosts = [[90, 90, 110, 110, 0.9, 0]] * int(image[100, 100, 2] > 110)
+            return np.vstack([super()._one(image), *ghosts])
+
+    tested = image_under_test(TWO, SeesGhostsInRed(np.array(TWO)))
+    start = (red(100, 100, 8),), (red(35, 35, 40),)
+    found = search(tested, evaluations=4, warm_start=start, scores_only=scores_only)
+    assert found["failures"] and len(found["spurious"]) == (not scores_only)
+
+
 def test_guided_starves_no_object_of_a_crowd_and_finds_smaller_patches():
     ours = search(image_under_test(CROWD), "guided", 60)["failures"]
     theirs = search(image_under_test(CROWD), "nsga2", 400)["failures"]

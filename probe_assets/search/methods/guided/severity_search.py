@@ -23,6 +23,8 @@ _UNDERCUT = (0.6, 0.85)
 _WIDE_BRACKET = 0.45
 """A failure is bisected first while its fault has held only below this share of its severity."""
 _CLOSING_TRIES = 2
+_ROOM_LEFT, _USUAL_TRIES = 0.1, 12
+"""A camera fault's search ends with this much room, or with less if it is allowed more tries."""
 _FAINTEST_PROGRESS = 0.1
 _DISCOUNT = 1.08
 """Each use makes a lead look worse, so that a dead end is left."""
@@ -50,13 +52,16 @@ class MildestFaults:
         )
         rows = np.flatnonzero(~self._clean.wrong).tolist()
         self._searches = {row: SeveritySearch(space, row, rng) for row in rows}
+        self._allowed = 0
 
     def ask(self, remaining: int) -> list[Candidate]:
-        searches = self._searches
+        searches, self._allowed = self._searches, self._allowed or remaining
         if self._space.fault.is_local:
             rows = self._space.sharing.frame(sorted(searches, key=lambda row: searches[row].turns))
         else:
             rows = [max(searches, key=lambda row: searches[row].room)]
+            if searches[rows[0]].room < _ROOM_LEFT * min(_USUAL_TRIES / self._allowed, 1):
+                return []
         leads = sorted((one.lead for one in searches.values() if one.lead), key=_BY_ESTIMATE)
         return [tuple(searches[row].propose(remaining, leads[:_LENDERS]) for row in rows)]
 
@@ -85,17 +90,22 @@ class SeveritySearch:
         """Roughly, how much milder a failure another turn may find."""
         if best := self._best():
             return max(best.broke_at - best.held_at, 0.2 * best.broke_at / (1 + self.turns))
-        tries = max(self.turns, self._held_at_cap)
-        return 0.5 / (1 + tries) if tries else 1.0
+        if not (tries := max(self.turns, self._held_at_cap)):
+            return 1.0
+        progress = self._cap / self.lead.estimate if self.lead else 1.0
+        return float(0.8 * progress**2 / (1 + tries))
 
     def observe(self, fault: EverydayFault, broke: bool, progress: float) -> None:
         """Progress is the share of the object's margin to failure that the fault used up."""
         self._held_at_cap += fault.severity >= self._cap and not broke
         if fault.severity > self._cap:
             return
-        at_full = replace(fault, severity=1.0)
-        lead, severity = self._leads.setdefault(at_full, Lead(at_full)), fault.severity
+        # With nothing to choose, draws that differ in their seed alone narrow one bracket.
+        key = replace(fault, severity=1.0, seed=fault.seed * self._has_choices)
+        lead, severity = self._leads.setdefault(key, Lead(fault)), fault.severity
         if broke:
+            if severity < lead.broke_at:
+                lead.fault, lead.held_at = fault, lead.held_at * (lead.held_at < severity)
             lead.broke_at = min(lead.broke_at, severity)
             lead.estimate = min(lead.estimate, severity / min(max(progress, 1), 1.5))
         elif lead.held_at < severity < lead.broke_at:
