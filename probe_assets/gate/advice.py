@@ -35,7 +35,8 @@ def next_steps(
             "The gate looks only for losses. An audit also shows what was fixed, and how "
             "strong a fault each model withstands."
         )
-        yield step("See what changed", evidence, commands.run("audit", old, new))
+        command = commands.run("audit", old, new, faults=faults_flag(result.faults))
+        yield step("See what changed", evidence, command)
     if result.passed:
         evidence = "No worse is not the same as good"
         if (everyday := result.whole("everyday")) and everyday.candidate is not None:
