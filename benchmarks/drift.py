@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 from drift_beds import THRESHOLDS, by_scene, main, saved
-from drift_painter import FAULTS, NAMES, amount_of, painted, strength
 from scipy import stats
+from second_painter import FAULTS, NAMES, amount_of, painted, strength
 
 from probe_assets.core.boxes import sides
 from probe_assets.drift.assessment import Assessment, Observed

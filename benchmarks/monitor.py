@@ -7,7 +7,7 @@ from itertools import chain, islice, pairwise
 import cv2
 import numpy as np
 from drift_beds import THRESHOLDS, main, saved
-from drift_painter import painted
+from second_painter import painted
 
 from probe_assets.drift.monitor import FRAMES_BETWEEN_FALSE_ALARMS, Monitor
 from probe_assets.drift.sequential import Calibration, SequentialTest

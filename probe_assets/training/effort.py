@@ -9,8 +9,8 @@ Recipe = Literal["plain", "harden", "adapt"]
 """With no parent; on a parent's failures; or for a new camera's frames or cases."""
 
 _EPOCHS = {"plain": 8, "harden": 8, "adapt": 4}
-_MOST_HARDENING_STEPS, _ADAPTING_STEPS = 60, 25
-"""In one epoch."""
+_STEPS = 25
+"""On whole frames, in one epoch of a retrain. Hardening a small dataset takes fewer."""
 
 
 class Effort(NamedTuple):
@@ -19,14 +19,19 @@ class Effort(NamedTuple):
     """In each epoch."""
 
 
-def effort_of(settings: TrainingSettings, recipe: Recipe, one_pass: int) -> Effort:
-    """`epochs` alone counts passes over the images. With `steps`, an epoch is a part of those."""
+def effort_of(
+    settings: TrainingSettings, recipe: Recipe, one_pass: int, windows: float = 1
+) -> Effort:
+    """`epochs` alone counts passes over the images. With `steps`, an epoch is a part of those.
+
+    So many `windows` cost as much as a whole frame.
+    """
     epochs = settings.epochs or _EPOCHS[recipe]
     if settings.steps:
         epochs = min(epochs, settings.steps)
         return Effort(epochs, math.ceil(settings.steps / epochs) * settings.batch)
     if settings.epochs or recipe == "plain":
-        return Effort(epochs, one_pass)
+        return Effort(epochs, round(one_pass * windows))
     if recipe == "harden":
-        return Effort(epochs, min(one_pass, _MOST_HARDENING_STEPS * settings.batch))
-    return Effort(epochs, _ADAPTING_STEPS * settings.batch)
+        return Effort(epochs, round(min(one_pass, _STEPS * settings.batch) * windows))
+    return Effort(epochs, _STEPS * settings.batch)

@@ -10,6 +10,7 @@ from ultralytics.data import YOLODataset
 
 from probe_assets.core.arrays import CLASS, Image, Truth
 from probe_assets.datasets.dataset import Sample
+from probe_assets.training.cropping import centred_on_a_window
 from probe_assets.training.mixture import Shown
 from probe_assets.training.recipe import Retraining
 
@@ -25,13 +26,14 @@ class TrainingImages(YOLODataset):
         length: int,
         outputs: dict[int, list[int]],
         retraining: Retraining,
+        imgsz: int,
         hyp: Any,
         data: dict[str, Any],
     ) -> None:
-        """`samples` give only the classes' frequencies, for `cls_pw`."""
+        """`samples` give only the classes' frequencies. `hyp.imgsz` is the side of a window."""
         self._samples, self._length, self._outputs = samples, length, outputs
-        self._retraining, self._side = retraining, int(hyp.imgsz)
-        self._read = lru_cache(_KEPT_PIXELS // hyp.imgsz**2)(self._read_resized)
+        self._retraining, self._side = retraining, imgsz
+        self._read = lru_cache(_KEPT_PIXELS // imgsz**2)(self._read_resized)
         super().__init__(img_path="", imgsz=hyp.imgsz, hyp=hyp, data=data)
         self.buffer = list(range(length))  # What a mosaic draws from.
 
@@ -58,11 +60,13 @@ class TrainingImages(YOLODataset):
             image = painter(sample, image, self._rng)
         if camera_faults := self._retraining.camera_faults:
             image = camera_faults(image, truth[:, :4], self._rng)
+        if self.imgsz < self._side:
+            image, truth = centred_on_a_window(image, truth, self.imgsz, self._rng)
         label = {
             "im_file": str(index),
             "img": image,
             "ori_shape": (sample.height, sample.width),
-            "resized_shape": (height, width),
+            "resized_shape": image.shape[:2],
             "cls": self._classes(truth),
             "bboxes": truth[:, :4].astype(np.float32),
             "bbox_format": "xyxy",

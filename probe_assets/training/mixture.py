@@ -12,8 +12,8 @@ from probe_assets.training.restyling import Restyler
 _MOST_REPEATS = 20
 """Of a case in an epoch. One photograph must not fill a large run by itself."""
 _NEW_CAMERA_SHARE = 0.5
-_RESTYLED_SHARE = 0.25
-"""Of the new camera's part, at the least."""
+_LARGEST_SHARE = 0.75
+"""Of the new camera's part, for the cases and for the frames."""
 
 
 class Shown(NamedTuple):
@@ -51,14 +51,11 @@ def with_new_camera(
     count: int,
     rng: np.random.Generator,
 ) -> list[Shown]:
-    """`frames` have the model's own labels. They and the cases share a part equally."""
-    new = round(count * _NEW_CAMERA_SHARE)
-    each = int(new * (1 - _RESTYLED_SHARE) / max(bool(cases) + bool(frames), 1))
-    real = [
-        one
-        for samples in (cases, frames)
-        for one in _new(samples, min(each, _MOST_REPEATS * len(samples)), rng)
-    ]
+    """`frames` have the model's own labels. A person's are better, so the cases come first."""
+    new, real = round(count * _NEW_CAMERA_SHARE), list[Shown]()
+    for samples in (cases, frames):
+        room = min(int(new * _LARGEST_SHARE), new - len(real))
+        real += _new(samples, min(room, _MOST_REPEATS * len(samples)), rng)
     restyled = (Shown(one, True, restyler) for one in draw_by_group(images, new - len(real), rng))
     return [*map(Shown, draw_by_group(images, count - new, rng)), *real, *restyled]
 

@@ -27,6 +27,7 @@ from probe_assets.training.training_set import TrainingSet
 
 _LEARNT_FRAMES, _JUDGED_FRAMES, _FRAMES_TO_LABEL = 90, 30, 10
 _SAME_OBJECT_IOU = 0.55
+_FAINTEST_VOTE = 0.02
 _FEWEST_BOXES = 10
 """Of a class, for a change in their number to mean anything."""
 _COLLAPSE = 3
@@ -131,6 +132,7 @@ def look_at_new_camera(
 
 def fuse(views: Sequence[Detections]) -> Detections:
     """Each object's mean box, with its mean confidence over the views, seen there or not."""
+    views = [found[found[:, CONFIDENCE] >= _FAINTEST_VOTE] for found in views]
     origins = np.repeat(range(len(views)), [*map(len, views)])
     order = np.argsort(-(found := np.vstack(views))[:, CONFIDENCE], kind="stable")
     found, origins, fused = found[order], origins[order], []

@@ -18,7 +18,7 @@ from probe_assets.settings.measuring import MetamorphicSettings, SearchSettings
 from probe_assets.settings.project import PerturbationSettings
 from probe_assets.settings.root import Settings
 
-_IMAGES, _IMAGES_WHEN_ADAPTING = 20, 2
+_IMAGES, _IMAGES_WHEN_ADAPTING = 12, 2
 """With all the faults, each gives about 50 failures."""
 
 

@@ -5,6 +5,7 @@ import gc
 import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from probe_assets.settings.model import ComputeSettings, ModelSettings
 from probe_assets.settings.project import TrainingSettings
 from probe_assets.storage.results import write_atomically
 from probe_assets.training.arguments import inherited_arguments
+from probe_assets.training.cropping import window_side
 from probe_assets.training.curves import Checkpoint
 from probe_assets.training.effort import Effort, Recipe, effort_of
 from probe_assets.training.mixture import (
@@ -46,6 +48,7 @@ from probe_assets.training.precision import in_bfloat16  # noqa: E402
 from probe_assets.training.recipe import Retraining  # noqa: E402
 from probe_assets.training.resuming import Epochs, reseed_loader  # noqa: E402
 
+_DEFAULT_SIZE = 640
 _PAINTED_SHARE = 0.125
 """Of the old camera's images, when adapting. With no clean pass beside it, more costs accuracy."""
 _AVERAGE_DECAY = 0.9
@@ -74,10 +77,20 @@ class TrainingJob:
         return "adapt" if self.new_camera else "harden" if self.retraining else "plain"
 
     @property
+    def imgsz(self) -> int:
+        return self.settings.imgsz or _DEFAULT_SIZE
+
+    @cached_property
+    def window(self) -> int:
+        """The side of what the network is shown."""
+        is_cropped = self.recipe == "harden" and not self.settings.mosaic
+        return window_side([*self.samples, *self.cases], self.imgsz) if is_cropped else self.imgsz
+
+    @property
     def effort(self) -> Effort:
         images, cases = len(self.samples), len(self.cases)
         one_pass = images + cases * case_repeats(images, cases, self.settings.case_share)
-        return effort_of(self.settings, self.recipe, one_pass)
+        return effort_of(self.settings, self.recipe, one_pass, (self.imgsz / self.window) ** 2)
 
     @property
     def distillation(self) -> float:
@@ -106,8 +119,8 @@ class EpochTrainer(DetectionTrainer):
         self._job, self._start, self._outputs = job, start, outputs
         self._epochs, self._progress = epochs, progress
         habits = inherited_arguments(job.settings, job.start, start.args if start else {})
-        self._passed_on = habits | {"imgsz": arguments["imgsz"]}
-        super().__init__(overrides=arguments)
+        self._passed_on = habits | {"imgsz": job.imgsz}
+        super().__init__(overrides=arguments | {"imgsz": job.window})
 
     def run_callbacks(self, event: str) -> None:
         """Only ours: Ultralytics adds those of any tracking tool that is installed."""
@@ -132,7 +145,7 @@ class EpochTrainer(DetectionTrainer):
         if not job.new_camera:
             retraining = replace(retraining, camera_faults=None)
         return TrainingImages(
-            samples, job.effort.images, of_class, retraining, self.args, self.data
+            samples, job.effort.images, of_class, retraining, job.imgsz, self.args, self.data
         )
 
     def preprocess_batch(self, batch: Batch) -> Batch:
@@ -140,9 +153,10 @@ class EpochTrainer(DetectionTrainer):
         images = batch["img"].contiguous(memory_format=torch.channels_last)
         shown = [self._shown[int(position)] for position in batch["im_file"]]
         side, owners = images.shape[-1], batch["batch_idx"].cpu().numpy()
+        long_side = side * self._job.imgsz / self._job.window
         boxes = batch["bboxes"].cpu().double().numpy() * side
         batch["views"] = [
-            View(sample, boxes[owners == number], side / max(sample.height, sample.width))
+            View(sample, boxes[owners == number], long_side / max(sample.height, sample.width))
             for number, (sample, *_) in enumerate(shown)
         ]
         batch["familiar"] = [number for number, one in enumerate(shown) if not one.is_new]

@@ -39,7 +39,6 @@ from probe_assets.training.resuming import Epochs  # noqa: E402
 from probe_assets.training.separation import with_separation  # noqa: E402
 from probe_assets.training.trainer import EpochTrainer, TrainingJob, checkpoint_bytes  # noqa: E402
 
-_DEFAULT_SIZE = 640
 _OWN_SETTINGS = TrainingSettings.model_fields.keys() - UltralyticsArguments.model_fields
 
 
@@ -120,10 +119,10 @@ class Trained:
 
 def train(job: TrainingJob, weights: Path, progress: Progress, kept: Path | None = None) -> Trained:
     """Write the best checkpoint. `kept` is a folder that this job alone resumes from."""
-    effort = job.effort
     start, outputs = starting_network(job)
-    imgsz = job.settings.imgsz or (trained_size(start) if start else _DEFAULT_SIZE)
-    stored = start.args if start else {}
+    if start and not job.settings.imgsz:
+        job = replace(job, settings=job.settings.model_copy(update={"imgsz": trained_size(start)}))
+    effort, stored = job.effort, start.args if start else {}
     learning = learning_arguments(job.settings, job.recipe, effort.epochs, job.start, stored)
     # Beside the weights, where the next run clears it away if this one is killed.
     with tempfile.TemporaryDirectory(prefix="scratch-", dir=weights.absolute().parent) as scratch:
@@ -136,7 +135,6 @@ def train(job: TrainingJob, weights: Path, progress: Progress, kept: Path | None
             running = {
                 "model": f"{job.settings.architecture}.yaml",
                 "project": str(Path(scratch, "run")),
-                "imgsz": imgsz,
                 "device": job.compute.device,
                 "patience": 0,
                 "workers": 0,  # Each loader process would repeat a painter's random numbers.
@@ -156,7 +154,7 @@ def train(job: TrainingJob, weights: Path, progress: Progress, kept: Path | None
                 break
         shutil.copyfile(file, weights)
     steps = sum(math.ceil(effort.images / row.batch) for row in epochs.curves if row.batch)
-    return Trained(imgsz, steps, learning, outputs, epochs.curves, best)
+    return Trained(job.imgsz, steps, learning, outputs, epochs.curves, best)
 
 
 def starting_network(job: TrainingJob) -> tuple[Any, Outputs]:

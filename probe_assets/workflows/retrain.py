@@ -143,7 +143,7 @@ COMMAND = Command(
     settings=("seed", "retrain", "model", "patch", "verdicts"),
     flags=(
         flags.faults("retrain"),
-        Flag("--steps", ["retrain.steps"], int, "N", "100 to adapt, and at most 480 to harden."),
+        Flag("--steps", ["retrain.steps"], int, "N", "100 to adapt, and at most 800 to harden."),
         Flag("--epochs", ["retrain.epochs"], int, "N", "Passes over the images, in their place."),
         flags.images("retrain", "Training images to search."),
         flags.evaluations("retrain"),

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.drift_painter import NAMES, painted, strength
+from benchmarks.second_painter import NAMES, painted, strength
 from probe_assets.drift.measures import LOOKS, Measurer
 from probe_assets.drift.painting import with_causes
 from tests.drift.scenery import blurred, detect, images, predictions, scene

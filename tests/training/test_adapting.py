@@ -101,7 +101,13 @@ def test_a_restyled_image_has_a_frames_colours_and_its_objects_their_size(is_gre
 
 @pytest.mark.parametrize(
     ("cases", "frames", "shown"),
-    [(0, 0, [0, 0, 120]), (10, 0, [90, 0, 30]), (1, 0, [20, 0, 100]), (10, 50, [45, 45, 30])],
+    [
+        (0, 0, [0, 0, 120]),
+        (10, 0, [90, 0, 30]),
+        (1, 0, [20, 0, 100]),
+        (0, 50, [0, 90, 30]),
+        (10, 50, [90, 30, 0]),
+    ],
 )
 def test_half_of_an_epoch_is_of_the_new_camera(cases, frames, shown):
     images, cases, frames = (

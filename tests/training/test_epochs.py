@@ -84,7 +84,7 @@ def test_a_fall_in_the_old_classes_map_is_a_clean_loss_too(share_change, rare_ma
     ("recipe", "given", "one_pass", "epochs", "steps"),
     [
         ("harden", {}, 160, 8, 160),
-        ("harden", {}, 10_000, 8, 480),
+        ("harden", {}, 10_000, 8, 200),
         ("adapt", {}, 10, 4, 100),
         ("adapt", {}, 10_000, 4, 100),
         ("plain", {}, 10_000, 8, 10_000),

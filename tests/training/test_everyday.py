@@ -13,7 +13,7 @@ from probe_assets.faults.space import capped
 from probe_assets.settings.measuring import PatchBounds
 from probe_assets.settings.project import PerturbationSettings
 from probe_assets.training import everyday
-from probe_assets.training.everyday import EverydayPatcher, FaultSource
+from probe_assets.training.everyday import EverydayPatcher, FaultSource, paint_reshaped
 from probe_assets.training.patchers import RandomPatcher, View
 from probe_assets.training.recipe import control_for, retraining_on
 from tests.support import sample_of
@@ -44,6 +44,7 @@ def spaces_of(*names):
 def test_training_paints_the_pixels_that_the_search_does(monkeypatch):
     faults = [fault_of(name, VIEW_BOX) for name in ("sticker", "colour_cast")]
     monkeypatch.setattr(EverydayPatcher, "_drawn", lambda *_: faults)
+    monkeypatch.setattr(everyday, "_RESHAPED_SHARE", 0)
     painted = EverydayPatcher([], None, None, seed=0).paint(RGB, VIEW, None)
     as_bgr = (painted * 255).round().permute(1, 2, 0).numpy()[..., ::-1]
     expected = render(BGR, [capped(fault, BGR, VIEW_BOX[None]) for fault in faults])[0]
@@ -57,6 +58,22 @@ def test_a_blur_is_no_wider_than_the_smallest_object_can_bear(monkeypatch):
     painted = EverydayPatcher([], None, None, seed=0).paint(RGB, view, None)
     as_bgr = (painted * 255).round().permute(1, 2, 0).numpy()[..., ::-1]
     assert np.array_equal(as_bgr, replace(for_a_large_one, severity=0.1).render(BGR)[0])
+
+
+def test_an_object_that_the_edge_cuts_does_not_weaken_a_blur(monkeypatch):
+    blur = fault_of("defocus", VIEW_BOX, severity=1)
+    monkeypatch.setattr(EverydayPatcher, "_drawn", lambda *_: [blur])
+    with_a_sliver = replace(VIEW, boxes=np.vstack([VIEW.boxes, [1, 30, 2, 20]]))
+    patcher = EverydayPatcher([], None, None, seed=0)
+    assert patcher.paint(RGB, with_a_sliver, None).equal(patcher.paint(RGB, VIEW, None))
+
+
+def test_a_reshaped_fault_varies_and_never_covers_half_of_its_object():
+    sticker, rng, covered = fault_of("sticker", VIEW_BOX, severity=1), np.random.default_rng(0), []
+    for _ in range(50):
+        paint_reshaped(sticker, pixels := np.zeros_like(BGR), rng)
+        covered.append(pixels[15:45, 60:80].any(axis=2).mean())
+    assert len(set(covered)) > 25 and 0.1 < np.mean(covered) < max(covered) < 0.5
 
 
 def test_a_found_failure_is_moved_varied_and_never_made_milder(monkeypatch):
@@ -81,7 +98,8 @@ def test_the_catalogue_decides_how_often_a_fault_is_shown_but_none_is_left_out()
     assert 160 < min(control.values()) <= max(control.values()) < 240
 
 
-def test_a_child_and_its_control_see_only_the_faults_that_were_asked_for():
+def test_a_child_and_its_control_see_only_the_faults_that_were_asked_for(monkeypatch):
+    monkeypatch.setattr(everyday, "_RESHAPED_SHARE", 0)
     wanted = PerturbationSettings(faults="sticker")
     child = retraining_on(failures_of("sticker"), wanted, PatchBounds(), seed=0)
     controls = (
