@@ -35,17 +35,26 @@ class RenderSettings(Section):
     seed: Whole = 0
 
 
-class DatasetSettings(Section):
+class SourceSettings(Section):
+    """Where a project's images come from."""
+
     source: str | None = None
     source_sha256: str | None = None
     render: RenderSettings | None = None
-    follows: str
-    appends: bool = False
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
         if (self.source is None) == (self.render is None):
-            raise ValueError("a dataset needs either `source` or `render`")
+            raise ValueError("either `source` or `render` is needed")
+        return self
+
+
+class DatasetSettings(SourceSettings):
+    follows: str
+    appends: bool = False
+
+    @model_validator(mode="after")
+    def _appends_to_something(self) -> Self:
         if self.appends and self.follows == NONE:
             raise ValueError("a dataset that `appends` needs one that it `follows`")
         return self

@@ -20,24 +20,10 @@ from probe_assets.settings.names import NONE, Name
 from probe_assets.settings.project import (
     WEIGHTS,
     DatasetSettings,
-    RenderSettings,
     RetrainSettings,
+    SourceSettings,
     VersionSettings,
 )
-
-
-class SourceSettings(Section):
-    """Where a project's frames, or one of its named test sets, come from."""
-
-    source: str | None = None
-    source_sha256: str | None = None
-    render: RenderSettings | None = None
-
-    @model_validator(mode="after")
-    def _has_one_origin(self) -> Self:
-        if (self.source is None) == (self.render is None):
-            raise ValueError("either `source` or `render` is needed")
-        return self
 
 
 class Settings(Section):
