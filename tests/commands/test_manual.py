@@ -28,14 +28,16 @@ GETTING_STARTED = DOCS / "getting-started.md"
 
 
 def shell_blocks():
-    """Those that hold a command which no earlier one does."""
+    """Those with a command that no earlier one has. The first search is not run again."""
     others = (page for page in PAGES if page != GETTING_STARTED)
-    seen = set()
-    for block in ("".join(FIRST_LOOP), *(b for page in others for b in fenced_blocks(page, "sh"))):
-        lines = set(block.replace(" --images 12", "").splitlines())
-        if not block.startswith(RUN_ELSEWHERE) and not lines <= seen:
-            seen |= lines
-            yield block.replace(" --images 12", " --images 1")
+    first = "".join(FIRST_LOOP).replace(" --images 12", "")
+    yield first
+    seen = set(first.splitlines())
+    for block in (block for page in others for block in fenced_blocks(page, "sh")):
+        block = re.sub(r"probe search best.pt \S+ (--images 12 )?--out found.*\n", "", block)
+        if not block.startswith(RUN_ELSEWHERE) and not seen >= set(block.splitlines()):
+            seen |= set(block.splitlines())
+            yield block
 
 
 def known_keys(section=Section):
