@@ -45,7 +45,7 @@ class _LoggedNotes(Progress):
     def note(self, message: str) -> None:
         logging.getLogger("probe_assets").warning(message)
 
-    waiting = note
+    announce = note
 
 
 _NOTES = _LoggedNotes()

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from probe_assets.analysis.contrasts import BETTER, WORSE, clear_changes
+from probe_assets.analysis.contrasts import BETTER, WORSE
 from probe_assets.analysis.envelope import ENVELOPE, FEWEST_OBJECTS, Envelope
 from probe_assets.analysis.slices import SLICES
 from probe_assets.report.page import Bar, Section, Shaded, Table
@@ -75,9 +75,3 @@ def map_section(
     header = ["class", "objects", *(fault.replace("_", " ") for fault in faults)]
     how = f"{what} Darker is worse. {_OF_ONE if changes is None else _OF_TWO}"
     return Section("Class by fault", how, tables=[Table(header, body)])
-
-
-def change_map_section(
-    rows: pd.DataFrame, old: str, new: str, faults: Sequence[str], what: str
-) -> Section:
-    return map_section(rows, [old, new], faults, what, clear_changes(rows, old, new))

@@ -66,9 +66,17 @@ def again(commands, probe_beside, tmp_path):
     return run
 
 
-def test_a_measurement_has_every_file_column_and_key_that_it_had(stored, commands, again):
+@pytest.fixture(scope="module")
+def measured():
+    """Today's results by their commands, most of which every release has."""
+    return {}
+
+
+def test_a_measurement_has_every_file_column_and_key_that_it_had(stored, commands, again, measured):
     for name in filter(commands.get, MEASUREMENTS):
-        assert_same_form(again(name), stored / name)
+        if commands[name] not in measured:
+            measured[commands[name]] = again(name)
+        assert_same_form(measured[commands[name]], stored / name)
 
 
 def test_an_audit_replays_every_stored_catalogue_under_its_ids(stored, again):

@@ -12,7 +12,8 @@ from tests.released.comparing import assert_holds
 from tests.released.surface import REQUIRED, offered
 
 NEW_DEFAULTS = {
-    *("gate.images", "gate.method", "search.method", "search.faults", "model.nms_iou"),
+    *("gate.images", "gate.draws"),
+    *("gate.method", "search.method", "search.faults", "model.nms_iou"),
     *("versions.NAME.training.distillation", "versions.NAME.training.learning_rate"),
     *("versions.NAME.perturbations.method", "versions.NAME.perturbations.faults"),
     *("versions.NAME.training.epochs", "versions.NAME.perturbations.images"),

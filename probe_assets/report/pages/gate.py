@@ -1,11 +1,11 @@
 """The gate's page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import pandas as pd
 
-from probe_assets.analysis.slices import compare_slices
-from probe_assets.catalogue.columns import CLEAN_FAILURES, CLEAN_SPURIOUS, OBJECT_KEY
+from probe_assets.analysis.gate_pairs import pairs_by_object
+from probe_assets.catalogue.columns import CLEAN_FAILURES, CLEAN_SPURIOUS
 from probe_assets.core.phrases import several
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.gate.comparison import Comparison
@@ -13,7 +13,7 @@ from probe_assets.gate.records import TONES, TOO_RARE, UNFINISHED, WARNING, Chec
 from probe_assets.gate.result import GateResult, checks_rows
 from probe_assets.report.briefing import Exhibit, Figure
 from probe_assets.report.case_sections import cases_section
-from probe_assets.report.envelope_sections import change_map_section
+from probe_assets.report.envelope_sections import map_section
 from probe_assets.report.gallery import Gallery, make_gallery
 from probe_assets.report.gate_outputs import junit, markdown
 from probe_assets.report.page import REPORT, Section, Status, Table, write_page
@@ -50,6 +50,7 @@ def write_gate_page(
     writer.text(_JUNIT, junit(result))
     writer.text(_MARKDOWN, markdown(result, (writer.folder / PICTURE).exists()))
 
+    by_object = pairs_by_object(read_table(writer.folder, "pairs"), comparison.clean[0].objects)
     waivers = [[*vars(waiver).values()] for waiver in result.waivers]
     table = Table(["id", "image", "object", "reason", "pairs left out"], waivers)
     sections = [
@@ -58,7 +59,7 @@ def write_gate_page(
         *gallery_section("New false detections", "The baseline does not make these.", false),
         *cases_section(result.field_cases),
         *gallery_section("Open field cases", "The candidate's, on untouched images.", open_cases),
-        *_comparison_sections(read_table(writer.folder, "pairs"), comparison),
+        *_comparison_sections(result, by_object),
         *[Section("Waivers", "These are not counted.", tables=[table])] * bool(waivers),
     ]
     title = f"{result.candidate.name} at the gate, against {result.baseline.name}"
@@ -102,17 +103,10 @@ def _figures(result: GateResult) -> list[Figure]:
     return [*figures, Figure(str(result.images), "Held-out images", "that it may use")][:_FIGURES]
 
 
-def _comparison_sections(pairs: pd.DataFrame, comparison: Comparison) -> list[Section]:
-    pairs = pairs[pairs["test_set"].isna()].dropna(subset="object").astype({"object": "int64"})
-    rows = pairs[["check", "fault", "baseline", "candidate", *OBJECT_KEY]][pairs["class"].isna()]
-    rows = rows.merge(comparison.clean[0].objects, on=OBJECT_KEY)
-    clean, holds = rows[rows["check"] == "clean"], rows.dropna(subset="fault")
-    if clean.empty:
-        return []
-    slices = compare_slices(clean, comparison.held_out, "candidate")
-    sections = slices_section(slices, "candidate's share of objects right when clean")
-    if len(holds):
+def _comparison_sections(result: GateResult, rows: pd.DataFrame) -> Iterator[Section]:
+    if len(holds := rows.dropna(subset="fault")):
         faults = [*holds.groupby("fault")["candidate"].mean().sort_values().index]
         what = "The hold rate under random faults. The checks alone decide the verdict."
-        sections.insert(0, change_map_section(holds, "baseline", "candidate", faults, what))
-    return sections
+        yield map_section(holds, ["baseline", "candidate"], faults, what, result.clear_changes)
+    if len(rows):
+        yield from slices_section(result.slices, "candidate's share of objects right when clean")
