@@ -1,4 +1,4 @@
-"""Time and peak memory of `probe check` and `probe search`, as the dataset grows tenfold."""
+"""Time and peak memory of `search`, `drift` and `gate` on a local Dask cluster, at two sizes."""
 
 import argparse
 import contextlib
@@ -6,12 +6,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import product
+from itertools import product, starmap
 from pathlib import Path
 
 import cv2
 import numpy as np
 import psutil
+from distributed import LocalCluster
+from waiting import equally_good_copy
 
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.dataset import Dataset
@@ -19,67 +21,70 @@ from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.writing import LabelledImage, write_yolo
 
 TILE = 320
+USUAL = {"search": 40, "train": 240, "test": 130}
+"""Images. Those of `train` also stand for the new frames."""
 
 
-def grow(dataset: Dataset, count: int, folder: Path) -> Path:
-    """Mosaics of four images, as 640 px JPEGs, so that none is a copy. One in five is held out."""
+def grow(dataset: Dataset, sizes: dict[str, int], folder: Path) -> Path:
+    """Mosaics of four images, as 640 px JPEGs, so that none is a copy."""
     samples = [sample for sample in dataset.samples if len(sample.truth)][:100]
     tiles = [cv2.resize(sample.read_image(), (TILE, TILE)) for sample in samples]
     rng = np.random.default_rng(0)
 
-    def mosaic(number: int) -> LabelledImage:
+    def mosaic(number: int, split: str) -> LabelledImage:
         canvas, truth = np.zeros((2 * TILE, 2 * TILE, 3), np.uint8), []
         for x, y in product((0, TILE), repeat=2):
             sample = samples[index := rng.integers(len(samples))]
             canvas[y : y + TILE, x : x + TILE] = tiles[index]
             zoom = [TILE / sample.width, TILE / sample.height] * 2
             truth.append(sample.truth * [*zoom, 1] + [x, y, x, y, 0])
-        content, split = (
-            cv2.imencode(".jpg", canvas)[1].tobytes(),
-            "train" if number % 5 else "test",
-        )
+        content = cv2.imencode(".jpg", canvas)[1].tobytes()
         return LabelledImage(f"{number}.jpg", content, *canvas.shape[:2], np.vstack(truth), split)
 
-    return write_yolo(folder / "data", map(mosaic, range(count)), dataset.names)
+    splits = ["train"] * sizes["train"] + ["test"] * sizes["test"]
+    return write_yolo(folder, starmap(mosaic, enumerate(splits)), dataset.names)
 
 
 def measure(*arguments: object) -> str:
     command = [sys.executable, "-m", "probe_assets", *map(str, arguments)]
-    start, main, worker = time.perf_counter(), 0, 0
+    start, peak = time.perf_counter(), 0
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with contextlib.suppress(psutil.NoSuchProcess):
-                main = max(main, process.memory_info().rss)
-                worker = max([worker, *(child.memory_info().rss for child in process.children())])
+                peak = max(peak, process.memory_info().rss)
             time.sleep(0.1)
-    if process.returncode:
+    if process.returncode and not (arguments[0] == "gate" and Path("out/summary.json").exists()):
         raise SystemExit(f"This failed: {' '.join(command)}")
-    return f"{time.perf_counter() - start:.0f} | {main >> 20} | {worker >> 20 or ''}"
+    return f"{time.perf_counter() - start:.0f} | {peak >> 20}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model")
+    parser.add_argument("model", type=lambda name: Path(name).resolve())
     parser.add_argument("data", type=Path)
     options = parser.parse_args()
-    dataset = read_dataset(options.data, Progress())
-    print("| command | images | seconds | main process, MB | largest worker, MB |")
-    print("| --- | --- | --- | --- | --- |")
-    for count in (1000, 10_000):
-        with tempfile.TemporaryDirectory() as folder:
-            data = grow(dataset, count, Path(folder))
-            print(f"| check | {count} | {measure('check', data)} |", flush=True)
-            effort = (
-                "--faults",
-                "patch",
-                "--images",
-                count // 10,
-                "--evaluations",
-                8,
-                "--out",
-                Path(folder, "out"),
-            )
-            print(f"| search | {count // 10} | {measure('search', options.model, data, *effort)} |")
+    model, dataset = options.model, read_dataset(options.data, Progress())
+    print("| command | times the usual size | seconds | main process, MB |")
+    print("| --- " * 4 + "|")
+    cluster = LocalCluster(host="127.0.0.1", threads_per_worker=1, dashboard_address=None)
+    with cluster, tempfile.TemporaryDirectory() as folder:
+        copy = equally_good_copy(model, Path(folder, "copy.pt"))
+        # The first size only lets the workers start, and open the model.
+        for times in (0.1, 1, 10):
+            sizes = {name: round(times * count) for name, count in USUAL.items()}
+            data = grow(dataset, sizes, Path(folder, f"data-{times}"))
+            search = "--images", sizes["search"], "--faults", "patch,glare", "--evaluations", 8
+            runs = {
+                "search": (model, data, *search),
+                "drift": (model, data, data.with_name("train") / "images"),
+                "gate": (copy, model, data),
+            }
+            for name, arguments in runs.items() if times >= 1 else [*runs.items()][:1]:
+                with contextlib.chdir(tempfile.mkdtemp(dir=folder)):
+                    where = "--scheduler", cluster.scheduler_address, "--out", "out"
+                    figures = measure(name, *arguments, *where)
+                if times >= 1:
+                    print(f"| {name} | {times} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,9 +7,6 @@ from loky import cpu_count
 _ASKED_FOR = os.environ.get("OMP_NUM_THREADS", "")
 """Read now, since Ultralytics sets it to 1 as it is imported."""
 
-# Threads that spin while they wait starve each other on a busy machine.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-
 
 def training_threads(workers: int | None) -> int:
     """loky counts the cores that the process may use, within its container's limit."""
