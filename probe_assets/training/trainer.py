@@ -3,8 +3,10 @@
 import copy
 import gc
 import io
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -53,6 +55,7 @@ _PAINTED_SHARE = 0.125
 """Of the old camera's images, when adapting. With no clean pass beside it, more costs accuracy."""
 _AVERAGE_DECAY = 0.9
 """When adapting. Ultralytics' own running average takes thousands of steps to begin."""
+_TIMED_STEPS = 10
 
 
 @dataclass(frozen=True)
@@ -118,6 +121,7 @@ class EpochTrainer(DetectionTrainer):
         """`start` is the network before its first step, or None to train from scratch."""
         self._job, self._start, self._outputs = job, start, outputs
         self._epochs, self._progress = epochs, progress
+        self._step_ends: list[float] = []
         habits = inherited_arguments(job.settings, job.start, start.args if start else {})
         self._passed_on = habits | {"imgsz": job.imgsz}
         super().__init__(overrides=arguments | {"imgsz": job.window})
@@ -225,6 +229,14 @@ class EpochTrainer(DetectionTrainer):
     def _end_batch(self) -> None:
         self._progress.advance()
         gc.collect(generation=1)
+        self._step_ends.append(time.monotonic())
+        if len(self._step_ends) == _TIMED_STEPS:
+            left = (self.epochs - self.start_epoch) * len(self.train_loader) - _TIMED_STEPS
+            seconds = round(left * np.median(np.diff(self._step_ends)))
+            self._progress.announce(
+                f"{left} steps are left. They take about {timedelta(seconds=seconds)}, "
+                "and validation adds to that."
+            )
 
     def _draw_images(self) -> list[Shown]:
         job, count, rng = self._job, self._job.effort.images, self._rng

@@ -162,6 +162,14 @@ def test_a_stopped_training_resumes_to_the_same_weights_and_the_best_are_kept(da
     assert len([*(tmp_path / "b").iterdir()]) == 4
 
 
+def test_a_training_says_once_how_long_the_rest_will_take(dataset, tmp_path):
+    progress, said = Progress(), []
+    progress.announce = said.append
+    train(tiny_job(dataset, steps=12, epochs=2), tmp_path / "w.pt", progress)
+    (forecast,) = said
+    assert forecast.startswith("2 steps are left. They take about 0:")
+
+
 def test_more_of_the_parent_is_averaged_in_until_nothing_is_lost(dataset, tmp_path):
     scores = Scores((-5, 0.9), (-4, 0.85), (-3, 0.8), (0, 0.7))
     trained = train(tiny_job(dataset, scores), tmp_path / "w.pt", Progress(), tmp_path / "kept")
