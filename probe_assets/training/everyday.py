@@ -64,7 +64,7 @@ def paint_reshaped(fault: SurfaceFault, pixels: Image, rng: np.random.Generator)
     fault.paint(pixels)
     (x, y), (down, across) = fault.place, np.ogrid[region.slices]
     for degrees in rng.uniform(0, 360, rng.integers(4)):
-        depth, _ = rotated(across - x, down - y, degrees)
+        depth, _ = rotated((across - x).astype(np.float32), (down - y).astype(np.float32), degrees)
         is_cut = depth > rng.uniform(0.1, 0.6) * fault.side
         pixels[region.slices][is_cut] = before[is_cut]
 

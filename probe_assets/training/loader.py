@@ -32,7 +32,7 @@ class TrainingImages(YOLODataset):
     ) -> None:
         """`samples` give only the classes' frequencies. `hyp.imgsz` is the side of a window."""
         self._samples, self._length, self._outputs = samples, length, outputs
-        self._retraining, self._side = retraining, imgsz
+        self._retraining, self._side, self._window = retraining, imgsz, hyp.imgsz
         self._read = lru_cache(_KEPT_PIXELS // imgsz**2)(self._read_resized)
         super().__init__(img_path="", imgsz=hyp.imgsz, hyp=hyp, data=data)
         self.buffer = list(range(length))  # What a mosaic draws from.
@@ -60,8 +60,8 @@ class TrainingImages(YOLODataset):
             image = painter(sample, image, self._rng)
         if camera_faults := self._retraining.camera_faults:
             image = camera_faults(image, truth[:, :4], self._rng)
-        if self.imgsz < self._side:
-            image, truth = centred_on_a_window(image, truth, self.imgsz, self._rng)
+        if self._window < self._side:
+            image, truth = centred_on_a_window(image, truth, self._window, self._rng)
         label = {
             "im_file": str(index),
             "img": image,

@@ -14,8 +14,7 @@ from probe_assets.pipeline.project import PARAMS, Project
 from probe_assets.pipeline.scripts import pin_scripts
 from probe_assets.pipeline.stages.definition import Definition
 from probe_assets.settings.names import NONE
-from probe_assets.settings.project import DatasetSettings
-from probe_assets.settings.root import SourceSettings
+from probe_assets.settings.project import DatasetSettings, SourceSettings
 from probe_assets.storage.records import Result, Skipped
 from probe_assets.storage.results import stored_kind, write_atomically, writing
 
