@@ -38,7 +38,7 @@ def test_a_checkpoint_that_gives_nan_does_not_pass_for_blind(yolo, tmp_path):
 def test_a_long_wait_names_the_model_and_the_image(dataset, tmp_path, monkeypatch):
     monkeypatch.setattr(running, "_PATIENCE_SECONDS", 1)
     progress, said, sample = Progress(), [], dataset.samples[0]
-    progress.waiting = said.append
+    progress.announce = said.append
     with engine.Engine(ComputeSettings(workers=1), tmp_path, progress) as work:
         model = find_model("tests.detectors.plugins:slow", ModelSettings())
         work.run(work.load(model, {}), [Unit(sample, CountDetections())], "Counting")

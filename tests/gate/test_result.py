@@ -27,7 +27,7 @@ def test_the_banner_claims_only_what_the_intervals_show():
     assert result(WHOLE, WHOLE | WIDE).finding.sentence.startswith(f"{sure}, and 1 check saw no")
     rare = result(WHOLE, WHOLE | WIDE | {"class": "nut", "status": "too_rare"})
     assert "too few objects to rule it out" in rare.finding.sentence
-    assert "Too rare: " in checks_section("Checks", rare).how_to_read
+    assert "Too rare: " in checks_section(rare).how_to_read
 
 
 def test_what_failed_comes_before_a_warning():

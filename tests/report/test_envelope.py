@@ -12,7 +12,7 @@ from probe_assets.analysis.contrasts import clear_changes
 from probe_assets.analysis.envelope import firm_objects, reach_of
 from probe_assets.analysis.strengths import fault_strength, level_strength
 from probe_assets.faults.registry import choose_faults
-from probe_assets.report.envelope_sections import change_map_section
+from probe_assets.report.envelope_sections import map_section
 
 
 @pytest.mark.parametrize(
@@ -80,12 +80,13 @@ def test_the_map_marks_only_the_change_that_is_beyond_chance():
     rows = cells.to_frame(index=False, name=["true_class", "fault", "group"]).assign(old=0.6)
     planted = rows.eval("true_class == 'nut' and fault == 'fault 3'")
     rows["new"] = rng.normal(0.6, 0.1, len(rows)) - 0.3 * planted
-    (table,) = change_map_section(rows, "old", "new", faults, "").tables
+    changes = clear_changes(rows, "old", "new")
+    (table,) = map_section(rows, ["old", "new"], faults, "", changes).tables
     marked = [
         (row[0], fault, "▼" in cell.text)
         for row in table.rows
         for fault, cell in zip(faults, row[2:], strict=True)
         if cell.is_marked
     ]
-    assert clear_changes(rows, "old", "new") == {"nut": {"fault 3": "worse"}}
+    assert changes == {"nut": {"fault 3": "worse"}}
     assert marked == [("nut", "fault 3", True)]

@@ -12,6 +12,7 @@ EFFORT = {
         "epochs": 4,
         "batch": 2,
         "learning_rate": 0.001,
+        "validation_images": 0,  # On so few images, chance would choose the checkpoint.
         "controls": "no_patches",
     },
     "search": {"faults": "patch", "images": 4, "evaluations": 96},
