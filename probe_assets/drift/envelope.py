@@ -39,13 +39,12 @@ class HoldJob(Job):
             counted = firm
             if name == SCALE:
                 view = View(amount)
-                found = view.to_frame(tested.reference(view.of(image)), *size)
+                found = view.to_frame(tested.detect([view.of(image)])[0], *size)
                 counted = firm & view.shows(clean.truth, *size)
             else:
                 own = amount * max(size) / self.long_side if name in IN_PIXELS else amount
-                found = tested.reference(
-                    paint(image, name, own, None, rng_for(sample.sha256, name))
-                )
+                painted = paint(image, name, own, None, rng_for(sample.sha256, name))
+                (found,) = tested.detect([painted])
             are_right = ImagePredictions(sample, found, tested.classes).are_right(self.thresholds)
             rows.append({"held": int((are_right & counted).sum()), "objects": int(counted.sum())})
         return {"holds": rows}
