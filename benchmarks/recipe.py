@@ -21,6 +21,7 @@ from probe_assets.core.progress import Progress
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.writing import LabelledImage, write_yolo
+from probe_assets.detectors.checkpoint import load_network
 from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context
 from probe_assets.execution.engine import Engine
@@ -30,14 +31,16 @@ from probe_assets.search.plan import SearchPlan, median_side_share
 from probe_assets.settings.files import load_settings
 from probe_assets.settings.project import TrainingSettings
 from probe_assets.training import balancing, everyday, mixture, patchers
+from probe_assets.training.averaging import ALWAYS_TRIED, averaged
 from probe_assets.training.perturbation_set import find_training_failures
 from probe_assets.training.recipe import Retraining, control_for, retraining_on
 from probe_assets.training.separation import with_separation
+from probe_assets.training.trainer import checkpoint_bytes
 from probe_assets.training.with_ultralytics import TrainingJob, train
 from probe_assets.workflows.audit import audit
 
-WHOLE, CATALOGUE = "nothing", "catalogue"
-SWITCHES = {"consistency": {"consistency": 0}, "distillation": {"distillation": 0}}
+WHOLE, CATALOGUE, AVERAGING = "nothing", "catalogue", "averaging"
+SWITCHES = ["consistency", "distillation", "separation"]
 PATCHED = {
     "aim": mock.patch.object(
         patchers.BlobPatcher, "_aimed", lambda self, view, _: self._at_random(view, view.boxes)
@@ -45,7 +48,7 @@ PATCHED = {
     "balancing": mock.patch.object(mixture, "draw_by_group", balancing.draw_evenly),
     "reshaping": mock.patch.object(everyday, "_RESHAPED_SHARE", 0),
 }
-PARTS = [CATALOGUE, *SWITCHES, *PATCHED]
+PARTS = [CATALOGUE, AVERAGING, *SWITCHES, *PATCHED]
 MEASURES = ["mAP50-95", "right when clean", "hold rate", "second painter", "robustness"]
 
 
@@ -65,6 +68,13 @@ def planted(model: Path, dataset: Dataset, name: str, fault: str, out: Path) -> 
     samples = read_dataset(write_yolo(out / "data", images, dataset.names), Progress()).samples
     settings = TrainingSettings(steps=160, epochs=4, distillation=0, learning_rate=0.001)
     train(TrainingJob(samples, dataset.names, settings, model, Retraining()), weights, Progress())
+    return weights
+
+
+def with_parent(child: Path, parent: Path) -> Path:
+    networks = [load_network(one, trust=False, origin=str(one)) for one in (child, parent)]
+    weights = child.with_stem(f"{child.stem}-averaged")
+    weights.write_bytes(checkpoint_bytes(averaged(*networks, ALWAYS_TRIED), networks[0].args))
     return weights
 
 
@@ -127,7 +137,8 @@ def main() -> None:
 
         def trained(part: str, seed: int) -> Path:
             if not (weights := out / f"without-{part}-{options.steps}-{seed}.pt").exists():
-                own = {"steps": options.steps, "epochs": 6, "seed": seed, **SWITCHES.get(part, {})}
+                own = {"steps": options.steps, "epochs": 6, "seed": seed}
+                own |= {part: 0} if part in SWITCHES else {}
                 training = with_separation(TrainingSettings(**own), failures)
                 recipe = wanted, settings.patch, seed
                 shown = (
@@ -157,8 +168,12 @@ def main() -> None:
                 name, *(", ".join(f"{s[one].mean():.3f}" for s in seeds) for one in before[0])
             )
         for part in options.without:
-            lacking = [measure(trained(part, seed)) for seed in options.seeds]
-            print_row(f"change without {part}", *(lead(lacking, whole, one) for one in before[0]))
+            if part == AVERAGING:  # With no validator, no child here has been averaged yet.
+                children = (trained(WHOLE, seed) for seed in options.seeds)
+                both = whole, [measure(with_parent(child, parent)) for child in children]
+            else:
+                both = [measure(trained(part, seed)) for seed in options.seeds], whole
+            print_row(f"change without {part}", *(lead(*both, one) for one in before[0]))
 
 
 def print_row(*cells: str) -> None:

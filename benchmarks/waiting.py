@@ -1,7 +1,7 @@
 """How long a user waits for a search and for the gate, with the code of each given checkout.
 
 `fixed` is a search with next to no work. `gate` compares a model with a copy that has slight noise
-on its weights. Every run starts from an empty cache.
+on its weights. Every run starts from an empty cache, once the libraries have been read from disk.
 """
 
 import argparse
@@ -22,7 +22,8 @@ RUNS = {
     "search": ["--faults", "patch,everyday", "--images", "40"],
     "gate": [],
 }
-NOISE = 0.01
+NOISE = 0.003
+"""With 0.01, the copy of the nuts-bolts model is really worse under haze."""
 
 
 def equally_good_copy(model: Path, target: Path) -> Path:
@@ -76,6 +77,8 @@ def main() -> None:
         settings = Path(folder, "settings.yaml")
         settings.write_text(f"model: {{nms_iou: {options.nms_iou}}}" if options.nms_iou else "{}")
         copy = equally_good_copy(options.model, Path(folder, "copy.pt"))
+        for code in options.code:
+            measure(code, ["search", options.model, options.data, *RUNS["fixed"]])
         for run in options.runs:
             command = ["gate", copy] if run == "gate" else ["search"]
             arguments = [*command, options.model, options.data, *RUNS[run], "--settings", settings]
