@@ -35,7 +35,8 @@ def next_steps(
             "The gate looks only for losses. An audit also shows what was fixed, and how "
             "strong a fault each model withstands."
         )
-        command = commands.run("audit", old, new, faults=faults_flag(result.faults))
+        sets = [f"{name}={one.data.name}" for name, one in result.by_test_set.items()]
+        command = commands.run("audit", old, new, faults=faults_flag(result.faults), test_set=sets)
         yield step("See what changed", evidence, command)
     if result.passed:
         evidence = "No worse is not the same as good"

@@ -13,6 +13,7 @@ from probe_assets.settings.project import REJECTED
 from probe_assets.storage.records import DataRecord, Finding, ModelRecord, Record, Result, Tone
 from probe_assets.training.curves import Checkpoint
 
+UNPROVEN = "Gain unproven"
 TO_LABEL = "to_label"
 
 
@@ -190,7 +191,7 @@ def _finding_of(result: VersionResult) -> Finding:
     if interval and interval[1] < 0:
         return Finding(tone="bad", label="Worse on the new camera", sentence=sentence)
     if adaptation and not (interval and interval[0] > 0):
-        return Finding(tone="unknown", label="Gain unproven", sentence=sentence)
+        return Finding(tone="unknown", label=UNPROVEN, sentence=sentence)
     return Finding(tone="good", label="Ready for its audit", sentence=sentence)
 
 

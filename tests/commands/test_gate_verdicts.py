@@ -141,6 +141,8 @@ def test_a_loss_on_one_test_set_fails_and_replays(gate, blocks, probe):
 
     summary = gate("plain", "blind_when_wide", images=3, test_sets={"new": blocks["wide"]})
     assert any("test set new, the candidate is better" in line for line in summary["headline"])
+    (audit,) = (one["command"] for one in summary["next_steps"] if "probe audit" in one["command"])
+    assert "--test-set" in audit
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,10 @@ def test_frames_from_the_inbox_are_frozen_measured_and_adapted_to(
     for stage in ("accuracy", "audit", "gate"):
         assert [*read_result(project / "results" / stage / "v3")["by_test_set"]] == ["line2"]
     assert read_result(project / "models/v3")["adaptation"]["frames"] == 2
+    assert probe("report", "--out", "site")[0] == 0
+    page = (project / "site/report.html").read_text()
+    assert "mAP50-95 on line2" in page
+    assert "unproven" not in page
 
 
 def test_a_model_is_not_imported_with_only_its_training_images(tmp_path):

@@ -22,7 +22,7 @@ from probe_assets.storage.records import Interval, Tone
 from probe_assets.storage.results import ResultWriter
 
 _TONES: dict[str, Tone] = {BETTER: "good", WORSE: "bad", UNCLEAR: "unknown"}
-_MOST_FIGURES = 5
+_MOST_FIGURES, _MOST_CAMERAS = 5, 2
 _ACCURACY = (
     "Both models on the same untouched, held-out images. A set is better or worse when the paired "
     "95% interval of the change in mAP50-95 leaves out zero."
@@ -104,13 +104,17 @@ def change_figure(name: str, change: float, interval: Interval) -> Figure:
     return Figure(f"{change:+.2f}", name, interval_basis(interval, "+.2f"))
 
 
+def camera_figures(result: AuditResult) -> list[Figure]:
+    return [
+        change_figure(f"mAP50-95 on {name}", change, one.change.map50_95_interval)
+        for name, one in result.cameras.items()
+        if (change := one.change.map50_95) is not None
+    ][:_MOST_CAMERAS]
+
+
 def _figures(result: AuditResult) -> list[Figure]:
     fresh, clean, replayed = result.fresh_search, result.clean, result.replay["held_out"]
-    shown = [
-        change_figure(f"mAP50-95 on the {name} camera", change, one.change.map50_95_interval)
-        for name, one in (("new", result.new_camera), ("old", result.old_camera))
-        if one and (change := one.change.map50_95) is not None
-    ]
+    shown = camera_figures(result)
     scores = f"{fresh.old.robustness:.2f} → {fresh.new.robustness:.2f}"
     shown.append(Figure(scores, "robustness, from 0 to 1", f"a change of {fresh.change}"))
     right = f"{fresh.old.clean_correct} → {fresh.new.clean_correct}"

@@ -17,13 +17,14 @@ from probe_assets.report.case_sections import cases_section
 from probe_assets.report.gallery import Gallery, stored_gallery
 from probe_assets.report.page import REPORT, Link, Links, Section, Table, exhibit_among, write_page
 from probe_assets.report.pages import search
-from probe_assets.report.pages.audit import audit_sections, change_figure
+from probe_assets.report.pages.audit import audit_sections, camera_figures, change_figure
 from probe_assets.report.pages.gate import checks_section
 from probe_assets.report.pages.metamorphic import scenarios_section
 from probe_assets.report.study_sections import STUDY_TABLES, study_sections
 from probe_assets.report.training_sections import curves_section
 from probe_assets.search.field_cases import CasesResult, case_counts
 from probe_assets.storage.results import ResultWriter, read_table
+from probe_assets.training.result import UNPROVEN
 
 _MOST_CURVES, _MOST_FIGURES = 6, 5
 
@@ -64,6 +65,7 @@ def write_project_page(
     if gate and (clean := gate.whole("clean")) and clean.worse:
         basis = f"of {clean.pairs} on all clean held-out images; {clean.better} gained"
         figures.insert(1, Figure(str(clean.worse), "objects lost at the gate", basis))
+    figures = [*(camera_figures(audit) if audit else ()), *figures]
     exhibit = Exhibit.of(next(iter(lost.drawn), None), "What was lost")
     exhibit = exhibit or exhibit_among(own, searched.worst_failure)
     title = "The project's versions"
@@ -103,8 +105,20 @@ def _versions_section(result: ProjectResult, links: Mapping[str, list[Link]]) ->
         "images.",
         plots=[plots.lineage({name: versions[name].parent for name in scores}, scores)],
         tables=[Table(*result.table()), Table(["version", "its pages"], pages, is_text=True)],
-        lines=[f"{n}: {one.version.headline()[0]}" for n, one in versions.items() if one.version],
+        lines=[*_outcomes(result)],
     )
+
+
+def _outcomes(result: ProjectResult) -> Iterator[str]:
+    """A gain that a training could not prove, its audit may have measured since."""
+    for name, one in result.versions.items():
+        if trained := one.version:
+            audit, is_unproven = (
+                ran(one.audit),
+                trained.finding and trained.finding.label == UNPROVEN,
+            )
+            told = audit if is_unproven and audit and audit.cameras else trained
+            yield f"{name}: {told.headline()[0]}"
 
 
 def _across_versions(result: ProjectResult, results: Results) -> Iterator[Section]:
