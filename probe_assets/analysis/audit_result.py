@@ -98,7 +98,7 @@ class AuditResult(Result):
             f"from {fresh.old.robustness:.2f} to {fresh.new.robustness:.2f}, a change of "
             f"{fresh.change}."
         )
-        for finding in (BETTER, WORSE) if len(self.by_fault) > 1 else ():
+        for finding in (BETTER, WORSE) if len(self.by_fault) > 1 and fresh.gain_interval else ():
             named = [f"{n} ({self.by_fault[n].gain:+.2f})" for n in self.faults_that_are(finding)]
             yield f"It is clearly {finding} under {', '.join(named) or 'none of the faults'}."
         for name, control in self.controls.items():

@@ -124,7 +124,8 @@ class SearchResult(Scores, Result):
             yield f"{holding}; the median failure is {one.median_failure}."
         yield from (one.sentence for one in self.weak_slices[:MOST_NAMED])
         if self.spurious:
-            yield f"Faults also caused {several(self.spurious, self.unmatched)}."
+            shared = ", counting each place once" * (len(self.by_fault) > 1)
+            yield f"Faults also caused {several(self.spurious, self.unmatched)}{shared}."
         if self.out_of_scope:
             yield f"{self.out_of_scope} objects are of classes that the model lacks."
 

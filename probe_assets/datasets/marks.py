@@ -29,7 +29,11 @@ def marked_name(
 
 
 def was_exported(sample: Sample) -> bool:
-    return bool(_marks(sample))
+    return is_marked(sample.name)
+
+
+def is_marked(name: str) -> bool:
+    return bool(_MARKS.search(PurePosixPath(name).name))
 
 
 def is_marked_held_out(sample: Sample) -> bool:

@@ -123,12 +123,14 @@ class Assessment:
         if self.drifted is None:
             return Finding(tone="unknown", label="Cannot tell", sentence=self._missing)
         if self._worse:
-            signs = [*dict.fromkeys(shift.description for shift in self._worse)]
-            classes = [*dict.fromkeys(one.class_name for one in self._worse if one.class_name)]
+            signs: dict[str, list[str]] = {}
+            for shift in self._worse:
+                signs.setdefault(shift.description, []).extend(filter(None, [shift.class_name]))
+            said = (sign + f" on {listed(names)}" * bool(names) for sign, names in signs.items())
             sentence = (
                 f"The frames look {'different, and' if self.looks_different else 'alike, but'} the "
-                f"model is less reliable{f' on {listed(classes)}' * bool(classes)}: "
-                f"{listed(signs)}. {self._missing or 'Only labels can say what accuracy is lost.'}"
+                f"model is less reliable: {'; '.join(said)}. "
+                f"{self._missing or 'Only labels can say what accuracy is lost.'}"
             )
             return Finding(tone="bad", label="Drifted", sentence=sentence)
         if self.drifted:

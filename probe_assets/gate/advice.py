@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from probe_assets.advice import steps
 from probe_assets.advice.commands import Commands, faults_flag
 from probe_assets.advice.steps import step
+from probe_assets.core.phrases import several
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.gate.check import within_effort
 from probe_assets.gate.checks import CHECKS
@@ -25,9 +26,10 @@ def next_steps(
     if not result.passed and new.lower().endswith(".onnx") and result.agreement is not None:
         evidence = f"{result.agreement:.0%} of the boxes agree. If it is an export, this says why."
         yield step("Compare the boxes", evidence, commands.run("accuracy", new, against=old))
-    open_cases = sum(not case.by_model[CANDIDATE].right for case in result.field_cases)
-    if open_cases and new.lower().endswith(".pt") and dataset.in_split("train"):
-        evidence = f"The candidate gets {open_cases} of the field cases wrong."
+    states = (case.by_model[CANDIDATE] for case in result.field_cases if not case.held_out)
+    unlearnt = sum(not (one.right or one.trained_on) for one in states)
+    if unlearnt and new.lower().endswith(".pt") and dataset.in_split("train"):
+        evidence = f"The candidate errs on {several(unlearnt, 'case')} that it has not learnt from."
         command = commands.retrain(new, cases=options["cases"])
         yield step("Retrain on the field cases", evidence, command, "Field cases")
     if not result.identical:
@@ -81,7 +83,7 @@ def how_to_settle(result: GateResult) -> str:
     if not all(one.more_images for one in still_open):
         return "Give it more images, from more scenes, on which both models detect something."
     missing, effort = max(map(_needed, still_open)) - result.images, _effort_to_settle(result)
-    ways = [f"add about {missing} held-out images, from other scenes"] * (missing > 0)
+    ways = [f"add about {missing} held-out images of new scenes to DATA"] * (missing > 0)
     ways += [f"raise --images to about {effort}"] * bool(effort)
     return f"To settle it, {', and '.join(ways) or 'add images from other photographs'}."
 

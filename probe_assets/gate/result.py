@@ -60,11 +60,11 @@ class GateResult(Result):
     checks: list[CheckOutcome] = []
     by_test_set: dict[str, TestSetOutcome] = {}
     regressions: list[Regression] = []
+    """The first few of each check, those that decided the verdict first."""
     slices: list[Slice] = []
     """Of the candidate's objects on the clean images."""
     clear_changes: dict[str, dict[str, str]] = {}
     """Of hold rates: `better` or `worse`, by class and then by fault."""
-    """The first few of each check, those that decided the verdict first."""
     unjudged: dict[str, int] = {}
     field_cases: list[FieldCase] = []
     waivers: list[WaiverUse] = []
@@ -99,6 +99,7 @@ class GateResult(Result):
 
     def headline(self) -> list[str]:
         lines = [*super().headline(), *self.findings()]
+        lines += ["These are new on the candidate:"] * bool(self.regressions)
         for one in self.worst_regressions():
             lines += [f"  {one.sentence}", f"    {one.replay}"]
         return lines
@@ -107,8 +108,10 @@ class GateResult(Result):
         return {f"loss_{one.check}": one.loss for one in self.checks if one.is_whole}
 
     def table(self) -> TextTable:
-        """Each check as a whole, and the classes and faults that went wrong."""
-        return checks_rows([one for one in self.checks if one.is_whole or one.status in WRONG])
+        """Each check on each whole set, and the classes and faults that went wrong."""
+        return checks_rows(
+            [one for one in self.checks if one.status in WRONG or not (one.class_name or one.fault)]
+        )
 
     def findings(self) -> list[str]:
         """What decided the verdict, then what a reader must know whatever it is."""

@@ -14,6 +14,6 @@ def curves_section(folder: Path, title: str) -> list[Section]:
         return []
     how = (
         "Losses are on the training images, and the shares on the validation images. Epoch 0 is "
-        "the start, and the dotted line is the epoch that was kept."
+        "the start, and the dotted line marks the weights that were kept, after any averaging."
     )
     return [Section(title, how, plots=[plots.training_curves(pd.read_csv(folder / "curves.csv"))])]

@@ -193,7 +193,7 @@ def _state(sample: Sample, judged: JudgedCases, reasons: pd.DataFrame) -> CaseSt
 
 def _counts(cases: Sequence[FieldCase], model: str) -> str:
     states = [case.by_model[model] for case in cases]
-    whole = f"{sum(state.right for state in states)} wholly right"
+    whole = f"{several(sum(state.right for state in states), 'case')} wholly right"
     if cases[0].objects is None:
         return whole
     right, mended, false = (

@@ -75,7 +75,10 @@ def best_of(checkpoints: Iterable[Checkpoint]) -> Checkpoint:
     return max((one for one in checkpoints if one.epoch), key=merit)
 
 
-def curves_csv(curves: Sequence[Checkpoint], kept_epoch: int) -> str:
-    table = pd.DataFrame([one.model_dump() for one in curves], dtype=object)[_COLUMNS]
-    table = table.convert_dtypes().assign(kept=table["epoch"] == kept_epoch)
+def curves_csv(curves: Sequence[Checkpoint], kept: Checkpoint) -> str:
+    """The kept epoch has the figures of the weights that were kept, which may be an average."""
+    own = {kept.epoch: kept.model_dump(exclude_none=True)}
+    rows = [one.model_dump() | own.get(one.epoch, {}) for one in curves]
+    table = pd.DataFrame(rows, dtype=object)[_COLUMNS]
+    table = table.convert_dtypes().assign(kept=table["epoch"] == kept.epoch)
     return table.to_csv(index=False, float_format="%.4f", lineterminator="\n")

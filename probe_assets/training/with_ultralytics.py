@@ -75,7 +75,7 @@ class UltralyticsTrainer:
             weights.rename(writer.folder / REJECTED)
             shutil.copyfile(job.start, weights)
             best, rejected = trained.curves[0], best
-        writer.text(CURVES, curves_csv(trained.curves, best.epoch))
+        writer.text(CURVES, curves_csv(trained.curves, best))
         used = {"learning_rate": trained.arguments["lr0"], "epochs": job.effort.epochs}
         used |= {"batch": last.batch, "distillation": job.distillation}
         repeats = case_repeats(len(job.samples), len(job.cases), training.case_share)

@@ -42,7 +42,7 @@ def test_only_the_class_that_suffers_is_named(assess):
     found = assess(images(NEW, only_blue_fades))
     answers = {name: one.less_reliable for name, one in found.by_class().items()}
     assert answers == {"red": False, "blue": True}
-    assert "less reliable on blue: lower confidence" in found.finding().sentence
+    assert "less reliable: lower confidence on blue" in found.finding().sentence
 
 
 @pytest.mark.parametrize(("scenes", "change"), [(1, blurred), (4, blurred), (8, lambda one: one)])

@@ -77,6 +77,14 @@ def test_the_frames_to_label_are_untouched_and_have_the_models_boxes(drifted):
         assert sorted(one.detections.tolist()) == found[found[:, 4] >= 0.25].tolist()
 
 
+def test_the_frames_to_label_pass_the_check_as_they_are_exported(drifted, probe, tmp_path):
+    assert (
+        probe("export", drifted[0] / "out", "--format", "yolo", "--out", tmp_path / "out")[0] == 0
+    )
+    status, out, _ = probe("check", tmp_path / "out", "--json")
+    assert (status, "same_split" in out) == (0, False)
+
+
 def test_the_first_screen_answers_the_four_questions(drifted, page):
     assert visit(page, drifted[0] / "out/report.html") == []
     header = page.locator("header")

@@ -30,6 +30,13 @@ def test_the_banner_claims_only_what_the_intervals_show():
     assert "Too rare: " in checks_section(rare).how_to_read
 
 
+def test_a_test_set_is_in_the_printed_table_and_its_classes_are_not():
+    rows = result(
+        WHOLE, WHOLE | {"test_set": "b"}, WHOLE | {"test_set": "b", "class": "nut"}
+    ).table()
+    assert [row[1] for row in rows.rows] == ["Clean images", "Clean images, b"]
+
+
 def test_what_failed_comes_before_a_warning():
     rows = (WHOLE | {"status": status} for status in ("passed", "warning", "failed"))
     table = result(*rows, verdict="failed").table()

@@ -1,9 +1,11 @@
 """Which epoch is kept, what it is judged on, and what a training takes over or is told."""
 
+import io
 from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -17,7 +19,7 @@ from probe_assets.settings.project import PerturbationSettings, TrainingSettings
 from probe_assets.training import threads
 from probe_assets.training.arguments import learning_arguments
 from probe_assets.training.balancing import draw_by_group
-from probe_assets.training.curves import Checkpoint, best_of
+from probe_assets.training.curves import Checkpoint, best_of, curves_csv
 from probe_assets.training.effort import effort_of
 from probe_assets.training.recipe import control_for
 from probe_assets.training.trainer import EpochTrainer, TrainingJob
@@ -174,6 +176,8 @@ def test_more_of_the_parent_is_averaged_in_until_nothing_is_lost(dataset, tmp_pa
     scores = Scores((-5, 0.9), (-4, 0.85), (-3, 0.8), (0, 0.7))
     trained = train(tiny_job(dataset, scores), tmp_path / "w.pt", Progress(), tmp_path / "kept")
     assert (trained.best.epoch, trained.best.parent_share, trained.best.is_sound) == (1, 0.6, True)
+    row = pd.read_csv(io.StringIO(curves_csv(trained.curves, trained.best))).query("kept").squeeze()
+    assert (row["clean_change"], row["hold_rate"], row["box_loss"] > 0) == (0, 0.7, True)
     parent, child, kept = (
         load_network(file, trust=False, origin="").model[3].conv.weight
         for file in (STARTER, tmp_path / "kept/weights-1.pt", tmp_path / "w.pt")

@@ -54,7 +54,7 @@ def _failures(comparison: Comparison, samples: Sequence[Sample]) -> pd.DataFrame
 
 CHECK = Check(
     "Rotation, blur and weather",
-    "share of transformed images that match",
+    "share of transformed images that match wholly or, for a class, of its detections that stay",
     images=within_effort,
     pair=_pair,
     failures=_failures,

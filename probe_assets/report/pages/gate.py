@@ -19,6 +19,7 @@ from probe_assets.report.gate_outputs import junit, markdown
 from probe_assets.report.page import REPORT, Section, Status, Table, write_page
 from probe_assets.report.picture import PICTURE, write_picture
 from probe_assets.report.sections import gallery_section, slices_section
+from probe_assets.settings.gate import FEWEST_GROUPS
 from probe_assets.storage.results import ResultWriter, read_table
 
 _JUNIT, _MARKDOWN = "junit.xml", "summary.md"
@@ -74,10 +75,12 @@ def checks_section(result: GateResult) -> Section:
     return Section(
         "Checks",
         "A check fails when the interval of its loss lies above the tolerance. It passes when the "
-        "interval lies below the limit, or when the candidate is worse on no pair. "
+        "interval lies below the limit, or when the candidate is worse on no pair. Either takes "
+        f"{FEWEST_GROUPS} scenes. "
         + " ".join(said for status, said in _MEANINGS.items() if status in statuses),
         lines=[
-            *(rule.message for rule in result.rules),
+            # A case that is only open has a section of its own.
+            *(rule.message for rule in result.rules if rule.status != WARNING),
             " ".join(f"{title}: the {measure}." for title, measure in measures.items()),
         ],
         tables=[Table(header, [[Status(s, TONES.get(s, "unknown")), *rest] for s, *rest in rows])],
@@ -87,7 +90,8 @@ def checks_section(result: GateResult) -> Section:
 def _figures(result: GateResult) -> list[Figure]:
     """For each check, the part that went wrong, or else the whole."""
     shown: dict[object, CheckOutcome] = {}
-    for one in sorted((one for one in result.checks if one.pairs), key=lambda one: one.rank):
+    judged = (one for one in result.checks if one.pairs)
+    for one in sorted(judged, key=lambda one: (one.rank > 0, one.check != "clean", one.rank)):
         shown.setdefault(one.scope, one)
     figures = [
         Figure(
