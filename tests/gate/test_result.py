@@ -1,7 +1,10 @@
 from pathlib import Path
+from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 
+from probe_assets.gate.checks import CHECKS
 from probe_assets.gate.result import GateResult
 from probe_assets.report.pages.gate import checks_section
 from probe_assets.storage.results import load_result, stored_kind
@@ -52,3 +55,9 @@ def test_a_stored_gate_keeps_its_verdict_until_another_run_starts(release, tmp_p
     assert stored.regressions[0].sentence in "".join(stored.headline())
     withdraw_verdict(folder)
     assert load_result(folder, GateResult).verdict is None
+
+
+def test_an_object_that_the_baseline_was_sure_of_is_named_before_a_borderline_one():
+    objects = pd.DataFrame({"image": "a", "object": [0, 1, 2], "borderline": [True, False, False]})
+    clean = SimpleNamespace(objects=objects), SimpleNamespace(wrong=objects[["image", "object"]])
+    assert [*CHECKS["clean"].failures(SimpleNamespace(clean=clean), [])["object"]] == [1, 2, 0]

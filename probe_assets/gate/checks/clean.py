@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from probe_assets.catalogue.columns import OBJECT_KEY
 from probe_assets.core.verdicts import Verdict
 from probe_assets.datasets.dataset import Sample
 from probe_assets.gate.check import Check, overall_and_by_class, pair_values
@@ -18,11 +19,18 @@ def _pair(comparison: Comparison, _: Sequence[Sample]) -> pd.DataFrame:
     return overall_and_by_class(pair_values(old, new, "is_right"))
 
 
+def _failures(comparison: Comparison, _: Sequence[Sample]) -> pd.DataFrame:
+    """Those that the baseline was sure of come first, since any retrain flips borderline ones."""
+    old, new = comparison.clean
+    before = new.wrong[OBJECT_KEY].merge(old.objects, how="left", on=OBJECT_KEY)
+    return new.wrong.iloc[before["borderline"].eq(True).argsort(kind="stable")]
+
+
 CHECK = Check(
     "Clean images",
     "share of objects that are right",
     images=lambda comparison: comparison.held_out,
     pair=_pair,
-    failures=lambda comparison, _: comparison.clean[1].wrong,
+    failures=_failures,
     is_sequential=False,
 )
