@@ -60,7 +60,7 @@ def test_each_case_is_listed_with_what_is_wrong_and_that_replays(field, probe):
     assert states["missed"]["wrong"] == "1 screw missed"
     assert states["spurious"]["wrong"].startswith("1 spurious ")
     assert re.search(r"1 field case held out: (\d) of \1 objects right; 0 false .*; 1 case ", out)
-    assert re.search(r"2 field cases that it was not trained on: 9 of 10 objects .*; 0 wholly", out)
+    assert re.search(r"2 field cases that it was not trained on: 9 of 10 objects .*; 0 cases", out)
     assert probe("export", "probe-cases", "--format", "label-studio")[0] == 0
     tasks = [task["data"] for task in json.loads(Path("probe-export/tasks.json").read_text())]
     listed = [(task["verdict"], task["for_training"]) for task in tasks]
