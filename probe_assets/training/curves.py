@@ -1,5 +1,6 @@
 """A training's figures, checkpoint by checkpoint, and the checkpoint that they say to keep."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
@@ -53,6 +54,7 @@ class Checkpoint(Record):
         return ", ".join(filter(None, [*parts, self.collapse]))
 
 
+_AS_GOOD_ON_CASES = 0.97
 _NO_CURVE = ("parent_share", "batch", "collapse")
 _COLUMNS = [name for name in Checkpoint.model_fields if name not in _NO_CURVE]
 NO_CURVES = f"{','.join(_COLUMNS)},kept\n"
@@ -61,18 +63,22 @@ NO_CURVES = f"{','.join(_COLUMNS)},kept\n"
 def best_of(checkpoints: Iterable[Checkpoint]) -> Checkpoint:
     """Of the sound ones, the best on the new camera, or else the most robust.
 
-    Frames cannot say which is best, since their views disagree more as a child finds more in
-    them. So with frames it is the latest. Where none is sound, it is the one that loses least.
-    A tie goes to the later epoch, so with no validation the last is kept.
+    In adapting, a lead of a few of the cases' objects is chance, and frames cannot say which is
+    best at all. So it is then the latest, whose learning rate has settled.
+    Where none is sound, it is the one that loses least. With no validation the last is kept.
     """
+    trained = [one for one in checkpoints if one.epoch]
+    most = max((one.case_objects_right or 0 for one in trained if one.is_sound), default=math.inf)
 
     def merit(one: Checkpoint) -> tuple[float, ...]:
         soundness = not one.collapse, -one.clean_loss
-        on_the_new_camera = one.case_objects_right or 0, 0 if one.frame_boxes is None else one.epoch
+        learnt = min(one.case_objects_right or 0, _AS_GOOD_ON_CASES * most)
+        adapts = one.frame_boxes is not None or (learnt and one.hold_rate is None)
+        on_the_new_camera = learnt, one.epoch if adapts else 0
         on_the_old = min(one.clean_change or 0, 0), one.hold_rate or 0, one.right or 0
         return *soundness, *on_the_new_camera, *on_the_old, one.epoch
 
-    return max((one for one in checkpoints if one.epoch), key=merit)
+    return max(trained, key=merit)
 
 
 def curves_csv(curves: Sequence[Checkpoint], kept: Checkpoint) -> str:

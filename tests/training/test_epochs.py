@@ -69,6 +69,15 @@ def test_the_new_camera_comes_before_robustness_but_not_before_clean_accuracy(fi
     assert best_of(curves).epoch == 2
 
 
+@pytest.mark.parametrize(("learnt", "kept"), [((52, 51), 2), ((52, 46), 1)])
+def test_adapting_keeps_an_earlier_epoch_only_for_a_clear_lead_on_the_cases(learnt, kept):
+    curves = [
+        Checkpoint(epoch=epoch, case_objects_right=count, right=100 - epoch)
+        for epoch, count in enumerate(learnt, start=1)
+    ]
+    assert best_of(curves).epoch == kept
+
+
 @pytest.mark.parametrize(
     ("share_change", "rare_map", "loss"),
     [(0.1, 0.49, 0), (-0.005, 0.9, 0), (-0.03, 0.9, 0.02), (0.1, 0.3, 0.09)],
