@@ -85,7 +85,7 @@ def drift(
         before = reference.observe(engine, loaded, known, thresholds)
         after = reference.observe(engine, loaded, predict(engine, loaded, new.samples), thresholds)
         assessment = Assessment(before, after, loaded.classes.names)
-        chosen = choose_frames(new.samples, after.rated, after.values, label, settings.seed)
+        chosen = choose_frames(new.samples, after.rated, label, settings.seed)
         write_tables(writer, new.samples, after.rated, loaded.classes.names)
         overall = assessment.reliability()
         explanation = reference.explain(after.scenes)._asdict() if assessment.drifted else {}

@@ -82,23 +82,21 @@ def test_a_box_that_one_view_lacks_is_suspect():
     assert rated.risk == pytest.approx([0.1, 0.8, 0.7])
 
 
-def test_the_chosen_frames_are_risky_of_other_scenes_and_cover_each_class(reference):
+def test_the_chosen_frames_are_of_other_scenes_and_cover_each_class(reference):
     def only_red(image):
         return image[..., [1, 1, 2]].copy()
 
-    frames = images(range(100, 120), only_red) + images(
-        range(120, 132), lambda i: greyer(only_red(i))
-    )
+    frames = images(range(100, 132), only_red)
     frames += [scene(seed)[0][..., [0, 1, 1]].copy() for seed in range(132, 140)]
     new = observed(reference, frames, [row // 2 for row in range(40)])
-    chosen, held_out = choose_frames(new.samples, new.rated, new.values, 4, seed=0)
-    assert len(held_out) == 5 and len({row // 2 for row in chosen + held_out}) == 9
-    assert min(chosen) >= 20 and max(chosen) >= 32
+    chosen, held_out = choose_frames(new.samples, new.rated, 2, seed=0)
+    assert len(held_out) == 5 and len({row // 2 for row in chosen + held_out}) == 7
+    assert min(chosen) < 32 <= max(chosen)
     # Those that measure the gain must not depend on the model's doubts.
-    assert choose_frames(new.samples, new.rated[::-1], new.values, 4, seed=0)[1] == held_out
+    assert choose_frames(new.samples, new.rated[::-1], 2, seed=0)[1] == held_out
 
 
 @pytest.mark.parametrize(("count", "expected"), [(0, (0, 0)), (10, (10, 2)), (50, (12, 0))])
 def test_the_frames_asked_for_come_before_those_held_out(reference, count, expected):
     new = observed(reference, images(range(100, 112)))
-    assert tuple(map(len, choose_frames(new.samples, new.rated, new.values, count, 0))) == expected
+    assert tuple(map(len, choose_frames(new.samples, new.rated, count, 0))) == expected

@@ -161,8 +161,8 @@ def _to_label(result: DriftResult, new: Observed) -> Section:
         ]
         rows += [PictureRow(title, pictures)] if pictures else []
     how = (
-        "Those to train on are risky, unlike each other and cover every class. A frame's risk is "
-        "about how many errors the model makes in it. Those held out were drawn at random."
+        "All are drawn at random, scene by scene, and those to train on cover every class. A "
+        "frame's risk is about how many errors the model makes in it."
     )
     return Section("Frames to label", how, rows=rows)
 
