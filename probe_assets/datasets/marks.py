@@ -28,25 +28,21 @@ def marked_name(
     return "-".join(filter(None, [*parts, "held-out" * held_out])) + path.suffix.lower()
 
 
-def was_exported(sample: Sample) -> bool:
-    return is_marked(sample.name)
-
-
-def is_marked(name: str) -> bool:
-    return bool(_MARKS.search(PurePosixPath(name).name))
+def was_exported(name: str) -> bool:
+    return bool(_marks(name))
 
 
 def is_marked_held_out(sample: Sample) -> bool:
-    return bool(_marks(sample).get("held_out"))
+    return bool(_marks(sample.name).get("held_out"))
 
 
 def has_untouched_prelabels(sample: Sample, names: dict[int, str]) -> bool:
     boxes = [(names[int(class_id)], xyxy) for *xyxy, class_id in sample.truth.tolist()]
-    return _marks(sample).get("prelabels") == _digest(boxes)
+    return _marks(sample.name).get("prelabels") == _digest(boxes)
 
 
-def _marks(sample: Sample) -> dict[str, str]:
-    found = _MARKS.search(PurePosixPath(sample.name).name)
+def _marks(name: str) -> dict[str, str]:
+    found = _MARKS.search(PurePosixPath(name).name)
     return found.groupdict("") if found else {}
 
 

@@ -83,9 +83,9 @@ def appended(previous: Dataset, new: Dataset, folder: str, progress: Progress) -
         s for s in with_known_groups(new.samples, previous.samples) if s.picture not in known
     ]
     # Frames that were chosen for labelling were chosen for one side of the split, too.
-    marked = [s for s in unknown if was_exported(s)]
+    marked = [s for s in unknown if was_exported(s.name)]
     placed = [replace(s, split="test" if is_marked_held_out(s) else "train") for s in marked]
-    unmarked = tuple(sample for sample in unknown if not was_exported(sample))
+    unmarked = tuple(sample for sample in unknown if not was_exported(sample.name))
     placed += with_some_split(replace(new, samples=unmarked), progress).samples
     progress.note(
         f"Images that join the {len(earlier)} earlier ones: {len(placed)}. "
@@ -100,7 +100,7 @@ def appended(previous: Dataset, new: Dataset, folder: str, progress: Progress) -
 
 def _relabelled(sample: Sample, twin: Sample) -> Sample:
     """An export for labelling carries no crowds, so it takes none away."""
-    crowds = sample.crowds if was_exported(twin) else twin.crowds
+    crowds = sample.crowds if was_exported(twin.name) else twin.crowds
     return replace(sample, truth=twin.truth, objects=twin.objects, crowds=crowds)
 
 

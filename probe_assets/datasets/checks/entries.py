@@ -6,7 +6,7 @@ from probe_assets.core.text_files import name_key
 from probe_assets.datasets import file_names
 from probe_assets.datasets.file_names import is_image, is_litter, split_of_folder
 from probe_assets.datasets.listing import Entry, Labels, Listing
-from probe_assets.datasets.marks import is_marked
+from probe_assets.datasets.marks import was_exported
 from probe_assets.datasets.problems import UNSPLIT, Problems
 
 
@@ -63,7 +63,7 @@ def without_repeats(listing: Listing) -> list[Entry]:
         if members(alias) and members(alias) == members(split):
             cause = f"`{alias}` names the same images as `{split}`, so it is no split of its own"
             # Ultralytics wants a `val`, so frames that go out to be labelled are listed twice.
-            if not all(is_marked(entry.image.name) for entry in entries):
+            if not all(was_exported(entry.image.name) for entry in entries):
                 problems.warn("same_split", folder, cause, "Hold some images out.")
             entries = [entry for entry in entries if entry.split != alias]
     # An image that is also a training image stays in both, and is reported as a leak.
