@@ -26,6 +26,7 @@ REPOSITORY = Path(__file__).parents[1]
 SHARED = REPOSITORY.parent / "shared"
 STARTER = REPOSITORY / "models" / "starter" / "weights.pt"
 PROBE = (sys.executable, "-m", "probe_assets")
+ON_THIS_MACHINE = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
 
 
 def run(*command, cwd=None, status=0, **options):
@@ -47,6 +48,12 @@ def wait_until(condition, seconds=300, pause=0.01):
         assert time.monotonic() < deadline
         time.sleep(pause)
     return found
+
+
+def start_dask_worker(cluster, name, folder):
+    start = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
+    flags = f"--host 127.0.0.1 --nthreads 1 --no-nanny --no-dashboard --name {name}"
+    return subprocess.Popen([*start, *flags.split()], cwd=folder, stderr=subprocess.DEVNULL)
 
 
 def is_alive(process):

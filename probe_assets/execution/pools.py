@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
@@ -90,18 +91,22 @@ class DaskPool:
         except ProbeError:
             self._client.close()
             raise
-        self._executor = self._client.get_executor(pure=False)
         self._models: dict[str, Any] = {}
+        self._sent_to: dict[Future[Any], str] = {}
 
     @property
     def size(self) -> int:
-        return max(self._threads(), 1)
+        return max(sum(self._threads().values()), 1)
 
     def submit(self, function: Callable[..., Any], model: Model, *arguments: Any) -> Future[Any]:
         if model.key not in self._models:
             # A task, unlike scattered data, is made again if the worker that holds it dies.
             self._models = {model.key: self._client.submit(_held, model.with_content(), pure=False)}
-        future: Future[Any] = self._executor.submit(function, self._models[model.key], *arguments)
+        # Dask would pile the tasks on the worker that holds the model, for the others to steal.
+        worker = self._least_busy()
+        executor = self._client.get_executor(pure=False, workers=worker, allow_other_workers=True)
+        future: Future[Any] = executor.submit(function, self._models[model.key], *arguments)
+        self._sent_to[future] = worker
         return future
 
     def finished(self, futures: Collection[Future[Any]], seconds: int) -> set[Future[Any]]:
@@ -115,21 +120,28 @@ class DaskPool:
     def close(self, *, abandon_work: bool) -> None:
         self._client.close()
 
-    def _wait_for_a_worker(self) -> None:
-        if self._threads():
-            return
+    def _least_busy(self) -> str:
+        self._sent_to = {task: to for task, to in self._sent_to.items() if not task.done()}
+        tasks, threads = Counter(self._sent_to.values()), self._wait_for_a_worker()
+        return min(threads, key=lambda worker: tasks[worker] / threads[worker])
+
+    def _wait_for_a_worker(self) -> dict[str, int]:
+        """Each worker's threads, as soon as there is one."""
+        if threads := self._threads():
+            return threads
         self._progress.note(f"{self._address} has no workers. Waiting {_WORKER_WAIT_SECONDS} s.")
         deadline = time.monotonic() + _WORKER_WAIT_SECONDS
-        while not self._threads():
+        while not (threads := self._threads()):
             if time.monotonic() > deadline:
                 cause = f"has no workers, and none came in {_WORKER_WAIT_SECONDS} s"
                 raise ProbeError(self._address, cause, _RESUME)
             time.sleep(_POLL_SECONDS)
+        return threads
 
-    def _threads(self) -> int:
+    def _threads(self) -> dict[str, int]:
         if self._client.status == "running":
             with suppress(OSError):
-                return sum(self._client.nthreads().values())
+                return dict(self._client.nthreads())
         raise ProbeError(self._address, "the scheduler was lost", _RESUME)
 
 

@@ -3,28 +3,35 @@ import os
 import re
 import shutil
 import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
+import threading
 
+import dask
 import pandas as pd
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import LocalCluster, SchedulerPlugin
 
 from probe_assets import ProbeError, run_audit, run_export, run_replay, run_search
 from probe_assets.core.paths import shown_path
+from probe_assets.core.progress import Progress
+from probe_assets.detectors.model import find_model
+from probe_assets.execution.pools import DaskPool
+from probe_assets.settings.root import Settings
 from tests.datasets.building import read
 from tests.support import (
+    ON_THIS_MACHINE,
     PROBE,
     STARTER,
     assert_replays_in_plain_ultralytics,
     fingerprint,
     is_alive,
     run,
+    start_dask_worker,
     wait_until,
 )
 
 EFFORT = {"search": {"evaluations": 28, "images": 3, "faults": ["patch"]}}
+THREE_WORKERS = threading.Barrier(3)
 
 
 @pytest.fixture(scope="module")
@@ -70,39 +77,54 @@ def test_a_killed_search_leaves_no_worker_and_resumes_on_one_to_the_same_catalog
     assert os.listdir(tmp_path) == ["out"]
 
 
+class KillsTheFirstWorkerGivenAUnit(SchedulerPlugin):
+    """It acts inside the scheduler, so the unit cannot finish first."""
+
+    def __init__(self, scheduler, workers, weights):
+        self.tasks, self.workers, self.weights, self.killed = scheduler.tasks, workers, weights, []
+
+    def transition(self, key, start, finish, *_, **__):
+        if finish == "processing" and key.startswith("run_units") and not self.killed:
+            os.remove(self.weights)  # What follows must not need this machine's copy.
+            self.killed.append(self.tasks[key].processing_on.name)
+            self.workers[self.killed[0]].kill()
+
+
 def test_dask_gives_the_same_catalogue_though_a_worker_is_killed(found, own_scenes, tmp_path):
     weights = shutil.copy(STARTER, own_scenes.parent)
-    with (
-        LocalCluster(
-            n_workers=0, host="127.0.0.1", scheduler_port=0, dashboard_address="127.0.0.1:0"
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-        ThreadPoolExecutor() as background,
-    ):
-        address = cluster.scheduler_address
-        flags = "--host 127.0.0.1 --nthreads 1 --no-nanny --no-dashboard --name"
-        start = [sys.executable, "-m", "distributed.cli.dask_worker", address, *flags.split()]
-        workers = [
-            subprocess.Popen([*start, name], cwd=tmp_path, stderr=subprocess.DEVNULL)
-            for name in "ab"
-        ]
+    with LocalCluster(n_workers=0, **ON_THIS_MACHINE) as cluster:
+        workers = {name: start_dask_worker(cluster, name, tmp_path) for name in "ab"}
+        killer = KillsTheFirstWorkerGivenAUnit(cluster.scheduler, workers, weights)
+        cluster.scheduler.add_plugin(killer)
         try:
-            client.wait_for_workers(2, timeout=120)
-            settings = EFFORT | {"compute": {"scheduler": address}}
-            search = background.submit(
-                run_search, weights, own_scenes, out=tmp_path / "out", settings=settings
-            )
-            victim = next(w for w in cluster.scheduler.workers.values() if w.name == "a")
-            wait_until(lambda: search.done() or "run_unit" in str(list(victim.processing)))
-            assert not search.done(), search.result()
-            os.remove(weights)  # What follows must not need this machine's copy.
-            workers[0].kill()
-            search.result(timeout=300)
+            wait_until(lambda: len(cluster.scheduler.running) == 2)
+            settings = EFFORT | {"compute": {"scheduler": cluster.scheduler_address}}
+            run_search(weights, own_scenes, out=tmp_path / "out", settings=settings)
         finally:
-            for worker in workers:
+            for worker in workers.values():
                 worker.kill()
                 worker.wait()
+    assert killer.killed
     pd.testing.assert_frame_equal(catalogue(tmp_path / "out"), catalogue(found))
+
+
+def test_every_dask_worker_is_given_work_though_only_one_holds_the_model():
+    model = find_model(STARTER, Settings().model)
+    threads = {"processes": False, "protocol": "tcp", "threads_per_worker": 1}
+    with (
+        dask.config.set({"distributed.scheduler.work-stealing": False}),
+        LocalCluster(n_workers=3, **threads, **ON_THIS_MACHINE) as cluster,
+    ):
+        pool = DaskPool(cluster.scheduler_address, Progress())
+        try:
+            tasks = [pool.submit(meet_the_other_workers, model) for _ in range(pool.size)]
+            assert sorted(task.result() for task in tasks) == [0, 1, 2]
+        finally:
+            pool.close(abandon_work=False)
+
+
+def meet_the_other_workers(model):
+    return THREE_WORKERS.wait(timeout=60)
 
 
 def test_a_model_audited_against_itself_has_fixed_nothing(found, scenes, tmp_path):

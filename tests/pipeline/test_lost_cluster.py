@@ -1,8 +1,6 @@
 """A real Dask cluster goes away in the middle of a search."""
 
 import logging
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,7 +8,7 @@ from distributed import LocalCluster
 
 from probe_assets import ProbeError, run_search
 from probe_assets.execution import pools
-from tests.support import wait_until
+from tests.support import ON_THIS_MACHINE, start_dask_worker, wait_until
 
 HELD_ONCE_A_UNIT_IS_KEPT = """
 import pathlib, time
@@ -44,11 +42,11 @@ def test_it_stops_with_the_finished_work_kept(scenes, tmp_path, monkeypatch, cap
         settings = {"search": {"split": "train", "evaluations": 8}, "compute": compute}
         return run_search(f"held_{lost}:load", scenes, out="out", settings=settings)
 
-    local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=0, **local) as cluster, ThreadPoolExecutor() as background:
-        start = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
-        options = ["--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", "--no-dashboard"]
-        worker = subprocess.Popen([*start, *options], stderr=subprocess.DEVNULL)
+    with (
+        LocalCluster(n_workers=0, **ON_THIS_MACHINE) as cluster,
+        ThreadPoolExecutor() as background,
+    ):
+        worker = start_dask_worker(cluster, "a", tmp_path)
         try:
             wait_until(lambda: cluster.scheduler.workers)
             searching = background.submit(search, scheduler=cluster.scheduler_address)
