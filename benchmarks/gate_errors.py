@@ -200,10 +200,10 @@ def print_rates(pairs: pd.DataFrame, columns: dict[str, int], trials: int) -> No
     print(pd.DataFrame(cells).to_string(), flush=True)
 
 
-def print_error_rates(pairs: pd.DataFrame, trials: int) -> None:
+def print_error_rates(pairs: pd.DataFrame, fewer: Sequence[int], trials: int) -> None:
     size = pairs["image"].nunique()
     print("Percent of trials that passed / failed. The rest were inconclusive.")
-    print_rates(pairs, {f"{count} images": count for count in (size, 30)}, trials)
+    print_rates(pairs, {f"{count} images": count for count in (size, *fewer)}, trials)
     many = with_classes(pairs, 80, np.random.default_rng(0))
     print_rates(many, {f"{size} images, as 80 classes": size}, trials)
 
@@ -214,6 +214,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", help="choose a design on val")
     parser.add_argument("--images", type=int, default=80, help="for the checks that take turns")
+    parser.add_argument("--fewer", type=int, nargs="*", default=[100, 66, 30], help="images")
     parser.add_argument("--trials", type=int, default=1000)
     parser.add_argument("--cache", type=Path, default=Path(".probe/benchmarks"))
     parser.add_argument("--tables", type=Path, help="a Parquet file that keeps the paired tables")
@@ -224,7 +225,7 @@ def main() -> None:
     if options.tables:
         pairs.to_parquet(options.tables)
     if options.trials:
-        print_error_rates(pairs, options.trials)
+        print_error_rates(pairs, options.fewer, options.trials)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from probe_assets.catalogue.failure import (
     faults_of,
 )
 from probe_assets.core.arrays import Floats, Integers
-from probe_assets.core.boxes import pairwise_iou
+from probe_assets.core.boxes import areas, pairwise_iou
 from probe_assets.core.verdicts import SAME_OBJECT_IOU, SPURIOUS, Verdict
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.faults.scenarios.transformations import TRANSFORMATION
@@ -73,7 +73,8 @@ def worst_first(failures: pd.DataFrame) -> pd.DataFrame:
     """By consequence, then by mildness. Of two models, it is the newer one's verdict that counts.
 
     Any fault tips a borderline object over, so its mildest one shows little and comes later. So
-    do the other objects that one fault costs in one frame, which would crowd out the rest.
+    do the other objects that one fault costs in one frame, which would crowd out the rest. Of
+    equals, the largest leads, and not a sliver at the frame's edge.
     """
     rows = failures.reset_index(drop=True)
     optional = rows.reindex(columns=["new_verdict", "status", "borderline"])
@@ -84,12 +85,13 @@ def worst_first(failures: pd.DataFrame) -> pd.DataFrame:
             "when_found": _consequence(rows["verdict"]),
             "is_borderline": optional["borderline"].isin([True]),
             "mildness": mildness(rows),
+            "smallness": -areas(rows[BOX_COLUMNS].to_numpy(np.float64)),
         }
     )
     keys.loc[keys["now"] < BY_CONSEQUENCE.index(Verdict.CORRECT), "when_found"] = 0
     keys = keys.sort_values([*keys], kind="stable")
-    in_frame = keys.drop(columns="mildness").join(rows[["image", "perturbation"]])
-    keys.insert(len(keys.columns) - 1, "is_repeat", in_frame.duplicated())
+    in_frame = keys.drop(columns=["mildness", "smallness"]).join(rows[["image", "perturbation"]])
+    keys.insert(len(keys.columns) - 2, "is_repeat", in_frame.duplicated())
     return rows.loc[keys.sort_values([*keys], kind="stable").index].reset_index(drop=True)
 
 

@@ -99,7 +99,7 @@ class GateResult(Result):
 
     def headline(self) -> list[str]:
         lines = [*super().headline(), *self.findings()]
-        lines += ["These are new on the candidate:"] * bool(self.regressions)
+        lines += ["These count against the candidate:"] * bool(self.regressions)
         for one in self.worst_regressions():
             lines += [f"  {one.sentence}", f"    {one.replay}"]
         return lines

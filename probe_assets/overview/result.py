@@ -17,7 +17,7 @@ from probe_assets.gate.records import FAILED, PASSED
 from probe_assets.gate.result import GateResult
 from probe_assets.storage.records import Finding, Record, Result, Skipped, TextTable
 from probe_assets.storage.results import load_result, stored_kind
-from probe_assets.training.result import PerturbationsResult, VersionResult
+from probe_assets.training.result import UNPROVEN, PerturbationsResult, VersionResult
 
 Kind = TypeVar("Kind", bound=Result)
 _AT_THE_GATE = {PASSED: "passed the gate", FAILED: "failed the gate"}
@@ -74,6 +74,16 @@ class VersionResults(Record):
         """The findings that are bad, by stage."""
         findings = {stage: one.finding for stage, one in self.results.items()}
         return {stage: one for stage, one in findings.items() if one and one.tone == "bad"}
+
+    @property
+    def outcome(self) -> str | None:
+        """Of its training. A gain that this could not prove, the audit may have measured since."""
+        if not self.version:
+            return None
+        audit, finding = ran(self.audit), self.version.finding
+        if audit and audit.cameras and finding and finding.label == UNPROVEN:
+            return audit.headline()[0]
+        return self.version.headline()[0]
 
     def scores(self) -> dict[str, float]:
         metamorphic, audit = ran(self.metamorphic), ran(self.audit)

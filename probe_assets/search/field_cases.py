@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -18,7 +19,7 @@ from probe_assets.evaluation.predictions import Predictions, predict
 from probe_assets.execution.engine import Engine
 from probe_assets.execution.lineage import Lineage, lineage_of
 from probe_assets.search.clean_failures import CleanTables, clean_tables
-from probe_assets.storage.records import ModelRecord, Record, Result, TextTable
+from probe_assets.storage.records import Finding, ModelRecord, Record, Result, TextTable
 from probe_assets.storage.results import read_table
 
 REASONS = "case_reasons"
@@ -59,6 +60,10 @@ class CasesResult(Result):
     models: list[ModelRecord]
     untouched_prelabels: int = 0
     """Frames whose labels are still the model's own boxes."""
+
+    def model_post_init(self, _: Any) -> None:
+        if self.field_cases:  # Here, so that a stored result of any format has one.
+            vars(self)["finding"] = _finding(self.field_cases)
 
     def headline(self) -> list[str]:
         cases = self.field_cases
@@ -159,6 +164,15 @@ def case_rows(cases: Sequence[FieldCase]) -> TextTable:
         for case in sorted(cases, key=lambda case: case.held_out)
     ]
     return TextTable(["field case", "held out", *(f"on {name}" for name in models), "note"], rows)
+
+
+def _finding(cases: Sequence[FieldCase]) -> Finding:
+    """Of the last model."""
+    model = [*cases[0].by_model][-1]
+    if still_open := sum(not case.by_model[model].right for case in cases):
+        said = f"{model} errs in {still_open} of {several(len(cases), 'field case')}."
+        return Finding(tone="warning", label="Cases are open", sentence=said)
+    return Finding(tone="good", label="All right", sentence=f"{model} errs in no field case.")
 
 
 def _are_among(objects: pd.DataFrame, others: pd.DataFrame) -> Mask:

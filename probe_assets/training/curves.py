@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from probe_assets.storage.records import Measure, Record
+from probe_assets.training.effort import Recipe
 
 
 class Checkpoint(Record):
@@ -60,7 +61,7 @@ _COLUMNS = [name for name in Checkpoint.model_fields if name not in _NO_CURVE]
 NO_CURVES = f"{','.join(_COLUMNS)},kept\n"
 
 
-def best_of(checkpoints: Iterable[Checkpoint]) -> Checkpoint:
+def best_of(checkpoints: Iterable[Checkpoint], recipe: Recipe) -> Checkpoint:
     """Of the sound ones, the best on the new camera, or else the most robust.
 
     In adapting, a lead of a few of the cases' objects is chance, and frames cannot say which is
@@ -73,8 +74,7 @@ def best_of(checkpoints: Iterable[Checkpoint]) -> Checkpoint:
     def merit(one: Checkpoint) -> tuple[float, ...]:
         soundness = not one.collapse, -one.clean_loss
         learnt = min(one.case_objects_right or 0, _AS_GOOD_ON_CASES * most)
-        adapts = one.frame_boxes is not None or (learnt and one.hold_rate is None)
-        on_the_new_camera = learnt, one.epoch if adapts else 0
+        on_the_new_camera = learnt, one.epoch if recipe == "adapt" else 0
         on_the_old = min(one.clean_change or 0, 0), one.hold_rate or 0, one.right or 0
         return *soundness, *on_the_new_camera, *on_the_old, one.epoch
 

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from probe_assets.storage.results import write_atomically
 from probe_assets.training.curves import Checkpoint, best_of
+from probe_assets.training.effort import Recipe
 
 _CURVES = TypeAdapter(list[Checkpoint])
 
@@ -18,8 +19,8 @@ _CURVES = TypeAdapter(list[Checkpoint])
 class Epochs:
     """Ultralytics' own `last.pt` lacks the live weights, and halves the optimiser's precision."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._record = folder, folder / "curves.json"
+    def __init__(self, folder: Path, recipe: Recipe) -> None:
+        self._folder, self._record, self._recipe = folder, folder / "curves.json", recipe
         self.curves: list[Checkpoint] = []
         if self._record.exists():
             self.curves = _CURVES.validate_json(self._record.read_bytes())
@@ -30,7 +31,7 @@ class Epochs:
 
     @property
     def kept(self) -> int:
-        return best_of(self.curves).epoch
+        return best_of(self.curves, self._recipe).epoch
 
     def weights(self, epoch: int) -> Path:
         return self._folder / f"weights-{epoch}.pt"

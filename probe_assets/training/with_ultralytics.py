@@ -126,7 +126,7 @@ def train(job: TrainingJob, weights: Path, progress: Progress, kept: Path | None
     learning = learning_arguments(job.settings, job.recipe, effort.epochs, job.start, stored)
     # Beside the weights, where the next run clears it away if this one is killed.
     with tempfile.TemporaryDirectory(prefix="scratch-", dir=weights.absolute().parent) as scratch:
-        epochs = Epochs(kept or Path(scratch, "epochs"))
+        epochs = Epochs(kept or Path(scratch, "epochs"), job.recipe)
         if epochs.finished:
             progress.note(f"{weights.name}: training resumes after epoch {epochs.finished}.")
         elif job.validator and (row := job.validator.of_start):
@@ -143,10 +143,10 @@ def train(job: TrainingJob, weights: Path, progress: Progress, kept: Path | None
                 "plots": False,
             }
             _run_epochs(job, start, outputs, learning | running, epochs, progress)
-        best, file = best_of(epochs.curves), epochs.weights(epochs.kept)
+        best, file = best_of(epochs.curves, job.recipe), epochs.weights(epochs.kept)
         for row, average in _averages(job, start, outputs, epochs, Path(scratch)):
             progress.note(f"Epoch {row.epoch}, {row.describe()}.")
-            if best_of([best, row]) is row:
+            if best_of([best, row], job.recipe) is row:
                 best, file = row, average
             if best.is_sound and (
                 job.recipe != "harden" or (row.parent_share or 0) >= ALWAYS_TRIED

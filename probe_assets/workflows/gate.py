@@ -113,7 +113,7 @@ def gate(
             notes.append(f"{unused} of {len(waived)} waivers match nothing that was checked.")
         sets = [f"{name}={one.data.name}" for name, one in others.items()]
         options = {"failures": catalogues, "waivers": waivers, "cases": [*cases], "test_set": sets}
-        steps = first_steps(next_steps(result, commands, dataset, options))
+        steps = first_steps(next_steps(result, commands, dataset, options | {"cache": cache}))
         found = break_down(tables["pairs"], main.clean[0].objects, held_out)
         result = result.model_copy(update=found | {"next_steps": steps, "notes": notes})
         images = [*held_out, *field.samples, *(s for one in named_sets for s in one.samples)]

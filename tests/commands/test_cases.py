@@ -58,6 +58,9 @@ def test_each_case_is_listed_with_what_is_wrong_and_that_replays(field, probe):
     states = {Path(case["image"]).stem: next(iter(case["by_model"].values())) for case in cases}
     assert (status, states["right"]["right"]) == (0, True)
     assert states["missed"]["wrong"] == "1 screw missed"
+    first_screen = Path("probe-cases/report.html").read_text().split("<section")[0]
+    still_open = sum(not state["right"] for state in states.values())
+    assert f"errs in {still_open} of {len(cases)} field cases." in first_screen
     assert states["spurious"]["wrong"].startswith("1 spurious ")
     assert re.search(r"1 field case held out: (\d) of \1 objects right; 0 false .*; 1 case ", out)
     assert re.search(r"2 field cases that it was not trained on: 9 of 10 objects .*; 0 cases", out)

@@ -76,9 +76,11 @@ def test_a_candidate_that_loses_nothing_passes_every_check(gate):
 
 def test_a_loss_that_is_neither_proven_nor_ruled_out_is_exit_2(blocks, probe, tmp_path):
     models, effort = map(model, ("without_the_widest", "plain")), settings_file(tmp_path, EFFORT)
-    status, out, error = probe("gate", *models, blocks[12], "--settings", effort)
+    status, out, error = probe("gate", *models, blocks[12], "--settings", effort, "--cache", "kept")
     assert status == 2 and "The gate cannot tell" in out and "Clean images (inconclusive)" in out
     assert "add about" in error
+    again, *_ = json.loads(Path("probe-gate/summary.json").read_text())["next_steps"]
+    assert again["command"].startswith("probe gate") and "--cache kept" in again["command"]
 
 
 def test_a_box_that_partly_overlaps_an_object_is_a_false_detection(gate, blocks):

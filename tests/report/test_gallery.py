@@ -63,6 +63,11 @@ def test_one_frame_under_one_fault_does_not_crowd_out_the_others(white):
     assert "".join(worst_first(failures)["id"]) == "0213"
 
 
+def test_a_whole_object_leads_a_sliver_that_is_as_wrong(white):
+    failures = failures_on(white, {"x1": 0, "x2": 3}, {}, {"x1": 0, "x2": 9})
+    assert "".join(worst_first(failures)["id"]) == "120"
+
+
 def test_of_two_models_what_is_still_wrong_ranks_first(white):
     failures = failures_on(
         white,

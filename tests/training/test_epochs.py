@@ -52,21 +52,21 @@ def curves_of(*epochs):
     ],
 )
 def test_the_most_robust_epoch_that_loses_nothing_is_the_best(epochs, kept):
-    assert best_of(curves_of(*epochs)).epoch == kept
+    assert best_of(curves_of(*epochs), "harden").epoch == kept
 
 
 @pytest.mark.parametrize(
-    "figures",
+    ("recipe", "figures"),
     [
-        [{"case_objects_right": count} for count in (1, 2, 3)],
-        [{"frame_boxes": 5}] * 3,
-        [{"collapse": "it finds nothing"}, {}, {}],
+        ("harden", [{"case_objects_right": count} for count in (1, 2, 3)]),
+        ("adapt", [{}] * 3),
+        ("harden", [{"collapse": "it finds nothing"}, {}, {}]),
     ],
 )
-def test_the_new_camera_comes_before_robustness_but_not_before_clean_accuracy(figures):
+def test_the_new_camera_comes_before_robustness_but_not_before_clean_accuracy(recipe, figures):
     _, *epochs = curves_of((0, 0.9), (-1, 0.5), (-2, 0.9))
     curves = [one.model_copy(update=more) for one, more in zip(epochs, figures, strict=True)]
-    assert best_of(curves).epoch == 2
+    assert best_of(curves, recipe).epoch == 2
 
 
 @pytest.mark.parametrize(("learnt", "kept"), [((52, 51), 2), ((52, 46), 1)])
@@ -75,7 +75,7 @@ def test_adapting_keeps_an_earlier_epoch_only_for_a_clear_lead_on_the_cases(lear
         Checkpoint(epoch=epoch, case_objects_right=count, right=100 - epoch)
         for epoch, count in enumerate(learnt, start=1)
     ]
-    assert best_of(curves).epoch == kept
+    assert best_of(curves, "adapt").epoch == kept
 
 
 @pytest.mark.parametrize(

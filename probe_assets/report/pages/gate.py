@@ -19,7 +19,6 @@ from probe_assets.report.gate_outputs import junit, markdown
 from probe_assets.report.page import REPORT, Section, Status, Table, write_page
 from probe_assets.report.picture import PICTURE, write_picture
 from probe_assets.report.sections import gallery_section, slices_section
-from probe_assets.settings.gate import FEWEST_GROUPS
 from probe_assets.storage.results import ResultWriter, read_table
 
 _JUNIT, _MARKDOWN = "junit.xml", "summary.md"
@@ -76,7 +75,7 @@ def checks_section(result: GateResult) -> Section:
         "Checks",
         "A check fails when the interval of its loss lies above the tolerance. It passes when the "
         "interval lies below the limit, or when the candidate is worse on no pair. Either takes "
-        f"{FEWEST_GROUPS} scenes. "
+        f"{result.settings['gate']['fewest_groups']} scenes. "
         + " ".join(said for status, said in _MEANINGS.items() if status in statuses),
         lines=[
             # A case that is only open has a section of its own.

@@ -24,7 +24,6 @@ from probe_assets.report.study_sections import STUDY_TABLES, study_sections
 from probe_assets.report.training_sections import curves_section
 from probe_assets.search.field_cases import CasesResult, case_counts
 from probe_assets.storage.results import ResultWriter, read_table
-from probe_assets.training.result import UNPROVEN
 
 _MOST_CURVES, _MOST_FIGURES = 6, 5
 
@@ -105,20 +104,8 @@ def _versions_section(result: ProjectResult, links: Mapping[str, list[Link]]) ->
         "images.",
         plots=[plots.lineage({name: versions[name].parent for name in scores}, scores)],
         tables=[Table(*result.table()), Table(["version", "its pages"], pages, is_text=True)],
-        lines=[*_outcomes(result)],
+        lines=[f"{name}: {one.outcome}" for name, one in versions.items() if one.outcome],
     )
-
-
-def _outcomes(result: ProjectResult) -> Iterator[str]:
-    """A gain that a training could not prove, its audit may have measured since."""
-    for name, one in result.versions.items():
-        if trained := one.version:
-            audit, is_unproven = (
-                ran(one.audit),
-                trained.finding and trained.finding.label == UNPROVEN,
-            )
-            told = audit if is_unproven and audit and audit.cameras else trained
-            yield f"{name}: {told.headline()[0]}"
 
 
 def _across_versions(result: ProjectResult, results: Results) -> Iterator[Section]:
