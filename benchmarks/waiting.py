@@ -1,7 +1,7 @@
 """How long a user waits for a search and for the gate, with the code of each given checkout.
 
-`fixed` is a search with next to no work. `gate` compares a model with a copy that has slight noise
-on its weights. Every run starts from an empty cache, once the libraries have been read from disk.
+`fixed` is a search with next to no work. `gate` puts --twin, a model as good as MODEL, to the gate.
+Every run starts from an empty cache, once the libraries have been read from disk.
 """
 
 import argparse
@@ -13,26 +13,11 @@ import tempfile
 import time
 from pathlib import Path
 
-import torch
-
-from probe_assets.detectors.checkpoint import load_network
-
 RUNS = {
     "fixed": ["--faults", "patch", "--images", "1", "--evaluations", "1"],
     "search": ["--faults", "patch,everyday", "--images", "40"],
     "gate": [],
 }
-NOISE = 0.01
-
-
-def equally_good_copy(model: Path, target: Path) -> Path:
-    network = load_network(model, trust=False, origin=str(model))
-    torch.manual_seed(0)
-    for weights in network.parameters():
-        if weights.ndim == 4 and len(weights) > 1:  # One output is the head's fixed sum of bins.
-            weights.data *= 1 + NOISE * torch.randn_like(weights)
-    torch.save({"model": network, "train_args": network.args}, target)
-    return target
 
 
 def measure(code: Path, arguments: list[object]) -> str:
@@ -67,7 +52,10 @@ def main() -> None:
     parser.add_argument("code", type=Path, nargs="+", help="folders that hold probe_assets")
     parser.add_argument("--runs", nargs="+", choices=RUNS, default=RUNS)
     parser.add_argument("--nms-iou", type=float, help="for checkouts whose defaults differ")
+    parser.add_argument("--twin", type=lambda name: Path(name).resolve(), help="of another seed")
     options = parser.parse_args()
+    if "gate" in options.runs and not options.twin:
+        parser.error("the gate's run needs --twin")
 
     print(
         "| run | code | CPU s | wall s | first failure, s | result |", "| --- " * 6 + "|", sep="\n"
@@ -75,11 +63,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         settings = Path(folder, "settings.yaml")
         settings.write_text(f"model: {{nms_iou: {options.nms_iou}}}" if options.nms_iou else "{}")
-        copy = equally_good_copy(options.model, Path(folder, "copy.pt"))
         for code in options.code:
             measure(code, ["search", options.model, options.data, *RUNS["fixed"]])
         for run in options.runs:
-            command = ["gate", copy] if run == "gate" else ["search"]
+            command = ["gate", options.twin] if run == "gate" else ["search"]
             arguments = [*command, options.model, options.data, *RUNS[run], "--settings", settings]
             for code in options.code:
                 print(f"| {run} | {code} | {measure(code, arguments)} |", flush=True)

@@ -3,7 +3,7 @@
 Both are drawn at random, scene by scene. Frames with the most errors teach a model no more.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from probe_assets.core.arrays import CLASS
 from probe_assets.datasets.dataset import Sample
@@ -13,14 +13,22 @@ from probe_assets.settings.gate import FEWEST_GROUPS
 
 
 def choose_frames(
-    samples: Sequence[Sample], rated: Sequence[RatedBoxes], count: int, seed: int
+    samples: Sequence[Sample],
+    rated: Sequence[RatedBoxes],
+    count: int,
+    seed: int,
+    learnt: Collection[Sample] = (),
 ) -> tuple[list[int], list[int]]:
-    """The positions of those to train on, and of those held out. No scene is in both."""
+    """The positions of those to train on, and of those held out. No scene is in both.
+
+    A frame that the model has `learnt` from can measure nothing, so it is never held out.
+    """
     position = {sample: row for row, sample in enumerate(samples)}
     distinct = [*{sample.sha256: sample for sample in reversed(samples)}.values()]
     # These are drawn first, or they would be the frames that the choice had passed over.
     scenes = len({sample.group for sample in distinct})
-    held_out = pick(distinct, min(FEWEST_GROUPS, scenes // 2) if count else 0, seed)
+    unseen = (sample for sample in distinct if sample not in learnt)
+    held_out = pick(unseen, min(FEWEST_GROUPS, scenes // 2) if count else 0, seed)
     while len(open_ := _in_other_scenes(distinct, held_out)) < count and held_out:
         held_out.pop()
 

@@ -1,11 +1,12 @@
 """`probe drift`: see without labels whether new frames have drifted, why, and which to label."""
 
 import contextlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from probe_assets.advice.commands import Commands, command_line, commands_after
-from probe_assets.advice.steps import first_steps, step
+from probe_assets.advice.steps import step
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.dataset import Dataset, Sample
@@ -22,7 +23,7 @@ from probe_assets.drift.reference import Reference
 from probe_assets.drift.result import DriftResult
 from probe_assets.evaluation.predictions import predict
 from probe_assets.execution.context import Context, data_record
-from probe_assets.execution.lineage import unseen_images
+from probe_assets.execution.lineage import lineage_of, unseen_images
 from probe_assets.report.pages.drift import write_drift_page
 from probe_assets.storage.records import Finding, Step
 from probe_assets.workflows.command import Command, Stage, flags
@@ -85,7 +86,10 @@ def drift(
         before = reference.observe(engine, loaded, known, thresholds)
         after = reference.observe(engine, loaded, predict(engine, loaded, new.samples), thresholds)
         assessment = Assessment(before, after, loaded.classes.names)
-        chosen = choose_frames(new.samples, after.rated, label, settings.seed)
+        learnt = set(new.samples).difference(lineage_of(found).unseen(new.samples))
+        if learnt:
+            notes.append(f"{len(learnt)} of the frames trained {found.name}, and may flatter it.")
+        chosen = choose_frames(new.samples, after.rated, label, settings.seed, learnt)
         write_tables(writer, new.samples, after.rated, loaded.classes.names)
         overall = assessment.reliability()
         explanation = reference.explain(after.scenes)._asdict() if assessment.drifted else {}
@@ -98,6 +102,7 @@ def drift(
                 "looks_different": assessment.looks_different,
                 "less_reliable": overall.less_reliable,
                 "finding": assessment.finding(),
+                "notes": notes,
                 "shifts": assessment.shifts,
                 "overall": overall,
                 "by_class": assessment.by_class(),
@@ -111,7 +116,8 @@ def drift(
             }
         )
         commands = commands_after(writer, out, data, [found.name], result.settings)
-        result = result.model_copy(update={"next_steps": _next_steps(result, commands, frames)})
+        steps = _next_steps(result, commands, frames, len(learnt))
+        result = result.model_copy(update={"next_steps": steps})
         write_drift_page(writer, result, assessment)
         return writer.record(result)
 
@@ -131,7 +137,7 @@ def _held_out(
     return samples, notes
 
 
-def _next_steps(result: DriftResult, commands: Commands, frames: Path) -> list[Step]:
+def _next_steps(result: DriftResult, commands: Commands, frames: Path, learnt: int) -> list[Step]:
     [model] = commands.models
     export = step(
         f"Correct the boxes on {len(result.to_label)} frames",
@@ -145,8 +151,19 @@ def _next_steps(result: DriftResult, commands: Commands, frames: Path) -> list[S
         commands.retrain(model, frames=frames),
         "Causes",
     )
-    can_adapt = result.looks_different and model.lower().endswith(".pt")
-    return first_steps([export if result.to_label else None, adapt if can_adapt else None])
+    unseen = frames if learnt < result.frames else "FRESH-FRAMES"
+    watch = step(
+        "Watch the line against its own frames",
+        f"The model has learnt this camera, but {MONITOR} here would still alarm on it. This "
+        "makes one from frames that it did not learn. More of those give a surer alarm.",
+        replace(commands, data=unseen).run("drift", model, out="probe-watch"),
+    )
+    steps = [export] * bool(result.to_label)
+    if result.drifted and learnt:
+        steps.append(watch)
+    elif result.looks_different and model.lower().endswith(".pt"):
+        steps.append(adapt)
+    return steps
 
 
 COMMAND = Command(

@@ -9,7 +9,10 @@ import pytest
 from probe_assets import ProbeError
 from probe_assets.analysis import suites
 from probe_assets.catalogue.columns import FAILURES
+from probe_assets.core.progress import Progress
+from probe_assets.datasets.frames import read_frames
 from probe_assets.datasets.quality import validate
+from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.snapshot import write_snapshot
 from probe_assets.demo.scenes import HOLDER, render_scene
 from probe_assets.execution.context import Context
@@ -37,6 +40,14 @@ def test_a_snapshot_outlives_its_source(own_scenes, dataset, tmp_path):
     assert {outcome.passed for outcome in summary.quality} == {True}
     assert (tmp_path / "d1/data_docs/index.html").exists()
     assert not (tmp_path / "d1/crowds.parquet").exists()
+
+
+def test_frozen_frames_are_unlabelled_and_have_lost_no_labels(scenes, tmp_path):
+    with writing(tmp_path / "line", "snapshot") as result:
+        result.record(write_snapshot(read_frames(scenes.parent / "test", Progress()), result))
+    assert len(read_dataset(tmp_path / "line", Progress(), need_labels="if_any").samples) == 4
+    with pytest.raises(ProbeError, match="no label"):
+        read_dataset(tmp_path / "line", Progress())
 
 
 def test_a_snapshot_keeps_crowds(tmp_path):

@@ -1,18 +1,20 @@
 """A retrain for a new camera, and what happens when a retrain goes wrong."""
 
 import json
+import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from probe_assets import run_accuracy, run_retrain
+from probe_assets import run_accuracy, run_drift, run_retrain
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.cases import Case, Cases
 from probe_assets.datasets.frames import read_frames
 from probe_assets.demo.scenes import render_dataset
 from probe_assets.drift.causes import Cause
-from probe_assets.storage.results import read_table
+from probe_assets.storage.results import read_summary, read_table
 from probe_assets.training.mixture import with_new_camera
 from probe_assets.training.new_camera import collapse, fuse
 from probe_assets.training.restyling import Colours, Restyler
@@ -29,10 +31,15 @@ def new_camera(tmp_path_factory):
     return render_dataset(folder, counts, holders=True, seed=3, new_camera=True)
 
 
-def test_frames_alone_mend_a_new_camera(scenes, new_camera, tmp_path):
-    frames, out = new_camera.parent / "train/images", tmp_path / "child"
+@pytest.fixture(scope="module")
+def adapted(scenes, new_camera, tmp_path_factory):
+    frames, out = new_camera.parent / "train/images", tmp_path_factory.mktemp("child")
     settings = {"retrain": LITTLE_SEARCH | {"steps": 48, "batch": 4, "validation_images": 0}}
-    result = run_retrain(STARTER, scenes, out=out, frames=frames, settings=settings)
+    return frames, out, run_retrain(STARTER, scenes, out=out, frames=frames, settings=settings)
+
+
+def test_frames_alone_mend_a_new_camera(adapted, new_camera, tmp_path):
+    frames, out, result = adapted
     parent, child = (
         run_accuracy(model, new_camera, out=tmp_path / name)["map50_95"]
         for name, model in (("before", STARTER), ("after", out / "weights.pt"))
@@ -48,6 +55,21 @@ def test_frames_alone_mend_a_new_camera(scenes, new_camera, tmp_path):
         (copy,) = out.glob(f"to_label/{Path(name).stem}-probe-*-held-out.*")
         assert copy.read_bytes() == (frames / name).read_bytes()
         assert not is_seen[name]
+
+
+def test_an_adapted_model_is_measured_and_watched_on_frames_that_it_did_not_learn(
+    adapted, scenes, probe
+):
+    frames, out, result = adapted
+    line = shutil.copytree(frames, "line")
+    summary = run_drift(out / "weights.pt", scenes, line, out="drifted", label=2)
+    held_out = {one["image"] for one in summary["to_label"] if one["held_out"]}
+    assert held_out == set(result["adaptation"]["to_label"])
+    assert any(note.startswith("9 of the frames trained") for note in summary["notes"])
+
+    _, watch = summary["next_steps"]
+    assert probe(*shlex.split(watch["command"])[1:])[0] == 0
+    assert read_summary(Path("probe-watch"), "drift")["reference_images"] == len(held_out)
 
 
 def test_a_ruinous_retrain_keeps_its_parent_and_replaces_nothing_unasked(scenes, probe, tmp_path):

@@ -66,7 +66,7 @@ def missing_boxes(dataset: Dataset) -> Problems:
             if (samples := dataset.in_split(split)) and not any(len(s.truth) for s in samples):
                 cause = f"the `{split}` split has no labelled box"
                 problems.warn("unlabelled_split", dataset.root, cause, "Add its labels to use it.")
-    elif dataset.format in ("images", "video"):
+    elif dataset.format in ("images", "video") or _is_frozen_frames(dataset):
         remedy = f"If it should have some, add them in {FORMATS} format."
         problems.warn(UNLABELLED, dataset.root, "has no labels", remedy)
     else:
@@ -74,6 +74,10 @@ def missing_boxes(dataset: Dataset) -> Problems:
         cause = f"holds no labelled box: {next(causes, 'its annotations are empty')}"
         problems.fail("no_boxes", dataset.root, cause, "Add the labels, or export them again.")
     return problems
+
+
+def _is_frozen_frames(dataset: Dataset) -> bool:
+    return dataset.format == "snapshot" and not dataset.names
 
 
 def _is_label_like(file: Path, is_twin: bool, index: FileIndex) -> bool:
