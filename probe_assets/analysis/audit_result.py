@@ -143,8 +143,8 @@ class AuditResult(Result):
             [
                 name,
                 one.finding,
-                f"{one.old.robustness:.2f} to {one.new.robustness:.2f}",
-                "" if name == PATCH else f"{one.old.hold_rate:.0%} to {one.new.hold_rate:.0%}",
+                f"{one.old.robustness:.2f} → {one.new.robustness:.2f}",
+                "" if name == PATCH else f"{one.old.hold_rate:.0%} → {one.new.hold_rate:.0%}",
                 *map(str, (one.replay.fixed, one.replay.reopened, one.replay.still_failing)),
                 str(one.new_failures),
             ]

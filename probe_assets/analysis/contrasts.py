@@ -51,7 +51,9 @@ def against_other_groups(
     others = np.delete(np.bincount(groups, values) / np.bincount(groups), groups[inside][0])
     if min(len(others), inside.sum()) < FEWEST_GROUPS:
         return None
-    variance = max(others.var(ddof=1), values.var(ddof=1) / inside.sum())
+    # Where nearly all are right, its own spread keeps one stray error from standing out.
+    of_objects = max(values.var(ddof=1), values[inside].var(ddof=1))
+    variance = max(others.var(ddof=1), of_objects / inside.sum())
     error = np.sqrt(variance * (1 + 1 / len(others)))
     return Contrast(float(values[inside].mean() - others.mean()), float(error), len(others) - 1)
 

@@ -50,7 +50,7 @@ class NamedFailure(Record):
             image=row["image"],
             class_name=name,
             verdict=now if now in MEANINGS else row["verdict"],
-            description=describe_faults(faults_of(row), name),
+            description=describe_faults(faults_of(row), name, row["verdict"]),
         )
 
     @property

@@ -8,6 +8,7 @@ from typing import Any
 
 from probe_assets.core.arrays import CLASS, Detections, Floats, Image
 from probe_assets.core.identity import failure_id
+from probe_assets.core.verdicts import SPURIOUS
 from probe_assets.datasets.snapshot import BOX_COLUMNS
 from probe_assets.execution.rows import box_fields, detections_near
 from probe_assets.execution.unit import KnownObjects, Row
@@ -43,7 +44,7 @@ class Failure:
     @property
     def description(self) -> str:
         """The perturbation in its own unit, such as "1.4 stops darker"."""
-        return describe_faults(self._faults, self.class_name)
+        return describe_faults(self._faults, self.class_name, self.verdict)
 
     def image(self) -> Image:
         """The perturbed image, in BGR order."""
@@ -75,7 +76,7 @@ def failure_row(
     matrix: Floats | None = None,
 ) -> Row:
     """`box` is a label or a spurious detection; `matrix` is given where pixels moved."""
-    columns = perturbation_columns(candidate, tested.classes.names[int(box[CLASS])])
+    columns = perturbation_columns(candidate, tested.classes.names[int(box[CLASS])], verdict)
     seen = detections_near(tested, found, moved_boxes(box[None], matrix)[0])
     return {
         "id": failure_id(tested.sample.sha256, box[:4], verdict, columns["perturbation"]),
@@ -87,11 +88,11 @@ def failure_row(
     }
 
 
-def perturbation_columns(candidate: Candidate, class_name: str) -> Row:
+def perturbation_columns(candidate: Candidate, class_name: str, verdict: str = "") -> Row:
     columns: Row = {
         "kind": kind_of(candidate),
         "perturbation": candidate_to_json(candidate),
-        "description": describe_faults(candidate, class_name),
+        "description": describe_faults(candidate, class_name, verdict),
     }
     match candidate:
         case (Patch() as patch,):
@@ -101,5 +102,7 @@ def perturbation_columns(candidate: Candidate, class_name: str) -> Row:
     return columns
 
 
-def describe_faults(candidate: Candidate, class_name: str) -> str:
-    return " and ".join(fault.describe(class_name) for fault in candidate) or NO_CHANGE
+def describe_faults(candidate: Candidate, class_name: str, verdict: str) -> str:
+    """A false detection's class is seldom that of the object on which the fault lies."""
+    name = "object" if verdict == SPURIOUS else class_name
+    return " and ".join(fault.describe(name) for fault in candidate) or NO_CHANGE

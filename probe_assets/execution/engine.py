@@ -28,7 +28,7 @@ from probe_assets.settings.model import ComputeSettings
 from probe_assets.storage.records import ModelRecord
 from probe_assets.storage.results import write_atomically
 
-REVISION = 6
+REVISION = 7
 """Raise this when a change to any job would change its result."""
 _SHAPE_RESULTS = ("probe-assets", "ultralytics", "onnxruntime", "onnxruntime-gpu")
 

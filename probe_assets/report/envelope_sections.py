@@ -26,14 +26,16 @@ def envelope_section(
     (*earlier, last), envelope = models, next(iter(models.values()))
     if not envelope.objects:
         return []
+    has_lines = any(one.interval for own in models.values() for one in own.by_fault.values())
+    line = ", with its 95% interval as a line" * has_lines
     how = (
         f"How strong each fault may be, on the {envelope.objects} {which}. The dark bar reaches as "
-        "far as 95% of them hold, with its 95% interval as a line, and the light bar as far as "
-        "half of them do. The full width is the limit, beyond which nothing was tried."
+        f"far as 95% of them hold{line}, and the light bar as far as half of them do. "
+        "The full width is the limit, beyond which nothing was tried."
     )
     if envelope.objects < FEWEST_OBJECTS:
         how += " With so few objects, the first one to break ends the dark bar."
-    if earlier:
+    if earlier and has_lines:
         how += " Bars whose lines overlap may differ by chance."
     rows = [
         [

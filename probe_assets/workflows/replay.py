@@ -125,7 +125,7 @@ def replay(
             class_name=class_name,
             verdict=stored["verdict"],
             fault=stored["kind"],
-            description=describe_faults(faults, class_name),
+            description=describe_faults(faults, class_name, stored["verdict"]),
             perturbation=stored["perturbation"],
             by_model=outcomes,
             finding=replay_finding(outcomes),

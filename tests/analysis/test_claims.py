@@ -31,7 +31,7 @@ def scenes_of(rng, groups=20, each=8):
         true_class=np.where(scene % 2, "nut", "bolt"),
         score=(rng.normal(0.6, 0.15, groups)[scene] + rng.normal(0, 0.1, len(scene))).clip(0, 1),
     )
-    greys = rng.permutation(groups) * 10
+    greys = rng.permutation(groups) * (200 // groups)
     return objects, [sample_of(name=str(n), appearance=bytes([greys[n]])) for n in range(groups)]
 
 
@@ -45,6 +45,14 @@ def test_scenes_that_differ_by_chance_seldom_make_a_slice_weak():
     # The same objects, taken as independent, would give a claim in many of the trials.
     careless = [weak(rows.assign(group=rows.index.astype(str)), s) for rows, s in trials[:5]]
     assert sum(map(bool, careless)) >= 3
+
+
+def test_rare_errors_that_fall_at_random_seldom_make_their_scene_weak():
+    claims = 0
+    for rng in map(np.random.default_rng, range(20)):
+        objects, samples = scenes_of(rng, groups=60, each=5)
+        claims += bool(weak(objects.assign(score=rng.random(len(objects)) > 0.01), samples))
+    assert claims <= 1
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from probe_assets.catalogue.failure import failure_row
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.detectors.base import Detector
 from probe_assets.detectors.class_map import match_classes
@@ -144,6 +145,14 @@ def test_false_detections_are_sought_under_everyday_faults():
     (twice,) = found["spurious"]
     assert (twice["kind"], twice["y2"], twice["verdict"]) == ("exposure", 30, "spurious")
     assert "darker" in twice["description"] and found["failures"] == []
+
+
+@pytest.mark.parametrize(("verdict", "name"), [("missed", "a"), ("spurious", "object")])
+def test_a_fault_is_not_said_to_lie_on_the_class_of_a_false_detection(verdict, name):
+    tested, (space,) = fearing(), choose_faults(["sticker"], {}, Path()).everyday
+    sticker = space.draw(np.random.default_rng(0), 0.5, tested.truth[0])
+    row = failure_row(tested, tested.truth[0], verdict, (sticker,), tested.clean)
+    assert row["description"].endswith(f"of the {name}")
 
 
 def test_a_faults_result_depends_on_the_seed_and_not_on_the_other_faults():

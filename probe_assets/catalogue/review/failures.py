@@ -69,7 +69,7 @@ def failure_item(
         "source_image": sample.name,
         "class_name": class_of(row),
         "fault": fault_name(row["kind"]) if faults else "clean",
-        "description": describe_faults(faults, class_of(row)),
+        "description": describe_faults(faults, class_of(row), row["verdict"]),
         **{name: row[name] for name in _COPIED if pd.notna(row.get(name))},
     }
     # A moved box is known only within bounds, which is no label.

@@ -18,7 +18,7 @@ from probe_assets.report.cards import Panel, boxed_picture
 from probe_assets.report.page import PictureRow, Section, Status, Table, write_page
 from probe_assets.storage.results import ResultWriter
 
-_TYPICAL, _SUSPECTS, _MOST_TO_LABEL, _MOST_SHIFTS = 7, 14, 28, 10
+_TYPICAL, _SUSPECTS, _MOST_TO_LABEL, _MOST_SHIFTS = 6, 12, 28, 10
 
 
 def write_drift_page(
