@@ -54,10 +54,7 @@ class Commands:
     def retrain(self, model: str, **options: object) -> str:
         parent = next((name for name, own in self.versions.items() if own == model), None)
         if parent is None:
-            # Earlier weights may be the user's only copy, so the folder is always a new one.
-            outs = (f"probe-retrain{f'-{n}' * (n > 1)}" for n in itertools.count(1))
-            out = next(name for name in outs if not Path(name).exists())
-            return self.run("retrain", model, **options, out=out)
+            return self.run("retrain", model, **options, out=new_folder("probe-retrain"))
         taken = {name.lower() for name in self.versions}
         child = next(f"v{n}" for n in itertools.count(len(taken) + 1) if f"v{n}" not in taken)
         return f"{command_line('add', child, '--parent', parent)} && dvc repro"
@@ -65,6 +62,12 @@ class Commands:
     @property
     def _trust(self) -> list[str]:
         return ["--trust-model"] * self.trusts_models
+
+
+def new_folder(name: str) -> str:
+    """For weights or labels, of which an earlier folder may hold the user's only copy."""
+    names = (name + f"-{number}" * (number > 1) for number in itertools.count(1))
+    return next(one for one in names if not Path(one).exists())
 
 
 def command_line(*words: object) -> str:

@@ -138,11 +138,14 @@ def compare_fresh_searches(paired: pd.DataFrame) -> Comparison:
     return Comparison(old=old, new=new, gain=gain, gain_interval=interval)
 
 
-def compare_fault(paired: pd.DataFrame, failures: pd.DataFrame) -> FaultComparison:
-    """From one fault's rows of two searches' paired `by_fault`, and the audit's failures."""
+def compare_fault(paired: pd.DataFrame, failures: pd.DataFrame, faults: int) -> FaultComparison:
+    """From one fault's rows of two searches' paired `by_fault`, and the audit's failures.
+
+    The intervals of the gains under all the `faults` hold together.
+    """
     name, held_out = paired["fault"].iloc[0], failures[failures["origin"] == "held_out"]
     own = held_out[with_fault_and_size(held_out)["fault"] == name]
-    gain, interval = _change(paired, "robustness")
+    gain, interval = _change(paired, "robustness", faults)
     hold_gain, hold_interval = (None, None) if name == PATCH else _change(paired, "hold_rate")
     return FaultComparison(
         old=score_fault(one_side(paired, "old")),
@@ -169,6 +172,7 @@ def compare_counts(old: pd.DataFrame, new: pd.DataFrame, samples: Sequence[Sampl
     return Counts(old=len(old), new=len(new), fall_interval=interval)
 
 
-def _change(paired: pd.DataFrame, column: str) -> tuple[float, Interval]:
+def _change(paired: pd.DataFrame, column: str, among: int = 1) -> tuple[float, Interval]:
     gains = (paired[f"{column}_new"] - paired[f"{column}_old"]).to_numpy()
-    return float(gains.mean()), mean_interval(gains, paired["group"])
+    interval = mean_interval(gains, paired["group"], among)
+    return float(gains.mean()), interval and (max(interval[0], -1), min(interval[1], 1))

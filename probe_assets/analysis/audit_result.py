@@ -33,6 +33,7 @@ from probe_assets.storage.records import (
 )
 
 LOST = "Lost on clean images"
+_NEW_CAMERA = "the new camera"
 _ROBUSTNESS = {BETTER: "more robust", WORSE: "less robust", UNCLEAR: "not clearly different"}
 
 
@@ -54,6 +55,7 @@ class AuditResult(Result):
     """On clean images. An earlier release did not count them."""
     spurious: Counts | None = None
     """False detections that a fault caused, each at one place."""
+    cases: list[str] = []
     new_camera: CameraChange | None = None
     """On the held-out field cases."""
     old_camera: CameraChange | None = None
@@ -72,7 +74,7 @@ class AuditResult(Result):
 
     @property
     def cameras(self) -> dict[str, CameraChange]:
-        own = {"the new camera": self.new_camera, "the old camera": self.old_camera}
+        own = {_NEW_CAMERA: self.new_camera, "the old camera": self.old_camera}
         return {name: one for name, one in (own | self.by_test_set).items() if one}
 
     def faults_that_are(self, finding: str) -> list[str]:
@@ -86,10 +88,10 @@ class AuditResult(Result):
     def _on_cameras(self) -> Iterator[str]:
         if self.new_camera and self.old_camera:
             yield (
-                f"On the new camera, {self.new_camera.clause}. On the old one, "
-                f"{self.old_camera.clause}."
+                f"On the new camera, {self.new_camera.outcome} On the old one, "
+                f"{self.old_camera.outcome}"
             )
-        yield from (f"On {name}, {one.clause}." for name, one in self.by_test_set.items())
+        yield from (f"On {name}, {one.outcome}" for name, one in self.by_test_set.items())
 
     def _under_faults(self) -> Iterator[str]:
         fresh = self.fresh_search
@@ -104,7 +106,8 @@ class AuditResult(Result):
         for name, control in self.controls.items():
             yield (
                 f"The same training with {name.replace('_', ' ')} scores "
-                f"{control.old.robustness:.2f}: the failures add {control.change}."
+                f"{control.old.robustness:.2f}, so the new model leads by {control.change}. That "
+                "interval leaves out the luck of one training."
             )
         for origin, replayed in self.replay.items():
             counts = {s: n for s, n in replayed if n or s in (audit.FIXED, audit.STILL_FAILING)}
@@ -210,15 +213,25 @@ def _rises_much(counts: Counts | None, result: AuditResult) -> bool:
     return counts.new - counts.old > (1 - HOLDING) * result.clean.objects
 
 
+def _deciding_set(result: AuditResult) -> str | None:
+    """The held-out cases, if they are clear. Or else a test set on which it clearly gains."""
+    if result.new_camera and result.new_camera.finding != UNCLEAR:
+        return _NEW_CAMERA
+    return next((n for n, one in result.by_test_set.items() if one.finding == BETTER), None)
+
+
 def _finding(result: AuditResult) -> Finding:
     """A retrain for a new camera is judged there first."""
     fresh, camera, costs = result.fresh_search, result.new_camera, [*_costs(result)]
     said = f"Under a fresh search the new model's score changes by {fresh.change}."
     finding, label = fresh.finding, _ROBUSTNESS[fresh.finding].capitalize()
-    if camera and camera.finding != UNCLEAR:
-        finding, label = camera.finding, f"{camera.finding.capitalize()} on the new camera"
+    if name := _deciding_set(result):
+        finding = result.cameras[name].finding
+        label = f"{finding.capitalize()} on {name}"
         costs += ["it is less robust"] * (fresh.finding == WORSE)
-        said = result.headline()[0]
+        said = f"On {name}, {result.cameras[name].outcome}"
+        if name == _NEW_CAMERA:
+            said = result.headline()[0]
     elif camera:
         said = f"{result.headline()[0]} {said}"
     if finding == WORSE:
@@ -239,11 +252,12 @@ def _steps(result: AuditResult, unfixed: pd.DataFrame, stored: Stored) -> Iterat
     commands, old, new = stored.commands, result.old.name, result.new.name
     fresh, faults = result.fresh_search, faults_flag([*result.by_fault])
     newly = worst_of(unfixed[unfixed["status"] == audit.NEW])
-    if fresh.finding == WORSE:
+    name = _deciding_set(result)
+    if (result.cameras[name] if name else fresh).finding == WORSE:
         yield stored.look_at(newly, "Keep the old model, and see what the new one broke")
     else:
         yield confirm_loss(result, stored)
-    if fresh.finding == UNCLEAR and not result.new_camera:
+    if fresh.finding == UNCLEAR and not (name or result.new_camera):
         measured = result.images or 0, fresh.gain_interval, stored.dataset
         split = result.settings["search"]["split"]
         yield steps.more_images(commands, "audit", *measured, split, faults=faults)
@@ -252,8 +266,7 @@ def _steps(result: AuditResult, unfixed: pd.DataFrame, stored: Stored) -> Iterat
         f"{result.clean.gained}. The gate tries all held-out images, and says whether it may ship."
     )
     test_sets = [f"{name}={one.data[0]}" for name, one in result.by_test_set.items()]
-    cases = result.new_camera and result.new_camera.data
-    gate = commands.run("gate", new, old, faults=faults, cases=cases, test_set=test_sets)
+    gate = commands.run("gate", new, old, faults=faults, cases=result.cases, test_set=test_sets)
     yield steps.step("Put the new model to the gate", evidence, gate, LOST)
     yield stored.look_at(newly, "See the worst failure that is new")
     if fault := weakest_fault(result.new_scores):
@@ -269,9 +282,8 @@ def confirm_loss(result: AuditResult, stored: Stored) -> Step | None:
     if not (worse := result.faults_that_are(WORSE)):
         return None
     evidence = (
-        f"Its score there changes by {result.by_fault[worse[0]].change}. Among "
-        f"{len(result.by_fault)} faults one may do so by chance, so try that one again, with "
-        "other draws and more images."
+        f"Its score there changes by {result.by_fault[worse[0]].change}. To see how large the "
+        "loss is, try that fault again, with other draws and more images."
     )
     again = {"images": 2 * (result.images or 0), "seed": result.settings["seed"] + 1}
     command = stored.commands.run(

@@ -5,13 +5,17 @@ from pathlib import Path
 
 from pydantic import computed_field
 
-from probe_assets.analysis.contrasts import direction_of
 from probe_assets.core.paths import shown_path
 from probe_assets.core.phrases import several, two_places, with_interval
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.dataset import Sample
 from probe_assets.detectors.model import Model
-from probe_assets.evaluation.accuracy import Accuracy, accuracy_change, measure_accuracy
+from probe_assets.evaluation.accuracy import (
+    Accuracy,
+    AccuracyChange,
+    accuracy_change,
+    measure_accuracy,
+)
 from probe_assets.evaluation.predictions import predict
 from probe_assets.execution.engine import Engine
 from probe_assets.storage.records import Record
@@ -22,24 +26,23 @@ class CameraChange(Record):
     images: int
     old: Accuracy
     new: Accuracy
-    change: Accuracy
-    """With paired intervals."""
+    change: AccuracyChange
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def finding(self) -> str:
-        """By mAP50-95."""
-        return direction_of(self.change.map50_95_interval)
+        return self.change.direction
 
     @property
-    def clause(self) -> str:
+    def outcome(self) -> str:
+        """The rest of a sentence that begins with where it was measured."""
         images = several(self.images, "held-out image")
         if self.change.map50_95 is None:
             counts = f"{self.old.false_detections} to {self.new.false_detections}"
-            return f"false detections go from {counts} on {images} with no object"
+            return f"false detections go from {counts} on {images} with no object."
         change = with_interval(self.change.map50_95, self.change.map50_95_interval, "+.2f")
         scores = f"{two_places(self.old.map50_95)} to {two_places(self.new.map50_95)}"
-        return f"mAP50-95 goes from {scores} on {images}, a change of {change}"
+        return f"mAP50-95 goes from {scores} on {images}, a change of {change}.{self.change.caveat}"
 
 
 def compare_on_camera(

@@ -45,15 +45,18 @@ def against_the_rest(
 
 
 def against_other_groups(
-    values: Floats, groups: Integers, inside: NDArray[np.bool_]
+    values: Floats, groups: Integers, inside: NDArray[np.bool_], images: int
 ) -> Contrast | None:
-    """Groups differ in any case, so one stands out only by the spread of the others."""
+    """Groups differ in any case, so one stands out only by the spread of the others.
+
+    Its `images` may all show the same objects, which then count once.
+    """
     others = np.delete(np.bincount(groups, values) / np.bincount(groups), groups[inside][0])
-    if min(len(others), inside.sum()) < FEWEST_GROUPS:
+    if min(len(others), objects := inside.sum() / images) < FEWEST_GROUPS:
         return None
     # Where nearly all are right, its own spread keeps one stray error from standing out.
     of_objects = max(values.var(ddof=1), values[inside].var(ddof=1))
-    variance = max(others.var(ddof=1), of_objects / inside.sum())
+    variance = max(others.var(ddof=1), of_objects / objects)
     error = np.sqrt(variance * (1 + 1 / len(others)))
     return Contrast(float(values[inside].mean() - others.mean()), float(error), len(others) - 1)
 

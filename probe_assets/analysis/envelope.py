@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtr
 
 from probe_assets.analysis.strengths import fault_strength
 from probe_assets.catalogue.columns import OBJECT_KEY
@@ -79,7 +80,10 @@ def reach_of(sizes: "pd.Series[float]", groups: "pd.Series[str]", scale: Scale) 
     if len(ranked) >= FEWEST_OBJECTS and len(draws := resampled_counts(len(names))):
         resampled = [first_lost(counts[numbers].astype(float)) for counts in draws]
         low, high = np.percentile(resampled, [2.5, 97.5], method="nearest").tolist()
-        interval = scale(low)[0], scale(high)[0]
+        # No resample goes below the weakest object that was seen, but the truth may.
+        fewest_lost = np.searchsorted(bdtr(range(len(ranked)), len(ranked), 1 - HOLDING), 0.025)
+        lowest = scale(min(low, ranked[fewest_lost - 1]))[0] if fewest_lost else 0.0
+        interval = lowest, scale(high)[0]
     return Reach(most=strength(HOLDING), half=strength(0.5), interval=interval)
 
 

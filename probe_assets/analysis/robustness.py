@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from probe_assets.core.verdicts import Verdict
-from probe_assets.evaluation.intervals import mean_interval, resampled_means
+from probe_assets.evaluation.intervals import bounds_of, resampled_means, share_interval
 from probe_assets.faults.patch import PATCH
 from probe_assets.search.scores import DECADES
 from probe_assets.storage.records import Interval, Record
@@ -56,7 +56,7 @@ def score_objects(objects: pd.DataFrame) -> Scores:
         median_breaking_budget=_median(by_patch["breaking_budget"]),
         median_object_budget=_median(by_patch["breaking_object_budget"]),
         robustness=objects["robustness"].to_numpy().mean(),
-        robustness_interval=mean_interval(objects["robustness"], objects["group"]),
+        robustness_interval=share_interval(objects["robustness"], objects["group"]),
     )
 
 
@@ -70,11 +70,11 @@ def score_fault(rows: pd.DataFrame) -> FaultScores:
     is_drawn = rows["fault"].iloc[0] != PATCH
     return FaultScores(
         robustness=rows["robustness"].to_numpy().mean(),
-        robustness_interval=mean_interval(rows["robustness"], rows["group"]),
+        robustness_interval=share_interval(rows["robustness"], rows["group"]),
         broken=len(broken),
         median_failure=broken["description"].iloc[len(broken) // 2] if len(broken) else None,
         hold_rate=rows["hold_rate"].mean() if is_drawn else None,
-        hold_rate_interval=mean_interval(rows["hold_rate"], rows["group"]) if is_drawn else None,
+        hold_rate_interval=share_interval(rows["hold_rate"], rows["group"]) if is_drawn else None,
     )
 
 
@@ -93,11 +93,9 @@ def hold_curve(objects: pd.DataFrame) -> pd.DataFrame:
     """Under the patch. It has no points if no patch was searched for."""
     budgets = np.logspace(-DECADES, 0, 20 * DECADES + 1)
     holds = objects["breaking_budget"].to_numpy()[:, None] > budgets
-    means = resampled_means(holds, objects["group"])
-    low, high = (np.nan, np.nan) if means is None else np.percentile(means, [2.5, 97.5], axis=0)
-    curve = pd.DataFrame(
-        {"budget": budgets, "holding": holds.mean(axis=0), "low": low, "high": high}
-    )
+    means, groups = resampled_means(holds, objects["group"]), objects["group"].nunique()
+    low, high = bounds_of(means, groups, share_of=len(holds)) if len(means) > 1 else (np.nan,) * 2
+    curve = pd.DataFrame({"budget": budgets, "holding": means[0], "low": low, "high": high})
     return curve if objects["breaking_budget"].notna().any() else curve.iloc[:0]
 
 

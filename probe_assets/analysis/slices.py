@@ -58,10 +58,14 @@ def compare_slices(objects: pd.DataFrame, samples: Sequence[Sample], column: str
     groups, images = pd.factorize(rows["group"])[0], rows["image"].to_numpy()
     compared = []
     for dimension in DIMENSIONS:
-        compare = against_other_groups if dimension == "group" else against_the_rest
         numbers, names = pd.factorize(rows[dimension])
         for number, name in enumerate(names):
-            if contrast := compare(values, groups, inside := numbers == number):
+            inside = numbers == number
+            if dimension == "group":
+                contrast = against_other_groups(values, groups, inside, len(set(images[inside])))
+            else:
+                contrast = against_the_rest(values, groups, inside)
+            if contrast:
                 compared.append((dimension, name, inside, contrast))
     slices = [
         Slice(

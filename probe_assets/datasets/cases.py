@@ -19,6 +19,10 @@ from probe_assets.datasets.side_files import find_tables, read_by_image
 from probe_assets.datasets.snapshot import write_snapshot
 from probe_assets.storage.results import ResultWriter, read_table
 
+CHOSEN_BY_HAND = (
+    "If the held-out cases were chosen because the old model fails on them, any other model looks "
+    "better there. Frames that `probe drift` draws at random measure a gain fairly."
+)
 _ABOUT_A_WHOLE_DATASET = (*LEAKS, "same_split", "no_split", "rare_class")
 _ANSWERS = {
     **dict.fromkeys(("yes", "y", "true", "1", "x"), True),

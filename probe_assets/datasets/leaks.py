@@ -45,6 +45,12 @@ def unrelated(samples: Sequence[Sample], others: Sequence[Sample]) -> list[Sampl
     return [sample for sample in samples if sample not in leaks]
 
 
+def in_unrelated_scenes(samples: Sequence[Sample], others: Sequence[Sample]) -> list[Sample]:
+    """For sets that were grouped apart: one related image gives its whole scene away."""
+    scenes = {sample.group for sample in leaks_between(samples, others)}
+    return [sample for sample in samples if sample.group not in scenes]
+
+
 def report_leaks(samples: Sequence[Sample], problems: Problems) -> None:
     held_out = [sample for sample in samples if sample.split in ("val", "test")]
     leaks = leaks_between(held_out, [sample for sample in samples if sample.split == "train"])

@@ -36,6 +36,10 @@ def is_marked_held_out(sample: Sample) -> bool:
     return bool(_marks(sample.name).get("held_out"))
 
 
+def was_prelabelled(sample: Sample) -> bool:
+    return bool(_marks(sample.name).get("prelabels"))
+
+
 def has_untouched_prelabels(sample: Sample, names: dict[int, str]) -> bool:
     boxes = [(names[int(class_id)], xyxy) for *xyxy, class_id in sample.truth.tolist()]
     return _marks(sample.name).get("prelabels") == _digest(boxes)

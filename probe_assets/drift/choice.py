@@ -3,12 +3,13 @@
 Both are drawn at random, scene by scene. Frames with the most errors teach a model no more.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from probe_assets.core.arrays import CLASS
 from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.splits import pick
 from probe_assets.drift.views import RatedBoxes
+from probe_assets.execution.lineage import Lineage
 from probe_assets.settings.gate import FEWEST_GROUPS
 
 
@@ -17,18 +18,20 @@ def choose_frames(
     rated: Sequence[RatedBoxes],
     count: int,
     seed: int,
-    learnt: Collection[Sample] = (),
+    lineage: Lineage | None = None,
 ) -> tuple[list[int], list[int]]:
     """The positions of those to train on, and of those held out. No scene is in both.
 
-    A frame that the model has `learnt` from can measure nothing, so it is never held out.
+    By the model's `lineage`, scenes that are labelled already are passed over while others are
+    left, and a frame that it has learnt from is never held out.
     """
+    lineage = lineage or Lineage()
     position = {sample: row for row, sample in enumerate(samples)}
-    distinct = [*{sample.sha256: sample for sample in reversed(samples)}.values()]
+    wanted = lineage.unlabelled(samples) or samples
+    distinct = [*{sample.sha256: sample for sample in reversed(wanted)}.values()]
     # These are drawn first, or they would be the frames that the choice had passed over.
     scenes = len({sample.group for sample in distinct})
-    unseen = (sample for sample in distinct if sample not in learnt)
-    held_out = pick(unseen, min(FEWEST_GROUPS, scenes // 2) if count else 0, seed)
+    held_out = pick(lineage.unseen(distinct), min(FEWEST_GROUPS, scenes // 2) if count else 0, seed)
     while len(open_ := _in_other_scenes(distinct, held_out)) < count and held_out:
         held_out.pop()
 

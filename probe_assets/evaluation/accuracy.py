@@ -1,15 +1,17 @@
 """Precision, recall, mAP and false detections, each with its interval by scene."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from probe_assets.core.arrays import ANY_CLASS, CLASS, Floats
+from probe_assets.core.phrases import with_interval
 from probe_assets.core.verdicts import Thresholds
+from probe_assets.datasets.marks import was_prelabelled
 from probe_assets.evaluation.average_precision import IOUS
-from probe_assets.evaluation.intervals import image_weights, interval_of
-from probe_assets.evaluation.predictions import Predictions
+from probe_assets.evaluation.intervals import image_weights, interval_of, not_negative
+from probe_assets.evaluation.predictions import ImagePredictions, Predictions
 from probe_assets.settings.model import ModelSettings
 from probe_assets.storage.records import Interval, Measure, Record
 
@@ -17,6 +19,7 @@ MEASURES = ("precision", "recall", "map50", "map50_95")
 _FIGURES = (*MEASURES, "false_rate")
 _MAP_FLOOR = 0.001
 _OBJECTS, _FALSE = 0, 2
+_FEW_PRELABELS, _ROUNDING = 0.1, 0.51
 
 
 class Figures(Record):
@@ -43,6 +46,29 @@ class Accuracy(Figures):
     by_class: dict[str, Figures]
 
 
+class AccuracyChange(Accuracy):
+    """Each figure is the new model's less the old one's, and `objects` is still their count."""
+
+    has_old_models_boxes: bool = False
+    """Among the labels, as pre-labels that were kept. They flatter it at a high IoU."""
+
+    @property
+    def direction(self) -> Literal["better", "worse", "unclear"]:
+        interval = self.map50_interval if self.has_old_models_boxes else self.map50_95_interval
+        low, high = interval or (0, 0)
+        return "better" if low > 0 else "worse" if high < 0 else "unclear"
+
+    @property
+    def caveat(self) -> str:
+        """To follow a sentence about mAP50-95."""
+        if not self.has_old_models_boxes:
+            return ""
+        return (
+            " The labels keep boxes of the old model, which flatter it, so mAP50 decides: "
+            f"{with_interval(self.map50 or 0, self.map50_interval, '+.2f')}."
+        )
+
+
 def with_faint_detections(settings: ModelSettings) -> ModelSettings:
     """mAP is quoted with the faintest detections in, unless the user has chosen a floor."""
     if settings.confidence_floor != ModelSettings().confidence_floor:
@@ -58,14 +84,11 @@ def measure_accuracy(
     weights = image_weights(predictions.groups) if intervals else np.ones((1, len(predictions)))
     counts = _counts(predictions, thresholds, ids)
     figures = _figures(predictions, counts, ids, weights)
-    return _record([predictions.classes.names[one] for one in ids], counts.sum(axis=1), figures)
+    return Accuracy(**_fields(predictions, ids, counts.sum(axis=1), figures, are_shares=True))
 
 
-def accuracy_change(old: Predictions, new: Predictions, thresholds: Thresholds) -> Accuracy:
-    """Each figure of `new` less that of `old`, on the same images, with a paired interval.
-
-    It is of the classes that both models know, and `objects` is still their count.
-    """
+def accuracy_change(old: Predictions, new: Predictions, thresholds: Thresholds) -> AccuracyChange:
+    """On the same images, with paired intervals. It is of the classes that both models know."""
     old, new = map(as_the_model_counts, (old, new))
     known = set(old.classes.known) & set(new.classes.known)
     ids = sorted(known & {*old.rankings, *new.rankings})
@@ -74,7 +97,11 @@ def accuracy_change(old: Predictions, new: Predictions, thresholds: Thresholds) 
     figures = _figures(new, after, ids, weights) - _figures(old, before, ids, weights)
     totals = after.sum(axis=1)
     totals[_FALSE] -= before[_FALSE].sum(axis=0)
-    return _record([new.classes.names[one] for one in ids], totals, figures)
+    kept = sum(_kept_prelabels(image, thresholds) for image in old)
+    return AccuracyChange(
+        **_fields(new, ids, totals, figures, are_shares=False),
+        has_old_models_boxes=kept > _FEW_PRELABELS * totals[_OBJECTS].sum(),
+    )
 
 
 def as_the_model_counts(predictions: Predictions) -> Predictions:
@@ -85,6 +112,14 @@ def as_the_model_counts(predictions: Predictions) -> Predictions:
         replace(sample, truth=np.insert(sample.truth[:, :4], 4, ANY_CLASS, axis=1))
         for sample in predictions.samples
     )
+
+
+def _kept_prelabels(image: ImagePredictions, thresholds: Thresholds) -> int:
+    """Labels of a frame that went out with pre-labels, which are still its boxes to a pixel."""
+    if not was_prelabelled(image.sample):
+        return 0
+    gaps = np.abs(image.truth[:, None, :4] - image.confident(thresholds)[:, :4]).max(axis=2)
+    return int((gaps <= _ROUNDING).any(axis=1).sum())
 
 
 def _counts(predictions: Predictions, thresholds: Thresholds, ids: list[int]) -> Floats:
@@ -112,18 +147,23 @@ def _figures(predictions: Predictions, counts: Floats, ids: list[int], weights: 
     return np.stack([*shares, precisions[..., 0], precisions.mean(axis=2), false / chances])
 
 
-def _record(names: list[str], totals: Floats, figures: Floats) -> Accuracy:
+def _fields(
+    predictions: Predictions, ids: list[int], totals: Floats, figures: Floats, *, are_shares: bool
+) -> dict[str, Any]:
+    groups = len(set(predictions.groups))
+
     def fields(counts: Floats, resampled: Floats) -> dict[str, Any]:
-        named = dict(zip(_FIGURES, resampled, strict=True))
-        return {
-            "objects": counts[_OBJECTS],
-            "false_detections": counts[_FALSE],
-            **{name: values[0] for name, values in named.items()},
-            **{f"{name}_interval": interval_of(values[1:]) for name, values in named.items()},
-        }
+        objects, found, false = counts
+        sizes = dict.fromkeys(MEASURES, objects) | {"precision": found + false}
+        own = {"objects": objects, "false_detections": false}
+        for name, values in zip(_FIGURES, resampled, strict=True):
+            interval = interval_of(values, groups, share_of=are_shares * sizes.get(name, 0))
+            own[name] = values[0]
+            own[f"{name}_interval"] = not_negative(interval) if are_shares else interval
+        return own
 
     by_class = {
-        name: Figures(**fields(totals[:, column], figures[..., column]))
-        for column, name in enumerate(names)
+        predictions.classes.names[one]: Figures(**fields(totals[:, column], figures[..., column]))
+        for column, one in enumerate(ids)
     }
-    return Accuracy(**fields(totals.sum(axis=1), figures[..., -1]), by_class=by_class)
+    return fields(totals.sum(axis=1), figures[..., -1]) | {"by_class": by_class}

@@ -9,7 +9,7 @@ import pandas as pd
 from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Mask
 from probe_assets.core.verdicts import Thresholds, Verdict
 from probe_assets.datasets.snapshot import BOX_COLUMNS
-from probe_assets.evaluation.intervals import mean_interval
+from probe_assets.evaluation.intervals import share_interval
 from probe_assets.evaluation.matching import pair_detections
 from probe_assets.evaluation.predictions import Predictions
 from probe_assets.storage.records import Interval, Measure, ModelRecord, Record
@@ -60,7 +60,7 @@ def agreement(
     return Agreement(
         boxes=len(agree),
         share=share,
-        share_interval=mean_interval(agree, groups),
+        share_interval=share_interval(agree, groups),
         causes=[*causes] if share is not None and share < _ALIKE else [],
     )
 

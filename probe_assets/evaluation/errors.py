@@ -10,7 +10,7 @@ from probe_assets.core.arrays import CLASS, CONFIDENCE, Detections, Floats, Trut
 from probe_assets.core.boxes import pairwise_iou
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.evaluation.average_precision import IOUS, Ranking, rank_by_class
-from probe_assets.evaluation.intervals import image_weights, interval_of
+from probe_assets.evaluation.intervals import image_weights, interval_of, not_negative
 from probe_assets.evaluation.matching import FALSE, MATCH_IOU, same_class
 from probe_assets.evaluation.predictions import ImagePredictions, Predictions
 from probe_assets.storage.records import Interval, Measure, Record
@@ -92,7 +92,9 @@ def error_costs(predictions: Predictions, thresholds: Thresholds) -> dict[ErrorK
         with np.errstate(invalid="ignore"):
             cost = np.nansum(gains, axis=0) / np.isfinite(gains).sum(axis=0)
         costs[kind] = ErrorCost(
-            count=counts[kind], map50_cost=cost[0], map50_cost_interval=interval_of(cost[1:])
+            count=counts[kind],
+            map50_cost=cost[0],
+            map50_cost_interval=not_negative(interval_of(cost, len(set(predictions.groups)))),
         )
     return costs
 

@@ -5,7 +5,7 @@ import yaml
 from probe_assets.core.phrases import several
 from probe_assets.core.text_files import name_key
 from probe_assets.core.verdicts import OTHER_CLASSES, Thresholds
-from probe_assets.evaluation.accuracy import Accuracy, Figures
+from probe_assets.evaluation.accuracy import Accuracy, AccuracyChange, Figures
 from probe_assets.evaluation.agreement import Agreement
 from probe_assets.evaluation.errors import Confusion, ErrorCost, ErrorKind
 from probe_assets.evaluation.label_doubts import LabelDoubt
@@ -33,8 +33,8 @@ class Comparison(Record):
     """The measured model against another."""
 
     model: ModelRecord
-    change: Accuracy
-    """The measured model's figures less the other's, with paired intervals."""
+    change: AccuracyChange
+    """The measured model is the new one."""
     gained: int
     lost: int
     agreement: Agreement
@@ -43,7 +43,7 @@ class Comparison(Record):
         changes = ", ".join(_quoted(self.change, key, "+.3f") for key in ("map50_95", "recall"))
         agreed = self.agreement
         return [
-            f"Against {self.model.name}: {changes}.",
+            f"Against {self.model.name}: {changes}.{self.change.caveat}",
             f"It gains {several(self.gained, 'object')} and loses {self.lost}.",
             *([f"{agreed.share:.1%} of their {agreed.boxes} boxes agree."] if agreed.boxes else []),
             *agreed.causes,
@@ -123,10 +123,9 @@ def conclude(result: AccuracyResult) -> Finding:
     sentence = " ".join(against.lines())
     if against.agreement.share == 1:
         return Finding(tone="good", label="The same boxes", sentence=sentence)
-    low, high = against.change.map50_95_interval or (0, 0)
-    if high < 0:
+    if against.change.direction == "worse":
         return Finding(tone="warning", label="Less accurate", sentence=sentence)
-    if low > 0:
+    if against.change.direction == "better":
         return Finding(tone="good", label="More accurate", sentence=sentence)
     return Finding(tone="unknown", label="No clear difference", sentence=sentence)
 

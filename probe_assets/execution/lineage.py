@@ -1,36 +1,73 @@
 """What a model was trained on, where that is known, so that it is tested on something else."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
 from probe_assets.datasets.dataset import Dataset, Sample
+from probe_assets.datasets.leaks import in_unrelated_scenes
 from probe_assets.datasets.splits import held_out_images
 from probe_assets.detectors.model import Model
 from probe_assets.execution.engine import LoadedModel
-from probe_assets.storage.results import read_summary, read_table, stored_kind
+from probe_assets.storage.results import ResultWriter, read_summary, read_table, stored_kind
 
 SEEN_COLUMNS = ["sha256", "source", "group"]
+LIKENESS_COLUMNS = ["height", "width", "appearance", "is_group_given"]
+"""Of `seen`, for the unlabelled frames, by which their near-copies are known."""
+_CASES = "known_cases"
 UNKNOWN_TRAINING = (
     "An imported model has no record of its training images, so these results assume that it "
     "was not trained on the images that it is tested on."
 )
 
 
+def _no_images() -> pd.DataFrame:
+    return pd.DataFrame(columns=SEEN_COLUMNS, dtype="str")
+
+
 @dataclass(frozen=True)
 class Lineage:
-    seen: pd.DataFrame
+    seen: pd.DataFrame = field(default_factory=_no_images)
     """The images that the model or an ancestor was trained on."""
-    is_complete: bool
+    is_complete: bool = False
+    cases: pd.DataFrame = field(default_factory=_no_images)
+    """The field cases that their trainings were given, the held-out ones too."""
 
     def unseen(self, samples: Sequence[Sample], among: Sequence[Sample] = ()) -> list[Sample]:
         """A seen image also gives away the group that it has today, here or `among` the others."""
-        ties = set(self.seen[SEEN_COLUMNS].to_numpy().ravel())
-        ties |= {s.group for s in (*samples, *among) if not ties.isdisjoint(s.ties)}
-        return [s for s in samples if ties.isdisjoint(s.ties)]
+        return _in_other_scenes(in_unrelated_scenes(samples, self._thumbnails), self.seen, among)
+
+    def unlabelled(self, frames: Sequence[Sample]) -> list[Sample]:
+        """Those of scenes in which nobody has labelled a case yet."""
+        return _in_other_scenes(frames, self.cases)
+
+    def write(self, writer: ResultWriter) -> None:
+        writer.table("seen", self.seen)
+        if len(self.cases):
+            writer.table(_CASES, self.cases)
+
+    @cached_property
+    def _thumbnails(self) -> list[Sample]:
+        """A new camera's frames may come back saved anew, as a test set."""
+        frames = self.seen.reindex(columns=[*SEEN_COLUMNS, *LIKENESS_COLUMNS]).dropna()
+        rows: list[Any] = frames.to_dict("records")
+        truth, objects = np.empty((0, 5)), np.empty(0, np.int64)
+        return [Sample("", Path(), None, truth=truth, objects=objects, **row) for row in rows]
+
+
+def _in_other_scenes(
+    samples: Sequence[Sample], images: pd.DataFrame, among: Sequence[Sample] = ()
+) -> list[Sample]:
+    ties = set(images[SEEN_COLUMNS].to_numpy().ravel())
+    ties |= {s.group for s in (*samples, *among) if not ties.isdisjoint(s.ties)}
+    return [s for s in samples if ties.isdisjoint(s.ties)]
 
 
 def lineage_of(model: Model) -> Lineage:
@@ -38,8 +75,10 @@ def lineage_of(model: Model) -> Lineage:
     if model.is_file and stored_kind(folder) == "version":
         summary = read_summary(folder, "version")
         if summary["sha256"] == model.sha256:
-            return Lineage(read_table(folder, "seen"), summary["training_images_known"])
-    return Lineage(pd.DataFrame(columns=SEEN_COLUMNS, dtype="str"), is_complete=False)
+            has_cases = (folder / f"{_CASES}.parquet").exists()
+            cases = read_table(folder, _CASES) if has_cases else _no_images()
+            return Lineage(read_table(folder, "seen"), summary["training_images_known"], cases)
+    return Lineage()
 
 
 def unseen_images(

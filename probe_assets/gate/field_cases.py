@@ -59,7 +59,8 @@ def _what_is_wrong(old: JudgedCases, new: JudgedCases, thresholds: Thresholds) -
     labels = [(one.name, n) for one in new.predictions.samples for n in one.objects.tolist()]
     objects = pd.DataFrame(labels, columns=OBJECT_KEY).astype({"image": "str", "object": "int64"})
     was, now = (objects.merge(one.tables.objects, how="left") for one in (old, new))
-    is_new, is_reason = was["verdict"] == Verdict.CORRECT, was["is_reason"].eq(True)
+    is_new = was["verdict"] == Verdict.CORRECT
+    is_reason = was["is_reason"].eq(True) | now["is_reason"].eq(True)
     is_borderline = is_new & was["borderline"].eq(True) & ~is_reason
     now = now.assign(is_new=is_new, is_reason=is_reason, is_borderline=is_borderline)
 

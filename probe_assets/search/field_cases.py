@@ -102,6 +102,13 @@ class JudgedCases:
         return objects[objects["is_reason"] | (objects["verdict"] != Verdict.CORRECT)][_REASON_KEY]
 
 
+def recorded_reasons(model: Model) -> pd.DataFrame:
+    is_recorded = model.is_file and (model.path.parent / f"{REASONS}.parquet").exists()
+    return (
+        read_table(model.path.parent, REASONS) if is_recorded else pd.DataFrame(columns=_REASON_KEY)
+    )
+
+
 def judge_cases(
     engine: Engine,
     model: Model,
@@ -117,11 +124,11 @@ def judge_cases(
         rows.assign(data=rows["image"].map(homes).astype("str"))
         for rows in clean_tables(predictions, thresholds)
     )
-    is_recorded = model.is_file and (model.path.parent / f"{REASONS}.parquet").exists()
-    reasons = read_table(model.path.parent, REASONS) if is_recorded else objects[:0]
     unseen = (lineage or lineage_of(model)).unseen(cases.samples)
     return JudgedCases(
-        CleanTables(objects.assign(is_reason=_are_among(objects, reasons)), spurious),
+        CleanTables(
+            objects.assign(is_reason=_are_among(objects, recorded_reasons(model))), spurious
+        ),
         predictions,
         set(cases.samples).difference(unseen),
         loaded.record(),

@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager, suppress
 from importlib.metadata import version as installed_version
 from pathlib import Path
@@ -159,6 +159,8 @@ def _publish(writer: ResultWriter, out: Path, replace: bool) -> None:
         writer.folder.rename(out)
         return
     earlier = _replaceable_files(out, replace)
+    if writer.summary["kind"] == "labelling" and not replace:
+        _refuse_losing_images(out, earlier.keys() - new.keys())
     for name in new.keys() - earlier.keys():
         if os.path.lexists(out / name) and not replace:
             raise ProbeError(
@@ -181,6 +183,12 @@ def _publish(writer: ResultWriter, out: Path, replace: bool) -> None:
             (out / folder.relative_to(writer.folder)).mkdir(parents=True, exist_ok=True)
     for name in (*new, CHECKSUMS, SUMMARY):
         (writer.folder / name).replace(out / name)
+
+
+def _refuse_losing_images(out: Path, lost: Set[str]) -> None:
+    """Labels that a tool exports without images need these."""
+    if any(name.startswith("images/") for name in lost):
+        raise ProbeError(out, "holds other images that went out to be labelled", _OR_REPLACE)
 
 
 def _replaceable_files(out: Path, replace: bool) -> checksums.Checksums:

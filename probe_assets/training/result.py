@@ -7,7 +7,7 @@ from pydantic import model_validator
 from probe_assets.core.phrases import counted, listed, several, with_interval
 from probe_assets.datasets.quality import RuleOutcome
 from probe_assets.drift.causes import Cause
-from probe_assets.evaluation.accuracy import Accuracy
+from probe_assets.evaluation.accuracy import AccuracyChange
 from probe_assets.search.field_cases import FieldCase, case_counts
 from probe_assets.settings.project import REJECTED
 from probe_assets.storage.records import DataRecord, Finding, ModelRecord, Record, Result, Tone
@@ -44,10 +44,10 @@ class Validation(Record):
 
 class Adaptation(Record):
     frames: int
-    """Unlabelled ones that it learnt from."""
+    """Unlabelled ones that it learnt from, if only by their colours."""
     causes: list[Cause]
     held_out_cases: int
-    gain: Accuracy | None
+    gain: AccuracyChange | None
     """Over the parent, on those cases."""
     to_label: list[str]
     """Frames that were set aside to measure the gain with. `TO_LABEL` has their copies."""
@@ -56,7 +56,8 @@ class Adaptation(Record):
         if self.gain is None or self.gain.map50_95 is None:
             return "The gain on the new camera is unproven, since no labelled frame was held out."
         gain = with_interval(self.gain.map50_95, self.gain.map50_95_interval, "+.3f")
-        return f"On {several(self.held_out_cases, 'held-out case')}, mAP50-95 changes by {gain}."
+        cases = several(self.held_out_cases, "held-out case")
+        return f"On {cases}, mAP50-95 changes by {gain}.{self.gain.caveat}"
 
 
 class VersionResult(Result):
@@ -137,10 +138,11 @@ class VersionResult(Result):
 
     def _how_it_was_trained(self) -> str:
         how = f"by `{self.command}`" if self.command else f"for {self.steps} steps"
+        labels_frames = (self.epochs_run or 0) > 1  # It does so from halfway on.
         others = {
             "of its parent's failures": self.failures,
             "field cases": self.cases_trained_on,
-            "unlabelled frames": self.adaptation and self.adaptation.frames,
+            "unlabelled frames": labels_frames and self.adaptation and self.adaptation.frames,
         }
         learnt = [f"{count} {what}" for what, count in others.items() if count]
         sentence = f"Trained {how} on {listed([f'{self.images} images', *learnt], most=4)}."
@@ -173,31 +175,35 @@ def _finding_of(result: VersionResult) -> Finding:
     if best := result.rejected:
         sentence = (
             f"No checkpoint is as sound as {start}, so the weights are a copy of that. The best "
-            f"one, in {REJECTED}, {_what_is_wrong(best)}."
+            f"one, in {REJECTED}, {_what_is_wrong(best, result.validation)}."
         )
         return Finding(tone="bad", label="Nothing gained", sentence=sentence)
     if not kept.is_sound:
-        sentence = f"Do not replace {start} with it: it {_what_is_wrong(kept)}."
+        sentence = f"Do not replace {start} with it: it {_what_is_wrong(kept, result.validation)}."
         label = "Collapsed" if kept.collapse else "Lost clean accuracy"
         return Finding(tone="bad", label=label, sentence=sentence)
     on_the_new = f"{adaptation.describe()} " if adaptation else ""
+    direction = adaptation.gain.direction if adaptation and adaptation.gain else None
+    if direction == "worse":
+        return Finding(tone="bad", label="Worse on the new camera", sentence=on_the_new.strip())
     if not result.validation:
         sentence = f"{on_the_new}Nothing was validated, so its accuracy is unchecked."
         return Finding(tone="unknown", label="Not validated", sentence=sentence)
     if not result.validation.start:
         return Finding(tone="good", label="Trained", sentence="Its best epoch is kept.")
     sentence = f"{on_the_new}It keeps the clean accuracy of {start} on the validation images."
-    interval = adaptation.gain.map50_95_interval if adaptation and adaptation.gain else None
-    if interval and interval[1] < 0:
-        return Finding(tone="bad", label="Worse on the new camera", sentence=sentence)
-    if adaptation and not (interval and interval[0] > 0):
+    if adaptation and direction != "better":
         return Finding(tone="unknown", label=UNPROVEN, sentence=sentence)
     return Finding(tone="good", label="Ready for its audit", sentence=sentence)
 
 
-def _what_is_wrong(checkpoint: Checkpoint) -> str:
+def _what_is_wrong(checkpoint: Checkpoint, validation: Validation | None) -> str:
     if checkpoint.collapse:
         return f"collapsed on the new frames: {checkpoint.collapse}"
-    fewer = -(checkpoint.clean_change or 0)
-    lost = several(fewer, "fewer right object") if fewer > 0 else "a lower mAP50-95"
-    return f"lost clean accuracy on the validation images, with {lost}"
+    said = "lost clean accuracy on the validation images"
+    if not (validation and (start := validation.start)):
+        return said
+    return (
+        f"{said}: right objects go from {start.right} to {checkpoint.right}, and mAP50-95 from "
+        f"{start.map50_95 or 0:.3f} to {checkpoint.map50_95 or 0:.3f}"
+    )

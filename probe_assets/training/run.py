@@ -1,5 +1,6 @@
 """A training from end to end: the weights, and the record of what they saw."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,18 +10,25 @@ import pandas as pd
 
 from probe_assets.catalogue.columns import FAILURES
 from probe_assets.core.identity import file_digest
-from probe_assets.datasets.cases import Cases
-from probe_assets.datasets.dataset import content_digest
+from probe_assets.datasets.cases import CHOSEN_BY_HAND, Cases
+from probe_assets.datasets.dataset import Sample, content_digest
+from probe_assets.datasets.marks import is_marked_held_out
 from probe_assets.datasets.snapshot import images_table
 from probe_assets.datasets.splits import pick
 from probe_assets.detectors.model import Model, find_model
-from probe_assets.evaluation.accuracy import Accuracy, accuracy_change
+from probe_assets.evaluation.accuracy import AccuracyChange, accuracy_change
 from probe_assets.evaluation.predictions import predict
 from probe_assets.execution.context import Context
 from probe_assets.execution.engine import Engine
-from probe_assets.execution.lineage import SEEN_COLUMNS, Lineage, lineage_of
+from probe_assets.execution.lineage import LIKENESS_COLUMNS, SEEN_COLUMNS, Lineage, lineage_of
 from probe_assets.faults.registry import choose_faults
-from probe_assets.search.field_cases import REASONS, FieldCase, field_cases, judge_cases
+from probe_assets.search.field_cases import (
+    REASONS,
+    FieldCase,
+    field_cases,
+    judge_cases,
+    recorded_reasons,
+)
 from probe_assets.settings.project import Control, PerturbationSettings, TrainingSettings
 from probe_assets.storage.results import ResultWriter
 from probe_assets.training.curves import Checkpoint
@@ -59,8 +67,7 @@ class TrainingRun:
 
     @cached_property
     def earlier(self) -> Lineage:
-        nothing = pd.DataFrame(columns=SEEN_COLUMNS, dtype="str")
-        return lineage_of(self.start) if self.start else Lineage(nothing, is_complete=True)
+        return lineage_of(self.start) if self.start else Lineage(is_complete=True)
 
 
 class Outcome(NamedTuple):
@@ -92,11 +99,8 @@ def run_training(
     camera, outcome = validator.new_camera, trainer(run, validator, writer)
     table = images_table([*images, *cases]).assign(case=[False] * len(images) + [True] * len(cases))
     writer.table("training_set", table.drop(columns="appearance"))
-    own = [table[SEEN_COLUMNS]]
-    if camera and camera.frames:
-        own.append(images_table(camera.frames)[SEEN_COLUMNS].assign(**{_UNLABELLED: True}))
-    seen = pd.concat([*([] if outcome.rejected else own), run.earlier.seen]).drop_duplicates()
-    writer.table("seen", seen)
+    lineage = run.earlier if outcome.rejected else _lineage(run, camera.frames if camera else ())
+    lineage.write(writer)
 
     validation, child = None, find_model(outcome.weights, context.settings.model)
     if validator.objects:
@@ -108,7 +112,6 @@ def run_training(
             kept=outcome.kept,
             loses_clean_accuracy=outcome.kept.clean_loss > 0,
         )
-    lineage = Lineage(seen, run.earlier.is_complete)
     return VersionResult(
         origin="retrained" if run.is_retrain else "trained",
         start=run.start.path.name if run.start else None,
@@ -125,10 +128,22 @@ def run_training(
         collapse=outcome.kept.collapse,
         adaptation=_adaptation(run, camera, validator, outcome, writer) if camera else None,
         field_cases=_field_cases(run, child, lineage, writer, engine, context),
-        notes=[*run.learnt.notes, *_unused_settings(run.training, camera)],
+        notes=[*run.learnt.notes, *_notes_on_adapting(run)] if camera else run.learnt.notes,
         **outcome.details,
         **context.recorded("patch", "verdicts", "model"),
     )
+
+
+def _lineage(run: TrainingRun, frames: Sequence[Sample]) -> Lineage:
+    of_frames = images_table(frames, ["is_group_given"])[[*SEEN_COLUMNS, *LIKENESS_COLUMNS]]
+    labelled = images_table([*run.learnt.images, *run.learnt.cases])[SEEN_COLUMNS]
+    own = labelled, of_frames.assign(**{_UNLABELLED: True})
+    cases = images_table(run.cases.samples)[SEEN_COLUMNS]
+    seen, cases = (
+        pd.concat([*filter(len, new), earlier]).drop_duplicates()
+        for new, earlier in ((own, run.earlier.seen), ([cases], run.earlier.cases))
+    )
+    return Lineage(seen, run.earlier.is_complete, cases)
 
 
 def _validator(run: TrainingRun, engine: Engine, context: Context) -> Validator:
@@ -153,7 +168,7 @@ def _adaptation(
     outcome: Outcome,
     writer: ResultWriter,
 ) -> Adaptation:
-    gain: Accuracy | None = None
+    gain: AccuracyChange | None = None
     held_out = run.earlier.unseen([case.sample for case in run.cases.members if case.held_out])
     if any(len(sample.truth) for sample in held_out):
         models = camera.parent, validator.load(outcome.weights)
@@ -176,14 +191,21 @@ def _field_cases(
     engine: Engine,
     context: Context,
 ) -> list[FieldCase]:
-    if not (run.cases.members and run.start and run.is_retrain):
+    if not (run.start and run.is_retrain):
+        return []
+    if not run.cases.members:
+        if len(reasons := recorded_reasons(run.start)):
+            writer.table(REASONS, reasons)
         return []
     parent = judge_cases(engine, run.start, run.cases, context.settings.verdicts)
-    writer.table(REASONS, parent.reasons_for_a_child)
+    reasons = pd.concat([*filter(len, [recorded_reasons(run.start)]), parent.reasons_for_a_child])
+    writer.table(REASONS, reasons.drop_duplicates())
     judged = judge_cases(engine, child, run.cases, context.settings.verdicts, lineage)
     return field_cases(run.cases, {"the parent": parent, "the child": judged})
 
 
-def _unused_settings(training: TrainingSettings, camera: NewCamera | None) -> list[str]:
-    changed = training.model_dump(include=set(_FOR_HARDENING), exclude_defaults=True)
-    return [f"`{key}` has no effect on a retrain that adapts." for key in changed if camera]
+def _notes_on_adapting(run: TrainingRun) -> list[str]:
+    changed = run.training.model_dump(include=set(_FOR_HARDENING), exclude_defaults=True)
+    notes = [f"`{key}` has no effect on a retrain that adapts." for key in changed]
+    are_drawn = all(is_marked_held_out(one.sample) for one in run.cases.members if one.held_out)
+    return notes + [CHOSEN_BY_HAND] * (not are_drawn)

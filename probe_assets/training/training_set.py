@@ -7,7 +7,8 @@ from probe_assets.core.arrays import CLASS
 from probe_assets.core.errors import ProbeError
 from probe_assets.datasets.cases import Cases
 from probe_assets.datasets.dataset import Dataset, Sample
-from probe_assets.datasets.leaks import unrelated
+from probe_assets.datasets.leaks import in_unrelated_scenes, unrelated
+from probe_assets.datasets.marks import is_marked_held_out
 from probe_assets.datasets.splits import set_aside_for_validation, training_images
 
 
@@ -45,7 +46,8 @@ def training_set(
     validation, set_aside = dataset.in_split("val"), []
     if validates and not validation:
         validation = set_aside = set_aside_for_validation(allowed)
-    usable = unrelated(frames, [*measured, *held_out, *test_sets])
+    marked = filter(is_marked_held_out, frames)
+    usable = in_unrelated_scenes(frames, [*measured, *held_out, *test_sets, *marked])
     if frames and not usable:
         cause = "every one of the frames shows the same scene as a held-out image"
         raise ProbeError("--frames", cause, "Give frames of other scenes.")

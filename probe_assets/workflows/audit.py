@@ -25,10 +25,12 @@ from probe_assets.catalogue.reading import read_catalogue
 from probe_assets.catalogue.relocation import relocate
 from probe_assets.catalogue.replay import replay_rows, side_by_side
 from probe_assets.core.errors import ProbeError
+from probe_assets.core.paths import shown_path
 from probe_assets.core.verdicts import Verdict
+from probe_assets.datasets.cases import CHOSEN_BY_HAND, read_cases
 from probe_assets.datasets.cases import Cases as FieldCases
-from probe_assets.datasets.cases import read_cases
 from probe_assets.datasets.dataset import Sample
+from probe_assets.datasets.marks import is_marked_held_out
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import pick_labelled
 from probe_assets.detectors.model import Model as FoundModel
@@ -99,6 +101,7 @@ def audit(
     new_camera = _held_out_cases(given, models)
     notes += [note for one in named_sets for note in one.notes]
     notes += [_NONE_HELD_OUT] * bool(given.members and not new_camera)
+    notes += [CHOSEN_BY_HAND] * (not all(map(is_marked_held_out, new_camera)))
     plan = SearchPlan(settings, settings.search, faults, median_side_share(dataset.samples))
 
     with context.producing(out, "audit") as (writer, engine):
@@ -153,7 +156,7 @@ def audit(
             data=data_record(data, samples, dataset),
             fresh_search=measures.compare_fresh_searches(paired),
             by_fault={
-                str(name): measures.compare_fault(rows, listed)
+                str(name): measures.compare_fault(rows, listed, len(faults.names))
                 for name, rows in by_fault.groupby("fault", sort=False)
             },
             controls={
@@ -171,6 +174,7 @@ def audit(
             spurious=measures.compare_counts(
                 one_a_place(was.spurious), one_a_place(now.spurious), samples
             ),
+            cases=[*map(shown_path, cases)],
             new_camera=on_camera(cases, given.names, new_camera) if new_camera else None,
             old_camera=on_camera([data], dataset.names, held_out) if new_camera else None,
             by_test_set={

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from probe_assets.advice.commands import Commands, command_line, commands_after
+from probe_assets.advice.commands import Commands, command_line, commands_after, new_folder
 from probe_assets.advice.steps import step
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.progress import Progress
@@ -86,10 +86,10 @@ def drift(
         before = reference.observe(engine, loaded, known, thresholds)
         after = reference.observe(engine, loaded, predict(engine, loaded, new.samples), thresholds)
         assessment = Assessment(before, after, loaded.classes.names)
-        learnt = set(new.samples).difference(lineage_of(found).unseen(new.samples))
-        if learnt:
-            notes.append(f"{len(learnt)} of the frames trained {found.name}, and may flatter it.")
-        chosen = choose_frames(new.samples, after.rated, label, settings.seed, learnt)
+        lineage = lineage_of(found)
+        if learnt := len(new.samples) - len(lineage.unseen(new.samples)):
+            notes.append(f"{learnt} of the frames trained {found.name}, and may flatter it.")
+        chosen = choose_frames(new.samples, after.rated, label, settings.seed, lineage)
         write_tables(writer, new.samples, after.rated, loaded.classes.names)
         overall = assessment.reliability()
         explanation = reference.explain(after.scenes)._asdict() if assessment.drifted else {}
@@ -116,7 +116,7 @@ def drift(
             }
         )
         commands = commands_after(writer, out, data, [found.name], result.settings)
-        steps = _next_steps(result, commands, frames, len(learnt))
+        steps = _next_steps(result, commands, frames, learnt)
         result = result.model_copy(update={"next_steps": steps})
         write_drift_page(writer, result, assessment)
         return writer.record(result)
@@ -139,10 +139,11 @@ def _held_out(
 
 def _next_steps(result: DriftResult, commands: Commands, frames: Path, learnt: int) -> list[Step]:
     [model] = commands.models
+    to_label = new_folder("to-label")
     export = step(
         f"Correct the boxes on {len(result.to_label)} frames",
         "They go out untouched, with the model's boxes. Corrected, they are cases to retrain on.",
-        command_line("export", commands.result, "--format", "label-studio", "--out", "to-label"),
+        command_line("export", commands.result, "--format", "label-studio", "--out", to_label),
         "Frames to label",
     )
     adapt = step(

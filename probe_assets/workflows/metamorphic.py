@@ -16,7 +16,7 @@ from probe_assets.datasets.reader import read_dataset
 from probe_assets.datasets.splits import pick
 from probe_assets.detectors.model import find_model
 from probe_assets.evaluation.accuracy import with_faint_detections
-from probe_assets.evaluation.intervals import mean_interval
+from probe_assets.evaluation.intervals import share_interval
 from probe_assets.execution.context import Context, data_record
 from probe_assets.execution.lineage import unseen_images
 from probe_assets.execution.unit import Unit
@@ -74,7 +74,9 @@ def metamorphic(
             robustness=draws.mean(),
             robustness_std=draws.std(),
             robustness_range=(draws.min(), draws.max()),
-            robustness_interval=mean_interval(per_image, per_image.index.get_level_values("group")),
+            robustness_interval=share_interval(
+                per_image, per_image.index.get_level_values("group")
+            ),
             by_transformation={name: matching[name].mean() for name in names},
             by_level={name: matching[name].to_dict() for name in names},
             by_class={str(n): kept for n, kept in measures.share_kept(objects, ["class"]).items()},

@@ -107,7 +107,7 @@ def _steps(
         )
         # It has no record of its training images, so the split must keep them out.
         rejected = str(weights.with_name(REJECTED))
-        command = run("gate", rejected, parent, faults=faults, split=made_up_split)
+        command = run("gate", rejected, parent, faults=faults, split=made_up_split, cases=[*cases])
         yield step("Put the rejected checkpoint to the gate", evidence, command)
         return
     if result.adaptation and (to_label := result.adaptation.to_label):

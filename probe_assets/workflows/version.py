@@ -43,7 +43,7 @@ def import_version(
         if version.weights_file:
             shutil.copyfile(model.path, writer.folder / version.weights_file)
         lineage = lineage_of(model)
-        writer.table("seen", lineage.seen)
+        lineage.write(writer)
         result = VersionResult(
             origin="imported",
             start=model.path.name if model.is_file else version.weights,

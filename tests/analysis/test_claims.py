@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 from probe_assets.analysis.audit import compare_fresh_searches, pair_objects
-from probe_assets.analysis.contrasts import against_zero
+from probe_assets.analysis.contrasts import against_zero, direction_of
 from probe_assets.analysis.metamorphic_result import MetamorphicResult
 from probe_assets.analysis.robustness import score_objects
 from probe_assets.analysis.slices import compare_slices
+from probe_assets.evaluation.intervals import mean_interval
 from tests.support import sample_of, scored
 
 
@@ -17,6 +18,22 @@ def test_a_search_and_an_audit_both_need_five_groups_for_an_interval(groups):
     old, new = (scored(np.full(groups, budget))[0] for budget in (0.001, 0.1))
     audited = compare_fresh_searches(pair_objects(old, new)).gain_interval
     assert (audited is None, score_objects(old).robustness_interval is None) == (groups < 5,) * 2
+
+
+@pytest.mark.parametrize(("groups", "among"), [(5, 1), (12, 1), (8, 15)])
+def test_equal_models_are_told_apart_about_once_in_twenty(groups, among):
+    rng, scene, trials = np.random.default_rng(0), np.repeat(np.arange(groups), 4), 300 // among
+    changes = rng.normal(size=(trials, among, groups))[..., scene]
+    claims = sum(
+        any(direction_of(mean_interval(one, scene, among)) != "unclear" for one in faults)
+        for faults in changes
+    )
+    assert claims <= 0.1 * trials
+
+
+def test_a_score_with_no_failure_seen_still_has_a_margin():
+    low, high = score_objects(scored(np.full(20, np.inf))[0]).robustness_interval
+    assert (0.8 < low < 0.9, high) == (True, 1)
 
 
 def scenes_of(rng, groups=20, each=8):
@@ -53,6 +70,12 @@ def test_rare_errors_that_fall_at_random_seldom_make_their_scene_weak():
         objects, samples = scenes_of(rng, groups=60, each=5)
         claims += bool(weak(objects.assign(score=rng.random(len(objects)) > 0.01), samples))
     assert claims <= 1
+
+
+def test_one_wrong_object_in_five_frames_does_not_make_their_scene_weak():
+    objects, samples = scenes_of(np.random.default_rng(0), groups=200, each=1)
+    scene = objects.index // 5
+    assert weak(objects.assign(group=scene.astype(str), score=scene != 3), samples) == []
 
 
 @pytest.mark.parametrize(

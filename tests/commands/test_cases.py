@@ -96,6 +96,13 @@ def test_a_retrain_learns_from_the_cases_that_are_not_held_out(field, scenes, pr
     with pytest.raises(ProbeError, match="would be replaced by its child"):
         run_retrain("child/weights.pt", scenes, out="child")
 
+    # A grandchild that is given no cases still knows them, and their reasons.
+    assert (
+        probe("retrain", "child/weights.pt", scenes, *flags[2:4], *effort, "--out", "next")[0] == 0
+    )
+    for table, rows in (("case_reasons", 1), ("known_cases", 3)):
+        assert len(pd.read_parquet(f"next/{table}.parquet")) == rows
+
 
 @pytest.fixture
 def gate(field, scenes, tmp_path):

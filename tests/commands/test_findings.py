@@ -14,6 +14,7 @@ from probe_assets.analysis.audit_result import AuditResult, conclude_audit
 from probe_assets.analysis.search_result import SearchResult
 from probe_assets.analysis.stored import Stored
 from probe_assets.core.progress import Progress
+from probe_assets.datasets.cases import CHOSEN_BY_HAND
 from probe_assets.datasets.reader import read_dataset
 from probe_assets.storage.results import load_result
 from tests.released.blocks import write_dataset
@@ -111,6 +112,10 @@ def test_each_test_set_is_judged_apart_and_a_loss_on_one_is_the_finding(blocks):
     finding = conclude_audit(AuditResult.model_validate(audited | cameras), stored).finding
     assert (finding.tone, finding.label) == ("bad", "Worse on the old camera")
 
+    gain = dim | {"change": dim["change"] | {"map50_95_interval": [0.1, 0.2]}}
+    better = AuditResult.model_validate(audited | {"by_test_set": {"dim": gain}})
+    assert conclude_audit(better, stored).finding.label.startswith("Better on dim")
+
 
 @pytest.mark.parametrize("held_out", [6, 0])
 def test_held_out_cases_give_an_audits_first_line(blocks, held_out):
@@ -125,6 +130,8 @@ def test_held_out_cases_give_an_audits_first_line(blocks, held_out):
         model("blind_in_the_dark"), PLAIN, blocks, out="audited", settings=SETTINGS, cases=[cases]
     )
     assert load_result(Path("audited"), AuditResult).dump() == audited
+    assert any("--cases dim/test" in step["command"] for step in audited["next_steps"])
+    assert (CHOSEN_BY_HAND in audited["notes"]) == bool(held_out)
     if not held_out:
         assert audited["new_camera"] is None and "No field case is held out" in str(
             audited["notes"]

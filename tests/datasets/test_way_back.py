@@ -16,6 +16,7 @@ from probe_assets.drift.result import DriftResult, FrameToLabel
 from probe_assets.storage.records import DataRecord, ModelRecord, Result
 from probe_assets.storage.results import writing
 from tests.datasets.building import BOX, BOX_IN_PIXELS, PICTURE, assert_boxes, build, read
+from tests.support import fingerprint
 
 FORMATS = ["yolo", "coco", "cvat", "label-studio"]
 FRAMES = {"é 1.png": False, "test/2.jpg": True, "empty.png": False}
@@ -90,6 +91,15 @@ def test_a_correction_is_counted_and_never_replaced(drift, dataset, tmp_path):
     with pytest.raises(ProbeError, match="--replace"):
         run_export(drift, out=out)
     assert (label.read_text(), (out / "labels/mine.md").read_text()) == (BOX, "my own")
+
+
+def test_images_that_are_out_for_labelling_outlive_another_export(drift, tmp_path):
+    run_export(drift, out=(out := tmp_path / "out"), format="label-studio")
+    before = fingerprint(out)
+    build(drift, {"empty.png": PICTURE})
+    with pytest.raises(ProbeError, match="went out to be labelled"):
+        run_export(drift, out=out, format="label-studio")
+    assert fingerprint(out) == before
 
 
 @pytest.mark.parametrize("form", FORMATS)

@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 
 from probe_assets.core.verdicts import Thresholds
+from probe_assets.datasets.snapshot import images_table
 from probe_assets.drift.assessment import Assessment
 from probe_assets.drift.choice import choose_frames
 from probe_assets.drift.comparison import compare
 from probe_assets.drift.measures import Column
 from probe_assets.drift.views import View, rate_boxes
 from probe_assets.evaluation.predictions import ImagePredictions
+from probe_assets.execution.lineage import Lineage
 from tests.drift.scenery import CLASSES, NAMES, blurred, detect, greyer, images, observed, scene
 from tests.support import sample_of
 
@@ -94,6 +96,14 @@ def test_the_chosen_frames_are_of_other_scenes_and_cover_each_class(reference):
     assert min(chosen) < 32 <= max(chosen)
     # Those that measure the gain must not depend on the model's doubts.
     assert choose_frames(new.samples, new.rated[::-1], 2, seed=0)[1] == held_out
+
+
+def test_a_second_turn_asks_for_no_frame_of_the_first(reference):
+    new = observed(reference, images(range(100, 130)))
+    chosen, held_out = choose_frames(new.samples, new.rated, 10, 0)
+    cases = images_table([new.samples[row] for row in chosen + held_out])
+    again = choose_frames(new.samples, new.rated, 10, 0, Lineage(cases[:10], True, cases))
+    assert sorted([*chosen, *held_out, *again[0], *again[1]]) == [*range(30)]
 
 
 @pytest.mark.parametrize(("count", "expected"), [(0, (0, 0)), (10, (10, 2)), (50, (12, 0))])

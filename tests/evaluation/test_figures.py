@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from scipy import stats
 
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.evaluation.accuracy import accuracy_change, measure_accuracy
@@ -94,7 +97,24 @@ def test_frames_of_one_scene_do_not_narrow_an_interval():
         predictions = predictions_of([[[*BOX, 0]]] * len(found), found, groups=groups)
         return measure_accuracy(predictions, Thresholds()).recall_interval
 
-    assert interval(20) == interval(1) == pytest.approx((0.2, 0.8))
+    students = stats.ttest_1samp([0, 1] * 5, 0).confidence_interval()
+    assert interval(20) == interval(1) == pytest.approx(tuple(students), abs=0.02)
+
+
+def test_a_perfect_recall_of_few_objects_is_not_certain():
+    perfect = predictions_of([[[*BOX, 0]]] * 10, [[[*BOX, 0.9, 0]]] * 10)
+    exact = stats.binomtest(10, 10).proportion_ci()
+    assert measure_accuracy(perfect, Thresholds()).recall_interval == pytest.approx(tuple(exact))
+
+
+@pytest.mark.parametrize(("mark", "direction"), [("", "worse"), ("-abcdef", "unclear")])
+def test_prelabels_that_were_kept_do_not_make_an_equal_model_worse(mark, direction):
+    """The object is at 1 to 21. Each model is a pixel off, and the labels are the old one's."""
+    labels = [[[0, 0, 20, 20, 0]]] * 6
+    old, new = (predictions_of(labels, [[[x, 0, x + 20, 20, 0.9, 0]]] * 6) for x in (0, 2))
+    exported = [replace(s, name=f"{s.sha256}-probe-{'0' * 12}{mark}.jpg") for s in old.samples]
+    change = accuracy_change(old.on(exported), new.on(exported), Thresholds())
+    assert (change.direction, "mAP50 decides" in change.caveat) == (direction, bool(mark))
 
 
 def test_a_paired_interval_sees_a_loss_that_the_single_ones_hide():

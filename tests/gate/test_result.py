@@ -21,7 +21,9 @@ WIDE = {"loss_interval": (-0.2, 0.48)}
 def result(*checks, verdict="passed"):
     named = {"name": "a", "sha256": "", "classes": [], "preprocessing": {}}
     inputs = dict.fromkeys(("baseline", "candidate", "data"), named)
-    return GateResult(verdict=verdict, checks=checks, **inputs)
+    return GateResult(
+        verdict=verdict, checks=checks, settings={"gate": {"fewest_groups": 7}}, **inputs
+    )
 
 
 def test_the_banner_claims_only_what_the_intervals_show():
@@ -30,7 +32,7 @@ def test_the_banner_claims_only_what_the_intervals_show():
     assert result(WHOLE, WHOLE | WIDE).finding.sentence.startswith(f"{sure}, and 1 check saw no")
     rare = result(WHOLE, WHOLE | WIDE | {"class": "nut", "status": "too_rare"})
     assert "too few objects to rule it out" in rare.finding.sentence
-    assert "Too rare: " in checks_section(rare).how_to_read
+    assert "takes 7 scenes. Too rare: " in checks_section(rare).how_to_read
 
 
 def test_a_test_set_is_in_the_printed_table_and_its_classes_are_not():

@@ -34,6 +34,11 @@ def test_the_envelope_ends_where_more_than_one_object_in_twenty_breaks(broken, o
         assert reach.interval[0] <= reach.most.share <= reach.interval[1]
 
 
+def test_the_envelope_of_few_objects_may_end_before_the_weakest_of_them():
+    sizes = pd.Series(np.linspace(0.5, 1, 25))
+    assert reach_of(sizes, pd.Series(np.arange(25) % 5), as_it_is).interval[0] == 0
+
+
 def as_it_is(size):
     return min(size, 1), ""
 

@@ -5,6 +5,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -13,11 +14,16 @@ from probe_assets.core.progress import Progress
 from probe_assets.datasets.cases import Case, Cases
 from probe_assets.datasets.frames import read_frames
 from probe_assets.demo.scenes import render_dataset
+from probe_assets.detectors.model import find_model
 from probe_assets.drift.causes import Cause
+from probe_assets.evaluation.accuracy import MEASURES
+from probe_assets.execution.lineage import lineage_of
+from probe_assets.settings.model import ModelSettings
 from probe_assets.storage.results import read_summary, read_table
 from probe_assets.training.mixture import with_new_camera
 from probe_assets.training.new_camera import collapse, fuse
 from probe_assets.training.restyling import Colours, Restyler
+from probe_assets.training.result import VersionResult
 from probe_assets.training.training_set import training_set
 from tests.support import STARTER, sample_of
 
@@ -105,6 +111,32 @@ def test_no_frame_that_shows_a_held_out_image_is_learnt(dataset):
     free = sample_of(name="c", picture="c")
     cases = Cases(dataset.names, (Case(held_out, "", True, None), Case(labelled, "", False, None)))
     assert training_set(dataset, cases, [test, held_out, labelled, free]).frames == [free]
+
+
+@pytest.mark.parametrize("name", ["copy.jpg", f"1-probe-{'0' * 12}-held-out.jpg"])
+def test_a_held_out_frame_takes_its_whole_scene_out_of_the_frames(dataset, name):
+    case = Case(sample_of(name="copy.jpg", group="as the cases were grouped"), "", True, None)
+    scene, free = [sample_of(name=n, group="clip") for n in (name, "next")], sample_of(name="c")
+    assert training_set(dataset, Cases(dataset.names, (case,)), [*scene, free]).frames == [free]
+
+
+def test_learnt_frames_that_are_saved_anew_are_no_test(adapted, tmp_path):
+    frames, out, result = adapted
+    for file in frames.iterdir():
+        cv2.imwrite(
+            str(tmp_path / file.name), cv2.imread(str(file)), [cv2.IMWRITE_JPEG_QUALITY, 80]
+        )
+    lineage = lineage_of(find_model(out / "weights.pt", ModelSettings()))
+    unseen = lineage.unseen(read_frames(tmp_path, Progress()).samples)
+    assert {one.name for one in unseen} == set(result["adaptation"]["to_label"])
+
+
+def test_a_child_that_is_worse_on_held_out_cases_fails_though_nothing_was_validated(adapted):
+    loss = dict.fromkeys(MEASURES, -0.2) | {"map50_95_interval": (-0.3, -0.1)}
+    stored, gain = adapted[2], loss | {"objects": 9, "by_class": {}}
+    worse = {"finding": None, "adaptation": stored["adaptation"] | {"gain": gain}}
+    result = VersionResult.model_validate(stored | worse)
+    assert (result.validation, result.exit_status()) == (None, 1)
 
 
 @pytest.mark.parametrize("is_grey", [False, True])

@@ -34,8 +34,8 @@ _FAILURES = (
     "only the new model fails."
 )
 _FAULTS = (
-    "A fault is better or worse when the 95% interval of its gain leaves out zero, which happens "
-    "by chance for about one fault in twenty."
+    "A fault is better or worse when the interval of its gain leaves out zero. By chance, any of "
+    "them does so in about one audit in twenty."
 )
 
 
@@ -60,7 +60,9 @@ def audit_sections(result: AuditResult, stored: Stored, names: Sequence[str]) ->
     if rows := [_camera_row(*camera) for camera in result.cameras.items()]:
         header = ["set", "finding", "images", "mAP50-95", "interval of the change", "recall"]
         table = Table([*header, "false detections"], rows, is_text=True)
-        yield Section("Accuracy on each set", _ACCURACY, tables=[table])
+        caveats = {name: one.change.caveat for name, one in result.cameras.items()}
+        lines = [f"On {name}:{caveat}" for name, caveat in caveats.items() if caveat]
+        yield Section("Accuracy on each set", _ACCURACY, tables=[table], lines=lines)
     lost = stored_gallery(result, stored, stored.table(CLEAN_FAILURES))
     yield from sections.gallery_section(LOST, _LOST, lost)
     if len(by_fault := stored.table("by_fault")):
