@@ -132,8 +132,8 @@ def timid(tmp_path_factory):
 
 
 def test_an_audit_names_the_faults_that_got_worse(timid, tmp_path, tmp_path_factory):
-    data = render_dataset(tmp_path_factory.mktemp("data"), {"test": 6}, holders=True, seed=77)
-    effort = with_search(faults="sticker,defocus", images=6, evaluations=4)
+    data = render_dataset(tmp_path_factory.mktemp("data"), {"test": 10}, holders=True, seed=77)
+    effort = with_search(faults="sticker,defocus", images=10, evaluations=4)
     by_fault = run_audit(STARTER, timid, data, out=tmp_path, settings=effort)["by_fault"]
     assert {name: one["finding"] for name, one in by_fault.items()} == {
         "sticker": "worse",

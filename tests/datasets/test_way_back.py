@@ -96,7 +96,7 @@ def test_a_correction_is_counted_and_never_replaced(drift, dataset, tmp_path):
 def test_images_that_are_out_for_labelling_outlive_another_export(drift, tmp_path):
     run_export(drift, out=(out := tmp_path / "out"), format="label-studio")
     before = fingerprint(out)
-    build(drift, {"empty.png": PICTURE})
+    shutil.copyfile(drift / "é 1.png", drift / "empty.png")
     with pytest.raises(ProbeError, match="went out to be labelled"):
         run_export(drift, out=out, format="label-studio")
     assert fingerprint(out) == before
