@@ -19,7 +19,9 @@ from probe_assets.cli.progress import TerminalProgress
 from probe_assets.core.phrases import with_interval
 from probe_assets.datasets.dataset import Dataset
 from probe_assets.datasets.reader import read_dataset
+from probe_assets.datasets.splits import pick
 from probe_assets.detectors.model import find_model
+from probe_assets.drift.choice import HELD_OUT
 from probe_assets.evaluation.accuracy import (
     accuracy_change,
     measure_accuracy,
@@ -33,7 +35,8 @@ from probe_assets.storage.results import load_result, read_summary
 from probe_assets.training.result import VersionResult
 
 DEFAULTS = Settings()
-COLUMNS = ["run", "verdict", "new camera", "its change", "old camera", "its change"]
+_CHANGE = "its change", f"a gain on {HELD_OUT} frames"
+COLUMNS = ["run", "verdict", "new camera", *_CHANGE, "old camera", *_CHANGE]
 COLUMNS += ["wrong objects of the cases, mended", "CPU seconds", "seconds"]
 
 
@@ -71,16 +74,19 @@ def label(options: argparse.Namespace, count: int, seed: int, names: list[str]) 
 
 
 def on_test_split(engine: Engine, parent: Path, child: Path, dataset: Dataset) -> list[str]:
-    """mAP50-95 of both, and the change, paired by image and resampled by scene."""
+    """mAP50-95 of both, the paired change, and how often a few random frames prove a gain."""
     models = (find_model(one, with_faint_detections(DEFAULTS.model)) for one in (parent, child))
     both = [
         predict(engine, engine.load(m, dataset.names), dataset.in_split("test")) for m in models
     ]
     maps = (measure_accuracy(one, DEFAULTS.verdicts, intervals=False).map50_95 for one in both)
     change = accuracy_change(both[0], both[1], DEFAULTS.verdicts)
+    draws = (pick(both[0].samples, HELD_OUT, seed) for seed in range(100))
+    few = (accuracy_change(both[0].on(one), both[1].on(one), DEFAULTS.verdicts) for one in draws)
     return [
         " to ".join(f"{one:.3f}" for one in maps),
         with_interval(change.map50_95 or 0, change.map50_95_interval, "+.3f"),
+        f"{sum(one.direction == 'better' for one in few)}%",
     ]
 
 

@@ -10,7 +10,9 @@ from probe_assets.datasets.dataset import Sample
 from probe_assets.datasets.splits import pick
 from probe_assets.drift.views import RatedBoxes
 from probe_assets.execution.lineage import Lineage
-from probe_assets.settings.gate import FEWEST_GROUPS
+
+HELD_OUT = 8
+"""Five frames, the fewest that give an interval, often fail to prove even a large gain."""
 
 
 def choose_frames(
@@ -31,7 +33,7 @@ def choose_frames(
     distinct = [*{sample.sha256: sample for sample in reversed(wanted)}.values()]
     # These are drawn first, or they would be the frames that the choice had passed over.
     scenes = len({sample.group for sample in distinct})
-    held_out = pick(lineage.unseen(distinct), min(FEWEST_GROUPS, scenes // 2) if count else 0, seed)
+    held_out = pick(lineage.unseen(distinct), min(HELD_OUT, scenes // 2) if count else 0, seed)
     while len(open_ := _in_other_scenes(distinct, held_out)) < count and held_out:
         held_out.pop()
 

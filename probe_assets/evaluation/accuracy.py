@@ -65,7 +65,7 @@ class AccuracyChange(Accuracy):
             return ""
         return (
             " The labels keep boxes of the old model, which flatter it, so mAP50 decides: "
-            f"{with_interval(self.map50 or 0, self.map50_interval, '+.2f')}."
+            f"{with_interval(self.map50 or 0, self.map50_interval, '+z.2f')}."
         )
 
 

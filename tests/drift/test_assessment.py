@@ -92,18 +92,18 @@ def test_the_chosen_frames_are_of_other_scenes_and_cover_each_class(reference):
     frames += [scene(seed)[0][..., [0, 1, 1]].copy() for seed in range(132, 140)]
     new = observed(reference, frames, [row // 2 for row in range(40)])
     chosen, held_out = choose_frames(new.samples, new.rated, 2, seed=0)
-    assert len(held_out) == 5 and len({row // 2 for row in chosen + held_out}) == 7
+    assert len(held_out) == 8 and len({row // 2 for row in chosen + held_out}) == 10
     assert min(chosen) < 32 <= max(chosen)
     # Those that measure the gain must not depend on the model's doubts.
     assert choose_frames(new.samples, new.rated[::-1], 2, seed=0)[1] == held_out
 
 
 def test_a_second_turn_asks_for_no_frame_of_the_first(reference):
-    new = observed(reference, images(range(100, 130)))
+    new = observed(reference, images(range(100, 136)))
     chosen, held_out = choose_frames(new.samples, new.rated, 10, 0)
     cases = images_table([new.samples[row] for row in chosen + held_out])
     again = choose_frames(new.samples, new.rated, 10, 0, Lineage(cases[:10], True, cases))
-    assert sorted([*chosen, *held_out, *again[0], *again[1]]) == [*range(30)]
+    assert sorted([*chosen, *held_out, *again[0], *again[1]]) == [*range(36)]
 
 
 @pytest.mark.parametrize(("count", "expected"), [(0, (0, 0)), (10, (10, 2)), (50, (12, 0))])

@@ -55,7 +55,7 @@ def test_the_summary_keeps_the_contract(drifted):
     assert summary["drifted"] is True and set(summary["by_class"]) == {"red", "blue"}
     assert summary["causes"][0].keys() >= {"name", "amount", "unit", "description"}
     assert summary["causes"][0]["name"] == "haze"
-    assert [one["held_out"] for one in summary["to_label"]] == [False] * 12 + [True] * 5
+    assert [one["held_out"] for one in summary["to_label"]] == [False] * 12 + [True] * 8
     frames = pd.read_parquet(folder / "out/frames.parquet")
     assert len(frames) == 20 and frames["risk"].is_monotonic_decreasing
 
@@ -70,7 +70,7 @@ def test_the_envelope_is_where_the_detector_gives_way(drifted):
 def test_the_frames_to_label_are_untouched_and_have_the_models_boxes(drifted):
     folder, _ = drifted
     chosen = prelabelled_frames(folder / "out", load_result(folder / "out", DriftResult))
-    assert len({one.path for one in chosen}) == 17
+    assert len({one.path for one in chosen}) == 20
     for one in chosen:
         assert one.path.read_bytes() == (folder / "frames" / one.image).read_bytes()
         found = detect([cv2.imread(str(one.path))])[0]
