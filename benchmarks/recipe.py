@@ -124,7 +124,7 @@ def main() -> None:
     ):
         dataset, wanted = read_dataset(options.data, progress), settings.retrain
         images, parent = dataset.in_split("train"), options.model
-        bench = Bench(engine, settings, dataset.names, dataset.in_split("val"), 5, turns=4)
+        bench = Bench(engine, settings, dataset.names, dataset.in_split("val"), 16, turns=4)
         if options.plant:
             parent = planted(parent, dataset, *options.plant, out)
         if not (kept := out / "failures.parquet").exists():

@@ -60,7 +60,7 @@ def agreement(
     return Agreement(
         boxes=len(agree),
         share=share,
-        share_interval=share_interval(agree, groups),
+        share_interval=share_interval(agree, groups) if agree else None,
         causes=[*causes] if share is not None and share < _ALIKE else [],
     )
 
