@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 
 from probe_assets.advice.commands import Commands
-from probe_assets.analysis.ranking import worst_of
 from probe_assets.catalogue.columns import CLEAN_FAILURES, CLEAN_SPURIOUS
 from probe_assets.core.paths import shown_path
 from probe_assets.datasets.cases import read_cases
@@ -15,7 +14,8 @@ from probe_assets.detectors.model import find_model
 from probe_assets.execution.context import Context
 from probe_assets.execution.lineage import lineage_of
 from probe_assets.report.case_sections import cases_gallery, cases_section
-from probe_assets.report.page import write_failures_page
+from probe_assets.report.page import write_page
+from probe_assets.report.picture import write_picture
 from probe_assets.report.sections import gallery_section
 from probe_assets.search.field_cases import CasesResult, field_cases, judge_cases
 
@@ -56,10 +56,10 @@ def cases(
         replay = Commands(out, models=names, trusts_models=settings.model.trust).replay
         tables = last.tables.wrong, last.tables.spurious
         gallery = cases_gallery(tables, given, settings.verdicts, replay)
+        write_picture(writer, gallery)
         sections = [
             *cases_section(result.field_cases),
             *gallery_section(f"Still wrong on {name}", "The images are untouched.", gallery),
         ]
-        worst = worst_of(last.tables.wrong) or worst_of(last.tables.spurious)
-        write_failures_page(writer, result, "Field cases", sections, (), worst)
+        write_page(writer, result, "Field cases", sections)
         return writer.record(result)
