@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from pydantic import computed_field
 
-from probe_assets.analysis.contrasts import direction_of
 from probe_assets.analysis.robustness import FaultScores, Scores, score_fault, score_objects
 from probe_assets.analysis.strengths import severity_within
 from probe_assets.catalogue.columns import FAULT_KEY, OBJECT, with_fault_and_size
@@ -16,7 +15,7 @@ from probe_assets.catalogue.replay_job import OUT_OF_SCOPE
 from probe_assets.core.phrases import with_interval
 from probe_assets.core.verdicts import Verdict
 from probe_assets.datasets.dataset import Sample
-from probe_assets.evaluation.intervals import mean_interval
+from probe_assets.evaluation.intervals import direction_of, mean_interval
 from probe_assets.faults.everyday import EverydayFault
 from probe_assets.faults.patch import PATCH
 from probe_assets.faults.space import FaultSpace

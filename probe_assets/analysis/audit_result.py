@@ -9,7 +9,7 @@ from probe_assets.advice.commands import faults_flag
 from probe_assets.analysis import audit
 from probe_assets.analysis.audit import CleanChange, Comparison, Counts, FaultComparison, Statuses
 from probe_assets.analysis.cameras import CameraChange
-from probe_assets.analysis.contrasts import BETTER, UNCLEAR, WORSE, clear_changes, direction_of
+from probe_assets.analysis.contrasts import clear_changes
 from probe_assets.analysis.envelope import HOLDING, Envelope, firm_objects, search_envelope
 from probe_assets.analysis.ranking import NamedFailure, worst_of
 from probe_assets.analysis.robustness import (
@@ -22,6 +22,7 @@ from probe_assets.analysis.slices import Slice, compare_slices, strengthen_slice
 from probe_assets.analysis.stored import Stored
 from probe_assets.catalogue.columns import CLEAN_FAILURES, CLEAN_SPURIOUS
 from probe_assets.core.phrases import counted, listed, several
+from probe_assets.evaluation.intervals import BETTER, UNCLEAR, WORSE, direction_of
 from probe_assets.faults.patch import PATCH
 from probe_assets.storage.records import (
     DataRecord,

@@ -3,7 +3,6 @@
 `groups` number each value's group of images, from 0 and with no gaps.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +11,9 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from probe_assets.core.arrays import Floats, Integers
+from probe_assets.evaluation.intervals import UNCLEAR, direction_of
 from probe_assets.settings.gate import FEWEST_GROUPS
 
-BETTER, WORSE, UNCLEAR = "better", "worse", "unclear"
 FALSE_CLAIMS = 0.05
 """The chance that any interval of one family leaves out the truth."""
 
@@ -69,11 +68,6 @@ def against_zero(changes: Floats, groups: Integers) -> Contrast | None:
     # With no true change each value is as likely to have the other sign, which sets a floor.
     variance = max(_jackknife(left_out), (changes**2).mean() / len(changes))
     return Contrast(float(changes.mean()), float(np.sqrt(variance)), count - 1)
-
-
-def direction_of(gain_interval: Sequence[float] | None) -> str:
-    low, high = gain_interval or (0, 0)
-    return BETTER if low > 0 else WORSE if high < 0 else UNCLEAR
 
 
 def clear_changes(rows: pd.DataFrame, old: str, new: str) -> dict[str, dict[str, str]]:

@@ -1,7 +1,7 @@
 """Precision, recall, mAP and false detections, each with its interval by scene."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from probe_assets.core.phrases import with_interval
 from probe_assets.core.verdicts import Thresholds
 from probe_assets.datasets.marks import was_prelabelled
 from probe_assets.evaluation.average_precision import IOUS
-from probe_assets.evaluation.intervals import image_weights, interval_of, not_negative
+from probe_assets.evaluation.intervals import direction_of, image_weights, interval_of, not_negative
 from probe_assets.evaluation.predictions import ImagePredictions, Predictions
 from probe_assets.settings.model import ModelSettings
 from probe_assets.storage.records import Interval, Measure, Record
@@ -53,10 +53,9 @@ class AccuracyChange(Accuracy):
     """Among the labels, as pre-labels that were kept. They flatter it at a high IoU."""
 
     @property
-    def direction(self) -> Literal["better", "worse", "unclear"]:
+    def direction(self) -> str:
         interval = self.map50_interval if self.has_old_models_boxes else self.map50_95_interval
-        low, high = interval or (0, 0)
-        return "better" if low > 0 else "worse" if high < 0 else "unclear"
+        return direction_of(interval)
 
     @property
     def caveat(self) -> str:

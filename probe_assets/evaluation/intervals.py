@@ -11,6 +11,7 @@ from probe_assets.core.arrays import Floats, Integers
 from probe_assets.settings.gate import FEWEST_GROUPS
 from probe_assets.storage.records import Interval
 
+BETTER, WORSE, UNCLEAR = "better", "worse", "unclear"
 RESAMPLES = 2000
 _TAIL = 0.025
 
@@ -60,6 +61,11 @@ def interval_of(figures: Floats, groups: int, *, share_of: float = 0, among: int
         return None
     low, high = bounds_of(figures, groups, share_of=share_of, among=among).ravel().tolist()
     return low, high
+
+
+def direction_of(gain_interval: Sequence[float] | None) -> str:
+    low, high = gain_interval or (0, 0)
+    return BETTER if low > 0 else WORSE if high < 0 else UNCLEAR
 
 
 def not_negative(interval: Interval) -> Interval:

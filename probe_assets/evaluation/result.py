@@ -8,6 +8,7 @@ from probe_assets.core.verdicts import OTHER_CLASSES, Thresholds
 from probe_assets.evaluation.accuracy import Accuracy, AccuracyChange, Figures
 from probe_assets.evaluation.agreement import Agreement
 from probe_assets.evaluation.errors import Confusion, ErrorCost, ErrorKind
+from probe_assets.evaluation.intervals import BETTER, WORSE
 from probe_assets.evaluation.label_doubts import LabelDoubt
 from probe_assets.evaluation.thresholds import ClassThreshold, Target
 from probe_assets.storage.records import DataRecord, Finding, ModelRecord, Record, Result, TextTable
@@ -123,9 +124,9 @@ def conclude(result: AccuracyResult) -> Finding:
     sentence = " ".join(against.lines())
     if against.agreement.share == 1:
         return Finding(tone="good", label="The same boxes", sentence=sentence)
-    if against.change.direction == "worse":
+    if against.change.direction == WORSE:
         return Finding(tone="warning", label="Less accurate", sentence=sentence)
-    if against.change.direction == "better":
+    if against.change.direction == BETTER:
         return Finding(tone="good", label="More accurate", sentence=sentence)
     return Finding(tone="unknown", label="No clear difference", sentence=sentence)
 

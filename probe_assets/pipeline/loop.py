@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from probe_assets.analysis.audit_result import AuditResult
-from probe_assets.analysis.contrasts import BETTER, WORSE
 from probe_assets.core.errors import ProbeError
 from probe_assets.core.libraries import require
 from probe_assets.core.phrases import with_interval
 from probe_assets.core.progress import Progress
+from probe_assets.evaluation.intervals import BETTER, WORSE
 from probe_assets.gate.result import GateResult
 from probe_assets.pipeline.new_version import NewVersion
 from probe_assets.pipeline.params import add_once

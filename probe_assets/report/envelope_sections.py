@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from probe_assets.analysis.contrasts import BETTER, WORSE
 from probe_assets.analysis.envelope import ENVELOPE, FEWEST_OBJECTS, Envelope
 from probe_assets.analysis.slices import SLICES
+from probe_assets.evaluation.intervals import BETTER, WORSE
 from probe_assets.report.page import Bar, Section, Shaded, Table
 
 _OF_ONE = f"A class counts as weak only if it is among the {SLICES.lower()}."

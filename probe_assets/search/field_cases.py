@@ -97,9 +97,9 @@ class JudgedCases:
 
     @property
     def reasons_for_a_child(self) -> pd.DataFrame:
-        """The table `REASONS` of a model that is trained from this one."""
+        """What a model that is trained from this one adds to its `REASONS`."""
         objects = self.tables.objects
-        return objects[objects["is_reason"] | (objects["verdict"] != Verdict.CORRECT)][_REASON_KEY]
+        return objects[objects["verdict"] != Verdict.CORRECT][_REASON_KEY]
 
 
 def recorded_reasons(model: Model) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from probe_assets.core.phrases import counted, listed, several, with_interval
 from probe_assets.datasets.quality import RuleOutcome
 from probe_assets.drift.causes import Cause
 from probe_assets.evaluation.accuracy import AccuracyChange
+from probe_assets.evaluation.intervals import BETTER, WORSE
 from probe_assets.search.field_cases import FieldCase, case_counts
 from probe_assets.settings.project import REJECTED
 from probe_assets.storage.records import DataRecord, Finding, ModelRecord, Record, Result, Tone
@@ -184,7 +185,7 @@ def _finding_of(result: VersionResult) -> Finding:
         return Finding(tone="bad", label=label, sentence=sentence)
     on_the_new = f"{adaptation.describe()} " if adaptation else ""
     direction = adaptation.gain.direction if adaptation and adaptation.gain else None
-    if direction == "worse":
+    if direction == WORSE:
         return Finding(tone="bad", label="Worse on the new camera", sentence=on_the_new.strip())
     if not result.validation:
         sentence = f"{on_the_new}Nothing was validated, so its accuracy is unchecked."
@@ -192,7 +193,7 @@ def _finding_of(result: VersionResult) -> Finding:
     if not result.validation.start:
         return Finding(tone="good", label="Trained", sentence="Its best epoch is kept.")
     sentence = f"{on_the_new}It keeps the clean accuracy of {start} on the validation images."
-    if adaptation and direction != "better":
+    if adaptation and direction != BETTER:
         return Finding(tone="unknown", label=UNPROVEN, sentence=sentence)
     return Finding(tone="good", label="Ready for its audit", sentence=sentence)
 

@@ -137,13 +137,14 @@ def run_training(
 def _lineage(run: TrainingRun, frames: Sequence[Sample]) -> Lineage:
     of_frames = images_table(frames, ["is_group_given"])[[*SEEN_COLUMNS, *LIKENESS_COLUMNS]]
     labelled = images_table([*run.learnt.images, *run.learnt.cases])[SEEN_COLUMNS]
-    own = labelled, of_frames.assign(**{_UNLABELLED: True})
-    cases = images_table(run.cases.samples)[SEEN_COLUMNS]
-    seen, cases = (
-        pd.concat([*filter(len, new), earlier]).drop_duplicates()
-        for new, earlier in ((own, run.earlier.seen), ([cases], run.earlier.cases))
-    )
+    seen = _together(labelled, of_frames.assign(**{_UNLABELLED: True}), run.earlier.seen)
+    cases = _together(images_table(run.cases.samples)[SEEN_COLUMNS], run.earlier.cases)
     return Lineage(seen, run.earlier.is_complete, cases)
+
+
+def _together(*tables: pd.DataFrame) -> pd.DataFrame:
+    """Each row once. An empty table would spoil the types of the others' columns."""
+    return pd.concat([*filter(len, tables)] or tables[-1:]).drop_duplicates()
 
 
 def _validator(run: TrainingRun, engine: Engine, context: Context) -> Validator:
@@ -193,13 +194,13 @@ def _field_cases(
 ) -> list[FieldCase]:
     if not (run.start and run.is_retrain):
         return []
+    inherited = recorded_reasons(run.start)
     if not run.cases.members:
-        if len(reasons := recorded_reasons(run.start)):
-            writer.table(REASONS, reasons)
+        if len(inherited):
+            writer.table(REASONS, inherited)
         return []
     parent = judge_cases(engine, run.start, run.cases, context.settings.verdicts)
-    reasons = pd.concat([*filter(len, [recorded_reasons(run.start)]), parent.reasons_for_a_child])
-    writer.table(REASONS, reasons.drop_duplicates())
+    writer.table(REASONS, _together(inherited, parent.reasons_for_a_child))
     judged = judge_cases(engine, child, run.cases, context.settings.verdicts, lineage)
     return field_cases(run.cases, {"the parent": parent, "the child": judged})
 

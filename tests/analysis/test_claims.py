@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from probe_assets.analysis.audit import compare_fresh_searches, pair_objects
-from probe_assets.analysis.contrasts import against_zero, direction_of
+from probe_assets.analysis.contrasts import against_zero
 from probe_assets.analysis.metamorphic_result import MetamorphicResult
 from probe_assets.analysis.robustness import score_objects
 from probe_assets.analysis.slices import compare_slices
-from probe_assets.evaluation.intervals import mean_interval
+from probe_assets.evaluation.intervals import direction_of, mean_interval
 from tests.support import sample_of, scored
 
 

@@ -7,11 +7,11 @@ import pandas as pd
 from probe_assets.analysis.audit import REOPENING, SCORES, SIDES, one_side
 from probe_assets.analysis.audit_result import LOST, AuditResult, shown_failures
 from probe_assets.analysis.cameras import CameraChange
-from probe_assets.analysis.contrasts import BETTER, UNCLEAR, WORSE
 from probe_assets.analysis.robustness import hold_curve
 from probe_assets.analysis.stored import Stored
 from probe_assets.catalogue.columns import CLEAN_FAILURES, CLEAN_SPURIOUS
 from probe_assets.core.phrases import several, two_places
+from probe_assets.evaluation.intervals import BETTER, UNCLEAR, WORSE
 from probe_assets.report import sections
 from probe_assets.report.briefing import Figure, interval_basis
 from probe_assets.report.envelope_sections import envelope_section, map_section
